@@ -1,0 +1,1 @@
+//! Pooled native coroutines for legion games.
