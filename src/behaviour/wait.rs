@@ -1,0 +1,88 @@
+//! The constructors of [`YieldInstruction`] that need no world.
+
+use super::{CoroutineId, Ctx, Phase, Request, Seconds, Step, StepKind, YieldInstruction};
+
+/// Waits for the home phase of the next frame.
+#[doc(alias = "NextFrame", alias = "Yield")]
+#[inline]
+pub fn next_frame() -> YieldInstruction {
+    Step::bare(StepKind::NextFrame).instruction()
+}
+
+/// Waits `count` frames, or one if `count` is zero. For a fixed home, frames are fixed steps.
+#[doc(alias = "DelayFrame")]
+#[inline]
+pub fn frames(count: u32) -> YieldInstruction {
+    match count {
+        0 | 1 => next_frame(),
+        _ => Step::new(StepKind::Frames, count.into()).instruction(),
+    }
+}
+
+/// Waits for game time, which scale and speed stretch.
+///
+/// Zero or less means the next frame, and infinity means [`forever`]. NaN fails the coroutine.
+#[doc(alias = "WaitForSeconds", alias = "Delay", alias = "sleep")]
+#[inline]
+pub fn seconds(time: impl Into<Seconds>) -> YieldInstruction {
+    Step::new(StepKind::Seconds, time.into().0).instruction()
+}
+
+/// Like [`seconds`], but on the real clock, which ignores scale and speed. Pause still holds it.
+#[doc(alias = "WaitForSecondsRealtime")]
+#[inline]
+pub fn real_seconds(time: impl Into<Seconds>) -> YieldInstruction {
+    Step::new(StepKind::RealSeconds, time.into().0).instruction()
+}
+
+/// Waits for the next pass of `phase`, which may be in this frame. The home phase stays the same.
+#[inline]
+pub fn phase(phase: Phase) -> YieldInstruction {
+    YieldInstruction(Request::Phase(phase))
+}
+
+/// Waits for the next pass of [`Phase::FixedUpdate`].
+#[doc(alias = "WaitForFixedUpdate")]
+#[inline]
+pub fn fixed_update() -> YieldInstruction {
+    phase(Phase::FixedUpdate)
+}
+
+/// Waits for the next pass of [`Phase::EndOfFrame`].
+#[doc(alias = "WaitForEndOfFrame")]
+#[inline]
+pub fn end_of_frame() -> YieldInstruction {
+    phase(Phase::EndOfFrame)
+}
+
+/// Waits until `condition` holds. It is asked once a frame, beginning with the next.
+///
+/// A condition that captures more than 32 bytes is boxed.
+#[doc(alias = "WaitUntil")]
+#[inline]
+pub fn until(mut condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldInstruction {
+    YieldInstruction::routine(move |cx, first| {
+        (first || !condition(cx)).then(|| Step::bare(StepKind::NextFrame))
+    })
+}
+
+/// Waits while `condition` holds: the opposite of [`until`].
+#[doc(alias = "WaitWhile")]
+#[inline]
+pub fn while_(mut condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldInstruction {
+    until(move |cx| !condition(cx))
+}
+
+/// Waits until that coroutine has returned, been stopped or failed, and has cleaned up.
+///
+/// A stale id ends the wait at the next pass of the home phase.
+#[inline]
+pub fn ended(id: CoroutineId) -> YieldInstruction {
+    YieldInstruction(Request::Ended(id))
+}
+
+/// Sleeps until stopped.
+#[inline]
+pub fn forever() -> YieldInstruction {
+    Step::bare(StepKind::Forever).instruction()
+}

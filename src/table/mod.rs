@@ -1,0 +1,28 @@
+//! Index-based containers that can be reserved ahead and can give memory back.
+
+mod lists;
+mod ring;
+mod slab;
+
+pub(crate) use lists::{Cursor, List, Lists};
+pub(crate) use ring::{Linked, Links};
+pub(crate) use slab::{Record, Slab};
+
+/// The index of nothing.
+pub(crate) const NIL: u32 = u32::MAX;
+
+/// Asks the processor to load the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: SSE is part of x86-64, and a prefetch neither faults nor reads.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    let _ = address;
+}
+
+/// The heap bytes that `vec` holds.
+pub(crate) fn vec_bytes<T>(vec: &Vec<T>) -> usize {
+    vec.capacity() * size_of::<T>()
+}
