@@ -1,1 +1,105 @@
-//! Pooled native coroutines for legion games.
+//! Write game behaviour as a straight line, and pay almost nothing for it.
+//!
+//! segue runs native nightly coroutines on [legion] entities. Its goals, in order:
+//!
+//! 1. **Safe.** No safe program reaches undefined behaviour, and a panic ends one coroutine only.
+//! 2. **Exact.** A wait that is k frames long takes k frames, and the same calls run in the same
+//!    order.
+//! 3. **Fast.** Frames live in a pool, sleepers cost nothing, and a warm scheduler never allocates.
+//!
+//! ```
+//! #![feature(coroutines)]
+//! use legion::*;
+//! use segue::prelude::*;
+//!
+//! struct Door { open: bool }
+//!
+//! fn open_after(delay: f32) -> impl Behaviour {
+//!     #[coroutine]
+//!     move |cx: Ctx| {
+//!         yield wait::seconds(delay);
+//!         cx.with(|door: &mut Door| door.open = true);
+//!     }
+//! }
+//!
+//! let (mut world, mut resources) = (World::default(), Resources::default());
+//! resources.insert(Coroutines::new());
+//! let door = world.push((Door { open: false },));
+//! start_now(&mut world, &mut resources, door, open_after(0.5));
+//!
+//! let mut game = GameLoop::new();
+//! for frame in 1..=30 {
+//!     game.frame(&mut world, &mut resources, 1.0 / 60.0);
+//!     assert_eq!(<&Door>::query().get(&world, door).unwrap().open, frame == 30);
+//! }
+//! ```
+//!
+//! Two ideas carry the interface. `yield` takes a plain wait from [`wait`]. Everything that takes
+//! time and gives a value is a [`Behaviour`], and [`yield_from!`] runs it.
+//!
+//! | To | See |
+//! | --- | --- |
+//! | start, stop, pause and slow | [`Coroutines`], [`Start`], [`Target`], [`start_now`] |
+//! | reach components, resources and time | [`Ctx`], [`Time`] |
+//! | run the frame | [`GameLoop`], [`Phase`], [`run_phase`] |
+//! | compose | [`race`], [`all`], [`timeout`], [`during`], [`on`], [`real_time`], [`Ctx::defer`] |
+//! | repeat | [`every`], [`every_pass`], [`tween`] |
+//! | send messages | [`Signal`], [`Latch`], [`Channel`] |
+//! | work in the background | [`job`], [`future`], [`Remote`], [`TimeSlice`] |
+//! | see inside | [`Coroutines::inspect`], [`Coroutines::stats`], [`Failure`] |
+
+#![feature(auto_traits, cfg_sanitize, coroutine_trait, coroutines, negative_impls)]
+#![doc(test(attr(deny(unused_must_use))))]
+
+mod background;
+mod behaviour;
+mod compose;
+mod ecs;
+mod inspect;
+mod pool;
+mod scheduler;
+mod sync;
+mod table;
+mod time;
+
+pub use background::{Job, Progress, TimeSlice, future, job};
+pub use behaviour::{Behaviour, CoroutineId, Ctx, Phase, Seconds, Tag, YieldInstruction};
+pub use compose::{
+    Boxed, Channel, Defer, Either, Latch, Signal, all, all_of, boxed, during, every, every_pass,
+    race, race_of, real_time, timeout, tween,
+};
+pub use ecs::{
+    Access, Coroutines, Disconnected, Failure, GameLoop, Inactive, Remote, Start, StopGuard,
+    Target, begin_frame, next_fixed_step, on, run_phase, start_now,
+};
+pub use inspect::{CoroutineInfo, Inspection, Stats};
+pub use scheduler::{Config, StartError, Waiting};
+pub use time::Time;
+
+/// The waits that a behaviour can `yield`.
+///
+/// A `yield` always suspends. Frame, time and condition waits end in the coroutine's home phase,
+/// and never in the frame that began them.
+pub mod wait {
+    pub use crate::behaviour::wait::{
+        end_of_frame, ended, fixed_update, forever, frames, next_frame, phase, real_seconds,
+        seconds, until, while_,
+    };
+    pub use crate::ecs::despawned;
+}
+
+/// The names that gameplay code uses.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::{
+        Behaviour, Channel, Config, CoroutineId, Coroutines, Ctx, Either, GameLoop, Inactive,
+        Latch, Phase, Progress, Signal, Start, Time, all, all_of, boxed, during, every, every_pass,
+        future, job, on, race, race_of, real_time, start_now, timeout, tween, wait, yield_from,
+    };
+}
+
+/// What [`yield_from!`] expands to. Not part of the interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::compose::{Call, descend};
+}

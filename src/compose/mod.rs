@@ -1,0 +1,19 @@
+//! Behaviours that are made of other behaviours, repeat, or wait for messages.
+
+mod call;
+mod channel;
+mod defer;
+mod join;
+mod latch;
+mod repeat;
+mod signal;
+mod waiters;
+
+pub use call::{Boxed, Call, boxed, descend};
+pub use channel::Channel;
+pub use defer::Defer;
+pub use join::{Either, all, all_of, during, race, race_of, real_time, timeout};
+pub use latch::Latch;
+pub(crate) use repeat::Flow;
+pub use repeat::{every, every_pass, tween};
+pub use signal::Signal;

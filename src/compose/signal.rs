@@ -1,0 +1,100 @@
+use std::fmt;
+use std::marker::PhantomData;
+use std::pin::pin;
+use std::sync::Arc;
+
+use super::waiters::{Contents, Queue, Waiter};
+use crate::behaviour::{Behaviour, Ctx, Reason, Step};
+use crate::sync::Lock;
+
+struct Nothing<T>(PhantomData<fn() -> T>);
+
+impl<T: 'static> Contents for Nothing<T> {
+    type Handed = T;
+
+    const REASON: Reason = Reason::Signal;
+}
+
+/// An event that reaches whoever is waiting when it fires, and is then forgotten.
+///
+/// Clones are the same signal, and any thread may fire it. It clones a value under its lock, so
+/// the value's `Clone` must not use the signal.
+///
+/// ```
+/// #![feature(coroutines)]
+/// use segue::prelude::*;
+///
+/// fn report(damage: Signal<u32>) -> impl Behaviour {
+///     #[coroutine]
+///     move |_: Ctx| loop {
+///         let amount = yield_from!(damage.next());
+///         println!("hit for {amount}");
+///     }
+/// }
+/// ```
+pub struct Signal<T: 'static = ()>(Arc<Lock<Queue<Nothing<T>>>>);
+
+impl<T: Clone + Send + 'static> Signal<T> {
+    /// A signal that nobody waits for.
+    #[must_use]
+    pub fn new() -> Self {
+        Self(Arc::new(Queue::shared(Nothing(PhantomData))))
+    }
+
+    /// Wakes all who wait, in the order in which they began, each with a clone of `value`.
+    pub fn emit(&self, value: T) {
+        let mut queue = self.0.lock();
+        while queue.len() > 1 {
+            queue.wake_one(value.clone());
+        }
+        if queue.len() == 1 {
+            queue.wake_one(value);
+        }
+    }
+
+    /// Waits for the next `emit`, and gives its value. Later ones do not overwrite it, even if the
+    /// waiter is paused meanwhile.
+    #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
+    #[inline]
+    pub fn next(&self) -> impl Behaviour<T> + use<T> {
+        let shared = self.0.clone();
+        #[coroutine]
+        static move |_: Ctx| {
+            let mut waiter = pin!(Waiter::new(&shared));
+            loop {
+                {
+                    let mut queue = waiter.lock();
+                    if let Some(value) = waiter.as_mut().take(&queue) {
+                        return value;
+                    }
+                    waiter.as_mut().line_up(&mut queue, false);
+                }
+                yield Step::block(Reason::Signal).instruction();
+            }
+        }
+    }
+
+    /// How many are waiting. One that was stopped counts until it has cleaned up.
+    #[must_use]
+    pub fn waiters(&self) -> usize {
+        self.0.lock().len()
+    }
+}
+
+impl<T> Clone for Signal<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T: Clone + Send + 'static> Default for Signal<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for Signal<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Signal").finish_non_exhaustive()
+    }
+}

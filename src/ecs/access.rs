@@ -1,0 +1,215 @@
+//! Lends components, resources and the world to closures, and refuses conflicting loans.
+
+use std::any::{TypeId, type_name};
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use legion::storage::{Archetype, Component};
+use legion::{Entity, EntityStore, Resources, World};
+
+use super::Coroutines;
+use super::columns::{ColumnCache, Place, archetypes};
+use super::params::{Fetch, ResourceAccess};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Lent {
+    Entity(Entity),
+    Resource { id: TypeId, writes: bool },
+    World,
+}
+
+/// One open closure. They form a list on the stack.
+struct Loan {
+    lent: Lent,
+    outer: *const Loan,
+}
+
+/// The world and the resources for the length of one pass.
+pub(super) struct Lender<'a> {
+    /// Held exclusively for `'a`. Shared while no `Lent::World` is open.
+    world: *mut World,
+    /// The world's, except while it is lent.
+    archetypes: Cell<*const [Archetype]>,
+    columns: ColumnCache<'a>,
+    resources: &'a Resources,
+    /// The innermost loan, or null.
+    loans: Cell<*const Loan>,
+    exclusive: PhantomData<&'a mut World>,
+}
+
+/// Why a closure was not called.
+pub(super) enum Missing {
+    Entity,
+    Component(&'static str),
+}
+
+/// An entity's components, lent to one closure.
+pub struct Source<'a> {
+    lender: &'a Lender<'a>,
+    place: Place,
+}
+
+impl Source<'_> {
+    #[inline(always)]
+    pub(super) fn component<T: Component>(&self, write: bool) -> Option<*mut T> {
+        // SAFETY: a `Source` exists only inside a loan of its entity, so the world is not lent, and
+        // the cache was cleared when it last came back.
+        unsafe { self.lender.columns.component(self.lender.world, self.place, write) }
+    }
+}
+
+impl<'a> Lender<'a> {
+    #[inline]
+    pub fn new(world: &'a mut World, resources: &'a Resources, columns: ColumnCache<'a>) -> Self {
+        Self {
+            // This points into a buffer of its own, which moving the reference does not disturb.
+            archetypes: Cell::new(archetypes(world)),
+            world,
+            columns,
+            resources,
+            loans: Cell::new(std::ptr::null()),
+            exclusive: PhantomData,
+        }
+    }
+
+    /// Whether no closure is open.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.loans.get().is_null()
+    }
+
+    fn open_loans(&self) -> impl Iterator<Item = Lent> {
+        // SAFETY: `lending` links a loan only while it is alive further up the stack, and callers
+        // use up this iterator before they return.
+        let loan = |loan: *const Loan| unsafe { loan.as_ref() };
+        std::iter::successors(loan(self.loans.get()), move |inner| loan(inner.outer))
+            .map(|loan| loan.lent)
+    }
+
+    #[inline(always)]
+    fn lending<R>(&self, lent: Lent, body: impl FnOnce() -> R) -> R {
+        struct Close<'a>(&'a Cell<*const Loan>, *const Loan);
+
+        impl Drop for Close<'_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                self.0.set(self.1);
+            }
+        }
+
+        let loan = Loan { lent, outer: self.loans.get() };
+        let _close = Close(&self.loans, self.loans.replace(&loan));
+        body()
+    }
+
+    fn refuse_if_world_is_lent(&self) {
+        assert!(
+            !self.open_loans().any(|lent| lent == Lent::World),
+            "the world is already lent to a `cx.world` closure; inside it, use its `&mut World`"
+        );
+    }
+
+    #[cold]
+    fn refuse_if_lent(&self, entity: Entity) {
+        self.refuse_if_world_is_lent();
+        assert!(
+            !self.open_loans().any(|lent| lent == Lent::Entity(entity)),
+            "{entity:?} is already borrowed by an outer `with` closure; \
+             name all its components in one closure"
+        );
+    }
+
+    /// Looks at the world, but not at its components. `look` must not run a user's code.
+    #[inline]
+    pub fn look<R>(&self, look: impl FnOnce(&World) -> R) -> R {
+        if !self.is_idle() {
+            self.refuse_if_world_is_lent();
+        }
+        // SAFETY: the world is not lent, and `look` does not lend it.
+        look(unsafe { &*self.world })
+    }
+
+    /// Calls `access` on `entity`. If that is not at `guess`, `moved` is told where it is.
+    #[inline(always)]
+    pub fn with<P, R>(
+        &self,
+        entity: Entity,
+        guess: Option<Place>,
+        moved: impl FnOnce(Place),
+        access: impl Fetch<P, R>,
+    ) -> Result<R, Missing> {
+        if !self.is_idle() {
+            self.refuse_if_lent(entity);
+        }
+        // SAFETY: the world is not lent, so these are its archetypes.
+        let archetypes = unsafe { &*self.archetypes.get() };
+        let place = match guess {
+            Some(place) if place.holds(entity, archetypes) => place,
+            _ => {
+                let place = self.locate(entity).ok_or(Missing::Entity)?;
+                moved(place);
+                place
+            }
+        };
+        self.lending(Lent::Entity(entity), || access.call(Source { lender: self, place }))
+            .map_err(Missing::Component)
+    }
+
+    /// A place that holds `entity`, so no other entity has the same.
+    #[inline(never)]
+    fn locate(&self, entity: Entity) -> Option<Place> {
+        self.look(|world| {
+            let place = Place::from(world.entry_ref(entity).ok()?.location());
+            place.holds(entity, archetypes(world)).then_some(place)
+        })
+    }
+
+    /// Lends the world to `body`, and then to `afterwards`, even if `body` panics.
+    pub fn world<R>(
+        &self,
+        body: impl FnOnce(&mut World) -> R,
+        afterwards: impl Fn(&mut World),
+    ) -> R {
+        struct TakeBack<'a, 'b, F: Fn(&mut World)>(&'a Lender<'b>, F);
+
+        impl<F: Fn(&mut World)> Drop for TakeBack<'_, '_, F> {
+            fn drop(&mut self) {
+                self.0.columns.clear();
+                self.0.archetypes.set(&[]);
+                // SAFETY: the loan is still open, and `body` has let go of the world.
+                let world = unsafe { &mut *self.0.world };
+                (self.1)(world);
+                self.0.archetypes.set(archetypes(world));
+            }
+        }
+
+        self.refuse_if_world_is_lent();
+        assert!(
+            self.open_loans().all(|lent| matches!(lent, Lent::Resource { .. })),
+            "`world`, `spawn` and `despawn` cannot be used inside a `with` closure; \
+             return what you need from the closure, and call them after it"
+        );
+        self.lending(Lent::World, || {
+            let _take_back = TakeBack(self, afterwards);
+            // SAFETY: no component is borrowed, and the open loan refuses every other use.
+            body(unsafe { &mut *self.world })
+        })
+    }
+
+    pub fn resource<P, R, F: ResourceAccess<P, R>>(&self, access: F) -> R {
+        let (id, name) = (TypeId::of::<F::Resource>(), type_name::<F::Resource>());
+        assert!(
+            id != TypeId::of::<Coroutines>(),
+            "`Coroutines` is busy running this pass; use `cx.start`, `cx.stop` and their kin"
+        );
+        let conflicts = |lent| matches!(lent, Lent::Resource { id: other, writes } if other == id && (writes || F::WRITES));
+        assert!(
+            !self.open_loans().any(conflicts),
+            "the resource `{name}` is already borrowed by an outer `resource` closure; use that borrow"
+        );
+        self.lending(Lent::Resource { id, writes: F::WRITES }, || access.call(self.resources))
+            .unwrap_or_else(|| {
+                panic!("there is no resource `{name}`; add it with `resources.insert(..)`")
+            })
+    }
+}

@@ -1,0 +1,205 @@
+//! Finds components without hashing: an entity's row, and a cache of legion's column pointers.
+
+use std::any::TypeId;
+use std::cell::Cell;
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use legion::storage::{Archetype, ArchetypeIndex, Component, UnknownComponentStorage};
+use legion::world::EntityLocation;
+use legion::{Entity, EntityStore, Read, World};
+use rustc_hash::FxBuildHasher;
+
+const LINES: usize = 512;
+/// How many lines, from its own, a column may be cached in.
+const PROBES: usize = 8;
+
+/// Where an entity's components are.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub(super) archetype: u32,
+    pub(super) row: u32,
+}
+
+impl Place {
+    /// Whether `entity` is here.
+    #[inline]
+    pub(super) fn holds(self, entity: Entity, archetypes: &[Archetype]) -> bool {
+        let archetype = archetypes.get(self.archetype as usize);
+        archetype.and_then(|archetype| archetype.entities().get(self.row as usize)) == Some(&entity)
+    }
+}
+
+impl From<EntityLocation> for Place {
+    /// legion keeps the row's number private, but hashes it. It is only believed after `holds`.
+    fn from(location: EntityLocation) -> Self {
+        struct Capture(usize);
+
+        impl Hasher for Capture {
+            fn write_usize(&mut self, value: usize) {
+                self.0 = value;
+            }
+
+            fn write(&mut self, _: &[u8]) {}
+
+            fn finish(&self) -> u64 {
+                self.0 as u64
+            }
+        }
+
+        let mut row = Capture(usize::MAX);
+        location.component().hash(&mut row);
+        Self { archetype: location.archetype().0, row: row.0 as u32 }
+    }
+}
+
+#[inline]
+pub(super) fn archetypes(world: &World) -> &[Archetype] {
+    world.get_component_storage::<Read<()>>().map_or(&[], |storage| storage.archetypes())
+}
+
+/// One component type's values in one archetype.
+#[derive(Clone, Copy)]
+pub(super) struct Column {
+    component: TypeId,
+    /// The epoch in which this was cached, above the archetype's index.
+    key: u64,
+    first: *mut u8,
+    /// Zero if the archetype lacks the component.
+    len: u32,
+    /// Whether its version was bumped, which is what `maybe_changed` filters look at.
+    written: bool,
+}
+
+// SAFETY: the pointer is used only in the epoch that cached it, which lies within one pass, and so
+// on one thread that holds the world exclusively.
+unsafe impl Send for Column {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Column {}
+
+const EMPTY: Column = Column {
+    component: TypeId::of::<()>(),
+    key: 0,
+    first: std::ptr::null_mut(),
+    len: 0,
+    written: false,
+};
+
+pub(super) struct Columns {
+    lines: Box<[Column; LINES]>,
+    epoch: u64,
+}
+
+impl Default for Columns {
+    fn default() -> Self {
+        Self { lines: Box::new([EMPTY; LINES]), epoch: 0 }
+    }
+}
+
+impl Columns {
+    pub const BYTES: usize = LINES * size_of::<Column>();
+
+    /// An empty cache for one pass.
+    #[inline]
+    pub fn open(&mut self) -> ColumnCache<'_> {
+        let lines = Cell::from_mut(&mut *self.lines).as_array_of_cells();
+        let cache =
+            ColumnCache { lines, epoch: Cell::from_mut(&mut self.epoch), key: Cell::new(0) };
+        cache.clear();
+        cache
+    }
+}
+
+pub(super) struct ColumnCache<'a> {
+    lines: &'a [Cell<Column>; LINES],
+    epoch: &'a Cell<u64>,
+    /// A copy of `epoch` that is one load nearer.
+    key: Cell<u64>,
+}
+
+impl ColumnCache<'_> {
+    /// Forgets every pointer. The world must not change between this and a `component`.
+    #[inline]
+    pub fn clear(&self) {
+        let mut epoch = self.epoch.get().wrapping_add(1 << 32);
+        if epoch == 0 {
+            self.lines.iter().for_each(|line| line.set(EMPTY));
+            epoch = 1 << 32;
+        }
+        self.epoch.set(epoch);
+        self.key.set(epoch);
+    }
+
+    /// The address of the `T` at `place`, if there is one.
+    ///
+    /// # Safety
+    ///
+    /// `world` is valid, has not been changed or lent since `clear`, and is the one that every call
+    /// since then was given. Nothing else is using it, but through addresses from here.
+    #[inline]
+    pub unsafe fn component<T: Component>(
+        &self,
+        world: *const World,
+        place: Place,
+        write: bool,
+    ) -> Option<*mut T> {
+        // The hash is of a constant, and folds away.
+        let line = (FxBuildHasher.hash_one(TypeId::of::<T>()) as usize)
+            .wrapping_add(place.archetype as usize);
+        let key = self.key.get() | u64::from(place.archetype);
+        let mut column = self.lines[line % LINES].get();
+        if column.key != key || column.component != TypeId::of::<T>() || (write && !column.written)
+        {
+            // SAFETY: as the caller promises.
+            column = self.lines[unsafe { self.fill::<T>(&*world, line, key, write) }].get();
+        }
+        (place.row < column.len).then(|| column.first.cast::<T>().wrapping_add(place.row as usize))
+    }
+
+    /// Finds or caches a column, and gives its line.
+    ///
+    /// # Safety
+    ///
+    /// As for `component`.
+    #[cold]
+    unsafe fn fill<T: Component>(
+        &self,
+        world: &World,
+        line: usize,
+        key: u64,
+        write: bool,
+    ) -> usize {
+        let is_it = |column: Column| column.key == key && column.component == TypeId::of::<T>();
+        let usable = |line: &usize| {
+            let column = self.lines[*line].get();
+            is_it(column) || column.key >> 32 != key >> 32
+        };
+        let line = (0..PROBES)
+            .map(|probe| line.wrapping_add(probe) % LINES)
+            .find(usable)
+            .unwrap_or(line % LINES);
+        let cached = self.lines[line].get();
+        if is_it(cached) && (cached.written || !write) {
+            return line;
+        }
+        let archetype = ArchetypeIndex(key as u32);
+        let slice = world.components().get_downcast::<T>().and_then(|storage| {
+            if write {
+                // SAFETY: this writes the column's version, which nothing else is using. Unlike
+                // `get_mut` it makes no reference to the components, some of which may be borrowed.
+                unsafe { storage.get_mut_raw(archetype) }
+            } else {
+                storage.get_raw(archetype).map(|(first, len)| (first.cast_mut(), len))
+            }
+        });
+        let (first, len) = slice.unwrap_or((std::ptr::null_mut(), 0));
+        let len = u32::try_from(len).unwrap_or(u32::MAX);
+        self.lines[line].set(Column {
+            component: TypeId::of::<T>(),
+            key,
+            first,
+            len,
+            written: write,
+        });
+        line
+    }
+}

@@ -1,0 +1,291 @@
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use legion::world::Allocate;
+use legion::{Resources, World};
+
+use super::columns::Columns;
+use super::failure::Failures;
+use super::owners::Owners;
+use super::remote::Posts;
+use super::{Failure, Remote, Start, StopGuard, Target};
+use crate::background::Workers;
+use crate::behaviour::{Behaviour, CoroutineId, Ctx, Phase};
+use crate::compose::{Flow, every_pass};
+use crate::scheduler::{Config, Origin, Pass, Scheduler, StartError};
+use crate::time::checked;
+
+/// The scheduler, as a legion resource. Ordinary systems use it to start and stop behaviours.
+///
+/// ```
+/// use legion::*;
+/// use segue::prelude::*;
+///
+/// struct Bomb { lit: bool }
+///
+/// #[system(for_each)]
+/// fn burn(entity: &Entity, bomb: &mut Bomb, #[resource] co: &mut Coroutines) {
+///     if std::mem::take(&mut bomb.lit) {
+///         co.start(*entity, every(3.0, |cx| _ = cx.despawn(cx.entity())));
+///     }
+/// }
+/// ```
+///
+/// None of its methods runs a behaviour: that happens in passes, on the thread of the game loop.
+/// Dropping it drops every coroutine's locals and discards their [`defer`](Ctx::defer)s. It does not
+/// wait for jobs.
+pub struct Coroutines {
+    pub(crate) scheduler: Scheduler,
+    pub(crate) owners: Owners,
+    pub(crate) failures: Failures,
+    pub(super) columns: Columns,
+    pub(super) entity_ids: Allocate,
+    pub(super) posts: Arc<Posts>,
+    pub(super) workers: Workers,
+}
+
+#[inline]
+#[track_caller]
+pub(super) fn started(result: Result<CoroutineId, StartError>) -> CoroutineId {
+    match result {
+        Ok(id) => id,
+        Err(error) => panic!("cannot start a coroutine: {error}"),
+    }
+}
+
+impl Coroutines {
+    /// A scheduler with the default [`Config`].
+    #[must_use]
+    pub fn new() -> Self {
+        Self::with_config(Config::new())
+    }
+
+    /// A scheduler with these settings.
+    #[must_use]
+    pub fn with_config(config: Config) -> Self {
+        let workers = Workers::new(config.job_threads);
+        let (scheduler, mut owners) = (Scheduler::new(config), Owners::default());
+        owners.fit(&scheduler);
+        Self {
+            scheduler,
+            owners,
+            failures: Failures::default(),
+            columns: Columns::default(),
+            entity_ids: Allocate::new(),
+            posts: Arc::default(),
+            workers,
+        }
+    }
+
+    /// Inserts this and [`Time`](crate::Time) as resources, and subscribes to the world's events.
+    ///
+    /// `resources.insert(coroutines)` works too. It leaves the rest, with its few allocations, to
+    /// the first frame.
+    pub fn install(mut self, world: &mut World, resources: &mut Resources) {
+        self.owners.poll(world, &mut self.scheduler);
+        super::frame::publish(resources, self.scheduler.clocks.time);
+        resources.insert(self);
+    }
+
+    /// Queues `behaviour` to begin in the next pass of any phase, or of its home if that is fixed.
+    /// Its result is dropped.
+    ///
+    /// An owner that is not in the world yet, as in an unflushed `CommandBuffer`, has until the next
+    /// frame to appear. After that, or if it is [`Inactive`](crate::Inactive), the start is dropped
+    /// with a logged warning.
+    ///
+    /// # Panics
+    ///
+    /// At the [`Config::limit`].
+    #[doc(alias = "StartCoroutine", alias = "Forget")]
+    #[inline]
+    #[track_caller]
+    pub fn start<T: Send + 'static>(
+        &mut self,
+        start: impl Into<Start>,
+        behaviour: impl Behaviour<T>,
+    ) -> CoroutineId {
+        started(self.try_start(start, behaviour))
+    }
+
+    /// Like [`start`](Self::start), but gives an error at the limit.
+    #[inline]
+    #[track_caller]
+    pub fn try_start<T: Send + 'static>(
+        &mut self,
+        start: impl Into<Start>,
+        behaviour: impl Behaviour<T>,
+    ) -> Result<CoroutineId, StartError> {
+        self.start_from(start.into(), behaviour, Location::caller())
+    }
+
+    #[inline]
+    pub(super) fn start_from<T: Send + 'static>(
+        &mut self,
+        start: Start,
+        behaviour: impl Behaviour<T>,
+        location: &'static Location<'static>,
+    ) -> Result<CoroutineId, StartError> {
+        let owner = self.owners.admit(start.owner, &mut self.scheduler);
+        let origin = Origin { owner, options: start.options.as_ref(), location };
+        self.scheduler.check_room(origin)?;
+        Ok(self.scheduler.start_queued(origin, behaviour))
+    }
+
+    /// Has `callback` called in each pass of `phase`, beginning with the next, with no entity.
+    ///
+    /// This starts an [`every_pass`], so listeners run in the order registered. Unregister it with
+    /// [`stop`](Self::stop), [`stop_on_drop`](Self::stop_on_drop), or by returning
+    /// `ControlFlow::Break`.
+    ///
+    /// # Panics
+    ///
+    /// At the [`Config::limit`].
+    #[track_caller]
+    pub fn listen<F: Flow>(
+        &mut self,
+        phase: Phase,
+        callback: impl FnMut(Ctx) -> F + Send + 'static,
+    ) -> CoroutineId {
+        self.start(Start::global(), every_pass(phase, callback))
+    }
+
+    /// Stops `target` for good. Its body never runs again, and it cleans up in the next pass.
+    ///
+    /// A stale id, or a target that covers nothing, is no error.
+    #[doc(alias = "StopCoroutine")]
+    #[inline]
+    pub fn stop(&mut self, target: impl Into<Target>) {
+        target.into().stop(&mut self.scheduler, &self.owners);
+    }
+
+    /// Stops every coroutine, listeners included.
+    #[doc(alias = "StopAllCoroutines")]
+    pub fn stop_all(&mut self) {
+        self.scheduler.stop_all();
+    }
+
+    /// Gives a guard that stops this coroutine when it is dropped.
+    pub fn stop_on_drop(&self, id: CoroutineId) -> StopGuard {
+        StopGuard { id, inbox: self.scheduler.inbox.clone() }
+    }
+
+    /// Freezes `target` wholly, keeping what is left of each wait. On an entity or a tag, this also
+    /// covers later starts. Pausing twice is pausing once.
+    pub fn pause(&mut self, target: impl Into<Target>) {
+        target.into().set_paused(&mut self.scheduler, &mut self.owners, true);
+    }
+
+    /// Undoes [`pause`](Self::pause) on the same target. A coroutine goes on once no target that
+    /// covers it is paused.
+    pub fn unpause(&mut self, target: impl Into<Target>) {
+        target.into().set_paused(&mut self.scheduler, &mut self.owners, false);
+    }
+
+    /// Whether this very target is paused.
+    #[must_use]
+    pub fn is_paused(&self, target: impl Into<Target>) -> bool {
+        target.into().tuning(&self.scheduler, &self.owners).paused
+    }
+
+    /// Sets how fast game time runs for `target`: its [`Ctx::dt`] and its waits, those under way too.
+    /// On an entity or a tag, this also covers later starts. The speeds of all targets that cover a
+    /// coroutine multiply.
+    ///
+    /// # Panics
+    ///
+    /// If `speed` is NaN, infinite or negative. Nothing has changed.
+    #[track_caller]
+    pub fn set_speed(&mut self, target: impl Into<Target>, speed: impl Into<f64>) {
+        let speed = checked("a speed", speed.into());
+        target.into().set_speed(&mut self.scheduler, &mut self.owners, speed);
+    }
+
+    /// The speed that was set on this very target, or 1.
+    #[must_use]
+    pub fn speed(&self, target: impl Into<Target>) -> f64 {
+        target.into().tuning(&self.scheduler, &self.owners).speed
+    }
+
+    /// Sets how fast game time runs for everything, from the next frame on. At 0 there are no fixed
+    /// steps, but frame waits, real-time waits, jobs and posts go on.
+    ///
+    /// # Panics
+    ///
+    /// If `scale` is NaN, infinite or negative. Nothing has changed.
+    #[doc(alias = "timeScale")]
+    #[track_caller]
+    pub fn set_time_scale(&mut self, scale: impl Into<f64>) {
+        self.scheduler.clocks.scale = checked("the time scale", scale.into());
+    }
+
+    /// The time scale that was last set.
+    #[must_use]
+    pub fn time_scale(&self) -> f64 {
+        self.scheduler.clocks.scale
+    }
+
+    /// Whether this coroutine has been started, and has not returned, failed or been stopped.
+    #[inline]
+    #[must_use]
+    pub fn is_alive(&self, id: CoroutineId) -> bool {
+        self.scheduler.is_alive(id)
+    }
+
+    /// The number of live coroutines. Awaited children and arms are part of theirs.
+    #[must_use]
+    pub fn len(&self) -> usize {
+        self.scheduler.len()
+    }
+
+    /// Whether no coroutine is alive.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Takes the failures since the last call, oldest first. All are logged, but only the first 1,024
+    /// are kept.
+    pub fn take_failures(&mut self) -> Vec<Failure> {
+        std::mem::take(&mut self.failures.listed)
+    }
+
+    /// A handle for other threads.
+    #[must_use]
+    pub fn remote(&self) -> Remote {
+        Remote(self.posts.clone())
+    }
+
+    /// Gives back memory that ended coroutines have left, down to the reserved capacity.
+    ///
+    /// It takes time in proportion to what is held, so call it between levels, not each frame.
+    pub fn shrink_to_fit(&mut self) {
+        self.owners.fit(&self.scheduler);
+        self.scheduler.fit();
+        self.posts.shrink();
+    }
+
+    /// The heap bytes held besides the pool.
+    pub(crate) fn table_bytes(&self) -> usize {
+        self.scheduler.table_bytes() + self.owners.bytes() + Columns::BYTES
+    }
+}
+
+impl Default for Coroutines {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Coroutines {
+    fn drop(&mut self) {
+        Pass::hidden(|| self.posts.close());
+    }
+}
+
+impl fmt::Debug for Coroutines {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Coroutines").field("len", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,58 @@
+use std::fmt;
+
+use legion::Entity;
+
+use crate::behaviour::CoroutineId;
+
+/// The most failures that wait for `take_failures`. Later ones are only logged and counted.
+const MOST_FAILURES: usize = 1024;
+
+/// A panic or a NaN wait that ended a coroutine, or a panic in a post.
+///
+/// See [`Coroutines::take_failures`](crate::Coroutines::take_failures).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The coroutine that ended. A post has none.
+    pub id: Option<CoroutineId>,
+    /// Its [`Start::name`](crate::Start::name), or else the function that made it.
+    pub name: &'static str,
+    /// The entity that the failing code ran on.
+    pub owner: Option<Entity>,
+    /// What went wrong.
+    pub message: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", self.name)?;
+        if let Some(owner) = self.owner {
+            write!(f, " on {owner:?}")?;
+        }
+        write!(f, " failed: {}", self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+#[derive(Default)]
+pub(crate) struct Failures {
+    pub listed: Vec<Failure>,
+    pub total: u64,
+}
+
+impl Failures {
+    pub(super) fn record(&mut self, failure: Failure) {
+        self.total += 1;
+        failure.log();
+        if self.listed.len() < MOST_FAILURES {
+            self.listed.push(failure);
+        }
+    }
+}
+
+impl Failure {
+    pub(super) fn log(&self) {
+        crate::scheduler::contain(|| log::error!("{self}"));
+    }
+}

@@ -1,0 +1,106 @@
+//! Hears from legion which entities may have gone or become inactive.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use legion::world::{Event, EventSender, WorldId};
+use legion::{Entity, World};
+
+use super::Inactive;
+use crate::scheduler::fit_vec;
+use crate::sync::Lock;
+use crate::table::vec_bytes;
+
+/// One world's events since they were last taken.
+///
+/// Events are sent through `&mut World`, and taken either with that world in hand or merely as a
+/// head start, so the flags need no ordering of their own.
+pub(super) struct Feed {
+    pub world: WorldId,
+    /// Entities that left an archetype: removed, or only moved.
+    pub moved: Events,
+    /// Entities that entered an archetype with `Inactive`.
+    pub deactivated: Events,
+    /// Set when the scheduler is gone, which ends the subscriptions.
+    pub closed: AtomicBool,
+}
+
+#[derive(Default)]
+pub(super) struct Events {
+    entities: Lock<Vec<Entity>>,
+    any: AtomicBool,
+    /// How many to keep. At zero nothing is of interest.
+    room: AtomicUsize,
+    /// Some were not kept, so every owner must be checked.
+    overflowed: AtomicBool,
+}
+
+impl Events {
+    #[inline]
+    fn record(&self, entity: Entity) {
+        let room = self.room.load(Relaxed);
+        if room > 0 && !self.overflowed.load(Relaxed) {
+            let mut entities = self.entities.lock();
+            entities.push(entity);
+            self.overflowed.store(entities.len() >= room, Relaxed);
+            self.any.store(true, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn any(&self) -> bool {
+        self.any.load(Relaxed)
+    }
+
+    /// Empties it, and says whether it had overflowed.
+    pub fn drain(&self, each: impl FnMut(Entity)) -> bool {
+        let mut entities = self.entities.lock();
+        self.any.store(false, Relaxed);
+        entities.drain(..).for_each(each);
+        self.overflowed.swap(false, Relaxed)
+    }
+}
+
+struct Subscription<const DEACTIVATIONS: bool>(Arc<Feed>);
+
+impl<const DEACTIVATIONS: bool> EventSender for Subscription<DEACTIVATIONS> {
+    fn send(&self, event: Event) -> bool {
+        match event {
+            Event::EntityRemoved(entity, _) if !DEACTIVATIONS => self.0.moved.record(entity),
+            Event::EntityInserted(entity, _) if DEACTIVATIONS => self.0.deactivated.record(entity),
+            _ => {}
+        }
+        !self.0.closed.load(Relaxed)
+    }
+}
+
+impl Feed {
+    pub fn subscribe(world: &mut World) -> Arc<Self> {
+        let feed = Arc::new(Self {
+            world: world.id(),
+            moved: Events::default(),
+            deactivated: Events::default(),
+            closed: AtomicBool::new(false),
+        });
+        world.subscribe(Subscription::<false>(feed.clone()), legion::any());
+        world.subscribe(Subscription::<true>(feed.clone()), legion::component::<Inactive>());
+        feed
+    }
+
+    /// A sweep can stand in for moves, but would miss an entity that was inactive only for a moment,
+    /// so deactivations get more room.
+    #[inline]
+    pub fn set_room(&self, room: usize) {
+        self.moved.room.store(room, Relaxed);
+        self.deactivated.room.store(16 * room, Relaxed);
+    }
+
+    pub fn fit(&self, events: usize) {
+        fit_vec(&mut self.moved.entities.lock(), events);
+        fit_vec(&mut self.deactivated.entities.lock(), events);
+    }
+
+    pub fn bytes(&self) -> usize {
+        vec_bytes(&self.moved.entities.lock()) + vec_bytes(&self.deactivated.entities.lock())
+    }
+}

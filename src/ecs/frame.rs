@@ -1,0 +1,173 @@
+//! The pieces of a frame, for engines with a loop of their own.
+
+use std::any::Any;
+use std::ops::DerefMut;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+
+use legion::{Resources, World};
+
+use super::remote::Posts;
+use super::{Coroutines, Failure, Start};
+use crate::behaviour::{Behaviour, CoroutineId, Ctx, Phase, Seconds};
+use crate::scheduler::{contain, message_of};
+use crate::time::{Time, checked};
+
+#[inline]
+#[track_caller]
+pub(super) fn coroutines(resources: &Resources) -> impl DerefMut<Target = Coroutines> {
+    resources.get_mut::<Coroutines>().expect(
+        "there is no `Coroutines` resource; add it with `resources.insert(Coroutines::new())`",
+    )
+}
+
+pub(super) fn publish(resources: &mut Resources, time: Time) {
+    let updated = resources.get_mut::<Time>().map(|mut published| *published = time);
+    if updated.is_none() {
+        resources.insert(time);
+    }
+}
+
+/// Begins a frame that is `dt` long in real time: moves the clocks and updates [`Time`].
+///
+/// Follow it with [`run_phase`] for each phase, and [`next_fixed_step`] round the fixed ones:
+///
+/// ```
+/// use legion::*;
+/// use segue::{Coroutines, Phase, begin_frame, next_fixed_step, run_phase};
+///
+/// let (mut world, mut resources) = (World::default(), Resources::default());
+/// resources.insert(Coroutines::new());
+/// let mut fixed = Schedule::builder().add_thread_local_fn(run_phase(Phase::FixedUpdate)).build();
+/// let mut update = Schedule::builder().add_thread_local_fn(run_phase(Phase::Update)).build();
+///
+/// begin_frame(&mut resources, 0.05);
+/// while next_fixed_step(&mut resources) {
+///     fixed.execute(&mut world, &mut resources);
+/// }
+/// update.execute(&mut world, &mut resources);
+/// assert_eq!(resources.get::<segue::Time>().unwrap().fixed_time(), 0.04);
+/// ```
+///
+/// # Panics
+///
+/// Without a [`Coroutines`] resource, or if `dt` is NaN, infinite or negative. Nothing has changed.
+#[track_caller]
+pub fn begin_frame(resources: &mut Resources, dt: impl Into<Seconds>) {
+    let dt = checked("dt", dt.into().0);
+    let time = {
+        let scheduler = &mut coroutines(resources).scheduler;
+        scheduler.begin_frame(dt);
+        scheduler.clocks.time
+    };
+    publish(resources, time);
+}
+
+/// Begins the next fixed step that this frame is owed, or gives `false` if there is none.
+///
+/// Steps that are not taken before the next [`begin_frame`] are dropped.
+///
+/// # Panics
+///
+/// Without a [`Coroutines`] resource.
+#[track_caller]
+pub fn next_fixed_step(resources: &mut Resources) -> bool {
+    let time = {
+        let clocks = &mut coroutines(resources).scheduler.clocks;
+        clocks.next_fixed_step().then_some(clocks.time)
+    };
+    time.map(|time| publish(resources, time)).is_some()
+}
+
+/// The exclusive system that runs one pass of `phase`, for `add_thread_local_fn` or to call.
+///
+/// legion does not flush command buffers before it. Put a `flush()` first, so that entities spawned
+/// in this phase get their coroutines in it.
+///
+/// # Panics
+///
+/// The system panics without a [`Coroutines`] resource.
+pub fn run_phase(
+    phase: Phase,
+) -> impl FnMut(&mut World, &mut Resources) + Clone + Send + Sync + 'static {
+    move |world, resources| run_pass(world, resources, phase)
+}
+
+#[track_caller]
+pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phase) {
+    let mut co = coroutines(resources);
+    co.scheduler.open_pass(phase);
+    if !co.posts.any() {
+        return co.run(world, resources, phase);
+    }
+    co.enter(world, resources, |_| ());
+    let (posts, id) = (co.posts.clone(), co.scheduler.id);
+    drop(co);
+    let panic = run_posts(&posts, world, resources);
+    // A post may have removed or replaced the scheduler.
+    if let Some(mut co) = resources.get_mut::<Coroutines>() {
+        if co.scheduler.id != id {
+            co.scheduler.open_pass(phase);
+        }
+        co.run(world, resources, phase);
+    }
+    if let Some(panic) = panic {
+        resume_unwind(panic);
+    }
+}
+
+impl Coroutines {
+    fn run(&mut self, world: &mut World, resources: &Resources, phase: Phase) {
+        self.enter(world, resources, |pass| pass.run(phase));
+    }
+}
+
+/// Gives the first panic, if panics are to be rethrown.
+fn run_posts(
+    posts: &Posts,
+    world: &mut World,
+    resources: &mut Resources,
+) -> Option<Box<dyn Any + Send>> {
+    let mut first_panic = None;
+    posts.claim();
+    while let Some(post) = posts.next_claimed() {
+        let Err(panic) = catch_unwind(AssertUnwindSafe(|| post(world, resources))) else {
+            continue;
+        };
+        let failure = Failure { id: None, name: "post", owner: None, message: message_of(&*panic) };
+        match resources.get_mut::<Coroutines>() {
+            Some(mut co) => {
+                co.failures.record(failure);
+                if co.scheduler.config.rethrow_panics && first_panic.is_none() {
+                    first_panic = Some(panic);
+                    continue;
+                }
+            }
+            None => failure.log(),
+        }
+        contain(|| drop(panic));
+    }
+    first_panic
+}
+
+/// Starts a coroutine and runs it to its first yield before returning: for a caller that holds the
+/// world. See [`Ctx::start`] for when it is queued instead.
+///
+/// # Panics
+///
+/// Without a [`Coroutines`] resource, or at the [`Config::limit`](crate::Config::limit).
+#[doc(alias = "StartCoroutine")]
+#[track_caller]
+pub fn start_now<T: Send + 'static>(
+    world: &mut World,
+    resources: &mut Resources,
+    start: impl Into<Start>,
+    behaviour: impl Behaviour<T>,
+) -> CoroutineId {
+    let (start, location) = (start.into(), Location::caller());
+    let mut co = coroutines(resources);
+    co.scheduler.count_pass();
+    super::coroutines::started(co.enter(world, resources, |pass| {
+        pass.clean_up();
+        Ctx.start_from(start, behaviour, location)
+    }))
+}

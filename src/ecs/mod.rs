@@ -1,0 +1,31 @@
+//! Ties the scheduler to legion. No other folder names it.
+
+mod access;
+mod columns;
+mod coroutines;
+mod ctx;
+mod failure;
+mod feed;
+mod frame;
+mod game_loop;
+mod guard;
+mod owners;
+mod params;
+mod remote;
+mod session;
+mod start;
+mod target;
+mod waits;
+
+pub use coroutines::Coroutines;
+pub use failure::Failure;
+pub use frame::{begin_frame, next_fixed_step, run_phase, start_now};
+pub use game_loop::GameLoop;
+pub use guard::StopGuard;
+pub(crate) use legion::Entity;
+pub use owners::Inactive;
+pub use params::Access;
+pub use remote::{Disconnected, Remote};
+pub use start::Start;
+pub use target::Target;
+pub use waits::{despawned, on};

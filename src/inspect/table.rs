@@ -1,0 +1,168 @@
+use std::fmt;
+use std::panic::Location;
+
+use crate::behaviour::{CoroutineId, Phase, Tag};
+use crate::ecs::{Coroutines, Entity};
+use crate::scheduler::{Sighting, Waiting};
+
+/// Deeper behaviours are printed at this depth.
+const DEEPEST_INDENT: usize = 32;
+
+/// One live behaviour: a started coroutine, an awaited child, or an arm.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CoroutineInfo {
+    /// The started coroutine that it is, or is part of.
+    pub id: CoroutineId,
+    /// How many parents it has.
+    pub depth: usize,
+    /// Its [`Start::name`](crate::Start::name), or else the function that made it.
+    pub name: &'static str,
+    /// The entity that it runs on.
+    pub owner: Option<Entity>,
+    /// The tags that it was started with.
+    pub tags: Vec<Tag>,
+    /// The line that started or awaited it.
+    pub location: &'static Location<'static>,
+    /// The phase in which its waits end.
+    pub home: Phase,
+    /// What it waits for.
+    pub waiting: Waiting,
+    /// The entity, if that is [`Waiting::Despawned`].
+    pub watching: Option<Entity>,
+    /// Whether any target that covers it is paused.
+    pub paused: bool,
+    /// The product of the speeds that cover it.
+    pub speed: f64,
+    /// The phase that it needs in order to go on, if the game loop has never run that.
+    pub never_run: Option<Phase>,
+}
+
+/// A snapshot from [`Coroutines::inspect`]. It prints as a tree.
+///
+/// Each behaviour is followed by its descendants, one [`depth`](CoroutineInfo::depth) further in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inspection(Vec<CoroutineInfo>);
+
+impl Coroutines {
+    /// Describes every live coroutine. To learn why an enemy is stuck:
+    ///
+    /// ```
+    /// # use legion::*;
+    /// # use segue::prelude::*;
+    /// # let (mut world, mut resources) = (World::default(), Resources::default());
+    /// # resources.insert(Coroutines::new());
+    /// # let enemy = world.push(());
+    /// # start_now(&mut world, &mut resources, enemy, timeout(5.0, Signal::<()>::new().next()));
+    /// # let coroutines = resources.get::<Coroutines>().unwrap();
+    /// println!("{}", coroutines.inspect().of(enemy));
+    /// ```
+    ///
+    /// It allocates, and takes time in proportion to all that is alive.
+    #[must_use]
+    pub fn inspect(&self) -> Inspection {
+        let mut all = Vec::with_capacity(self.len());
+        self.scheduler.survey(|sighting| {
+            let Sighting {
+                id,
+                depth,
+                name,
+                owner,
+                tags,
+                location,
+                home,
+                waiting,
+                watched,
+                paused,
+                speed,
+                never_run,
+            } = sighting;
+            let (owner, watching) = (self.owners.entity(owner), self.owners.entity(watched));
+            all.push(CoroutineInfo {
+                id,
+                depth,
+                name,
+                owner,
+                tags,
+                location,
+                home,
+                waiting,
+                watching,
+                paused,
+                speed,
+                never_run,
+            });
+        });
+        Inspection(all)
+    }
+}
+
+impl Inspection {
+    /// Keeps the trees in which something runs on `entity`.
+    #[must_use]
+    pub fn of(self, entity: Entity) -> Self {
+        self.filter(|info| info.owner == Some(entity))
+    }
+
+    /// Keeps the trees in which `keep` picks something.
+    #[must_use]
+    pub fn filter(self, mut keep: impl FnMut(&CoroutineInfo) -> bool) -> Self {
+        Self(self.trees().filter(|tree| tree.iter().any(&mut keep)).flatten().cloned().collect())
+    }
+
+    /// Every behaviour, each before its children.
+    pub fn iter(&self) -> std::slice::Iter<'_, CoroutineInfo> {
+        self.0.iter()
+    }
+
+    /// Each coroutine that has no parent, followed by its descendants.
+    pub fn trees(&self) -> impl Iterator<Item = &[CoroutineInfo]> {
+        self.0.chunk_by(|_, next| next.depth > 0)
+    }
+}
+
+impl<'a> IntoIterator for &'a Inspection {
+    type Item = &'a CoroutineInfo;
+    type IntoIter = std::slice::Iter<'a, CoroutineInfo>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl fmt::Display for Inspection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return writeln!(f, "no coroutines");
+        }
+        self.iter().try_for_each(|info| writeln!(f, "{info}"))
+    }
+}
+
+/// One line, indented by its depth.
+impl fmt::Display for CoroutineInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:1$}{2}", "", 2 * self.depth.min(DEEPEST_INDENT), self.name)?;
+        if let Some(owner) = self.owner {
+            write!(f, " on {owner:?}")?;
+        }
+        if !self.tags.is_empty() {
+            write!(f, " {:?}", self.tags)?;
+        }
+        match self.watching {
+            Some(entity) => write!(f, ": waits for {entity:?} to despawn")?,
+            None if self.waiting == Waiting::Children => {}
+            None => write!(f, ": waits {}", self.waiting)?,
+        }
+        if self.paused {
+            f.write_str(", PAUSED")?;
+        }
+        if self.speed != 1.0 {
+            write!(f, ", speed {}", self.speed)?;
+        }
+        if let Some(phase) = self.never_run {
+            write!(f, ", but the game loop NEVER RUNS {phase}")?;
+        }
+        write!(f, "  ({}:{})", self.location.file(), self.location.line())
+    }
+}

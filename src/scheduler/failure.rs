@@ -1,0 +1,81 @@
+//! Catching panics, and turning them into reports.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::Pass;
+use crate::behaviour::CoroutineId;
+
+type Payload = Box<dyn Any + Send>;
+
+pub(crate) struct Fault {
+    pub id: Option<CoroutineId>,
+    pub name: &'static str,
+    pub owner: u32,
+    pub message: String,
+}
+
+pub(crate) fn message_of(payload: &(dyn Any + Send)) -> String {
+    let text = payload.downcast_ref::<&str>().copied();
+    let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    text.unwrap_or("it panicked with a value that is not text").to_owned()
+}
+
+/// Runs code whose panic must go no further and has nowhere to be reported.
+pub(crate) fn contain(body: impl FnOnce()) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(body))
+        && let Err(again) = catch_unwind(AssertUnwindSafe(|| drop(payload)))
+    {
+        std::mem::forget(again);
+    }
+}
+
+/// Runs code that has no coroutine to fail, and logs its panic.
+pub(crate) fn log_panic(what: &str, body: impl FnOnce()) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(body)) {
+        contain(move || log::error!("{what} panicked: {}", message_of(&*payload)));
+    }
+}
+
+impl Pass<'_> {
+    /// Runs the running fiber's code. If that panics, the fiber fails.
+    #[inline(always)]
+    pub(super) fn catching<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
+        match catch_unwind(AssertUnwindSafe(body)) {
+            Ok(result) => Some(result),
+            Err(payload) => {
+                self.fail(payload);
+                None
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn guarded(&self, body: impl FnOnce()) {
+        self.catching(body);
+    }
+
+    /// Reports a failure of the running fiber, and stops it with the parents that await it.
+    #[cold]
+    pub(super) fn fail(&self, payload: Payload) {
+        let (owner, fiber) = (self.owner(), self.fiber());
+        let mut scheduler = self.scheduler();
+        let mut fault = Fault { id: None, name: "cleanup", owner, message: message_of(&*payload) };
+        if scheduler.slots.get(fiber).is_some() {
+            let id = scheduler.id_of(fiber);
+            (fault.id, fault.name) = (Some(id), scheduler.name_of(id.slot));
+            scheduler.stop(id.slot);
+        }
+        let rethrow = scheduler.config.rethrow_panics;
+        drop(scheduler);
+        contain(|| self.host.report(fault));
+
+        let first = self.panic.take();
+        if rethrow && first.is_none() {
+            self.panic.set(Some(payload));
+        } else {
+            self.panic.set(first);
+            contain(|| drop(payload));
+        }
+    }
+}

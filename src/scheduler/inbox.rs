@@ -1,0 +1,79 @@
+//! What any thread may send to a scheduler without holding it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::slot::Handle;
+use crate::behaviour::{CoroutineId, Reason};
+use crate::sync::Lock;
+use crate::table::vec_bytes;
+
+/// The flags let a pass find it empty with a plain load. They change only under their lock.
+#[derive(Default)]
+pub(crate) struct Inbox {
+    wakes: Lock<Vec<(Handle, Reason)>>,
+    has_wakes: AtomicBool,
+    stops: Lock<Vec<CoroutineId>>,
+    has_stops: AtomicBool,
+}
+
+impl Inbox {
+    pub(super) fn wake(&self, fiber: Handle, reason: Reason) {
+        let mut wakes = self.wakes.lock();
+        wakes.push((fiber, reason));
+        self.has_wakes.store(true, Ordering::Release);
+    }
+
+    #[inline]
+    pub(super) fn has_wakes(&self) -> bool {
+        self.has_wakes.load(Ordering::Acquire)
+    }
+
+    pub(super) fn swap_wakes(&self, empty: &mut Vec<(Handle, Reason)>) {
+        let mut wakes = self.wakes.lock();
+        std::mem::swap(&mut *wakes, empty);
+        self.has_wakes.store(false, Ordering::Release);
+    }
+
+    pub fn stop(&self, id: CoroutineId) {
+        let mut stops = self.stops.lock();
+        stops.push(id);
+        self.has_stops.store(true, Ordering::Release);
+    }
+
+    #[inline]
+    pub fn has_stops(&self) -> bool {
+        self.has_stops.load(Ordering::Acquire)
+    }
+
+    pub fn will_stop(&self, id: CoroutineId) -> bool {
+        self.has_stops() && self.stops.lock().contains(&id)
+    }
+
+    pub(super) fn drain_stops(&self, stop: impl FnMut(CoroutineId)) {
+        let mut stops = self.stops.lock();
+        self.has_stops.store(false, Ordering::Release);
+        stops.drain(..).for_each(stop);
+    }
+
+    pub(super) fn fit(&self, wakes: usize) {
+        super::upkeep::fit_vec(&mut self.wakes.lock(), wakes);
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        vec_bytes(&self.wakes.lock())
+    }
+}
+
+/// Wakes one blocked fiber from any thread. It does nothing once the fiber has moved on.
+pub(crate) struct Waker {
+    pub(super) inbox: Arc<Inbox>,
+    pub(super) fiber: Handle,
+    pub(super) reason: Reason,
+}
+
+impl Waker {
+    pub fn wake(&self) {
+        self.inbox.wake(self.fiber, self.reason);
+    }
+}

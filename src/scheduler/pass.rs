@@ -1,0 +1,168 @@
+//! The running context: what a pass publishes to its thread, so that `Ctx` can be empty.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell, RefMut};
+
+use super::{Fault, NO_PHASE, Scheduler};
+use crate::table::NIL;
+
+/// What gives meaning to owners, and hears of failures.
+pub(crate) trait Host {
+    fn report(&self, fault: Fault);
+
+    /// Whether some owner may be missing from the world for the moment.
+    fn has_absent_owners(&self) -> bool;
+
+    /// Whether this one is. Its starts then stay queued.
+    fn is_absent(&self, owner: u32) -> bool;
+
+    /// Hands a job to a background thread, or says why it cannot.
+    fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String>;
+
+    /// Says that fibers of these owners will run soon and very soon. Either may be `NIL`.
+    fn prefetch(&self, soon: u32, very_soon: u32);
+}
+
+pub(crate) struct Pass<'a> {
+    /// Never borrowed while a behaviour's code runs.
+    scheduler: RefCell<&'a mut Scheduler>,
+    pub host: &'a dyn Host,
+    /// The fiber whose code is running.
+    fiber: Cell<u32>,
+    /// How many `defer`s are running.
+    defers: Cell<u32>,
+    /// The first panic, under `Config::rethrow_panics`.
+    pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
+}
+
+thread_local! {
+    /// Null, or the innermost `Pass` on this thread's stack.
+    static CURRENT: Cell<*const ()> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Runs `body` with `pass` as the current one.
+#[inline]
+fn publishing<R>(pass: *const (), body: impl FnOnce() -> R) -> R {
+    struct Restore(*const ());
+
+    impl Drop for Restore {
+        #[inline]
+        fn drop(&mut self) {
+            CURRENT.set(self.0);
+        }
+    }
+
+    let _restore = Restore(CURRENT.replace(pass));
+    body()
+}
+
+impl<'a> Pass<'a> {
+    /// Runs `body` inside a pass, and leaves nothing doomed behind.
+    ///
+    /// # Panics
+    ///
+    /// Under `Config::rethrow_panics`, with the first failure, once all else is done.
+    #[inline]
+    pub fn enter<R>(
+        scheduler: &'a mut Scheduler,
+        host: &'a dyn Host,
+        body: impl FnOnce(&Self) -> R,
+    ) -> R {
+        let pass = Self {
+            scheduler: RefCell::new(scheduler),
+            host,
+            fiber: Cell::new(NIL),
+            defers: Cell::new(0),
+            panic: Cell::new(None),
+        };
+        let result = publishing(std::ptr::from_ref(&pass).cast(), || {
+            let result = body(&pass);
+            pass.close();
+            result
+        });
+        if let Some(payload) = pass.panic.take() {
+            std::panic::resume_unwind(payload);
+        }
+        result
+    }
+
+    #[inline]
+    fn close(&self) {
+        loop {
+            self.tidy();
+            let Some(corpse) = self.scheduler().pop_litter() else { break };
+            self.set_fiber(NIL);
+            let emptied = corpse.drop_with(|drop| self.guarded(drop));
+            self.scheduler().free_frame(emptied);
+        }
+        let mut scheduler = self.scheduler();
+        scheduler.phase = NO_PHASE;
+        scheduler.purge_if_worthwhile();
+    }
+
+    /// Runs `body` as if no pass were running on this thread.
+    pub fn hidden<R>(body: impl FnOnce() -> R) -> R {
+        publishing(std::ptr::null(), body)
+    }
+
+    /// Runs `body` with the pass that is running on this thread, if there is one.
+    #[inline]
+    pub fn try_current<R>(body: impl FnOnce(Option<&Pass<'_>>) -> R) -> R {
+        // SAFETY: `enter` publishes a pass only while it is alive further up this thread's stack,
+        // and only shares it. `body` must take any lifetimes, so it can keep nothing and can put
+        // nothing shorter-lived in.
+        body(unsafe { CURRENT.get().cast::<Pass<'_>>().as_ref() })
+    }
+
+    /// Runs `body` with the pass that is running on this thread.
+    #[inline]
+    #[track_caller]
+    pub fn current<R>(body: impl FnOnce(&Pass<'_>) -> R) -> R {
+        if CURRENT.get().is_null() {
+            no_pass();
+        }
+        Self::try_current(|pass| body(pass.unwrap_or_else(|| no_pass())))
+    }
+
+    #[inline]
+    pub fn scheduler(&self) -> RefMut<'_, Scheduler> {
+        RefMut::map(self.scheduler.borrow_mut(), |scheduler| &mut **scheduler)
+    }
+
+    /// The fiber whose code is running, or `NIL`.
+    #[inline]
+    pub(super) fn fiber(&self) -> u32 {
+        self.fiber.get()
+    }
+
+    #[inline]
+    pub(super) fn set_fiber(&self, fiber: u32) {
+        self.fiber.set(fiber);
+    }
+
+    #[inline]
+    pub(super) fn in_defer(&self) -> bool {
+        self.defers.get() > 0
+    }
+
+    /// Runs a `defer`. Its panic is kept from becoming a second one, which would abort.
+    pub fn run_defer(&self, cleanup: impl FnOnce()) {
+        self.defers.update(|defers| defers + 1);
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(cleanup));
+        self.defers.update(|defers| defers - 1);
+        match outcome {
+            Ok(()) => {}
+            Err(payload) if std::thread::panicking() || self.is_stopped() => self.fail(payload),
+            Err(payload) => std::panic::resume_unwind(payload),
+        }
+    }
+}
+
+#[cold]
+#[track_caller]
+fn no_pass() -> ! {
+    panic!(
+        "a `Ctx` was used outside a pass; use it only in a running behaviour, \
+         and reach the game from elsewhere with `Coroutines` or `Remote::post`"
+    )
+}

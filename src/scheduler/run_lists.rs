@@ -1,0 +1,225 @@
+//! Next-frame waiters: one dense list for each frame type and home phase, resumed in a loop that is
+//! compiled for that type. A fiber that keeps waiting one frame stays put, and its slot is not read.
+
+use std::any::TypeId;
+
+use rustc_hash::FxHashMap;
+
+use super::frames::Body;
+use super::slot::{Flags, State};
+use super::{Pass, Scheduler};
+use crate::behaviour::StepKind;
+use crate::pool::Block;
+use crate::table::{Cursor, List, Lists, NIL, vec_bytes};
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    /// The fiber's top frame, or `None` once it has left.
+    block: Option<Block>,
+    fiber: u32,
+    /// The frame, or fixed step, in which the wait began.
+    tick: u32,
+}
+
+struct RunList {
+    entries: List,
+    run: unsafe fn(&Pass<'_>, u32),
+}
+
+/// The entry that a fiber is being resumed from. It keeps it if it comes back to the same list.
+#[derive(Clone, Copy)]
+pub(super) struct Seat {
+    list: u32,
+    place: u32,
+}
+
+impl Seat {
+    pub const NONE: Self = Self { list: NIL, place: NIL };
+}
+
+#[derive(Default)]
+pub(super) struct RunLists {
+    store: Lists<Entry>,
+    lists: Vec<RunList>,
+    /// By `TypeId` and not by address, so that every build runs the same lists in the same order.
+    by_type: FxHashMap<(TypeId, u8), u32>,
+    /// The list being run, whose entries must stay where they are.
+    walking: Option<u32>,
+}
+
+impl RunLists {
+    pub fn fit(&mut self, entries: usize, lists: usize) {
+        self.store.fit(entries, lists);
+        self.lists.reserve(lists.saturating_sub(self.lists.len()));
+        self.by_type.reserve(lists.saturating_sub(self.lists.len()));
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.store.bytes() + vec_bytes(&self.lists) + self.by_type.capacity() * 33
+    }
+
+    /// Empties an entry, and gives the tick in which its wait began.
+    #[inline]
+    pub fn vacate(&mut self, place: u32) -> u32 {
+        let entry = self.store.at(place);
+        entry.block = None;
+        entry.tick
+    }
+}
+
+impl Scheduler {
+    /// Has a fiber that is not paused wait for its home phase's first tick after `tick`.
+    #[inline]
+    pub(super) fn enlist(&mut self, fiber: u32, tick: u32, seat: Seat) {
+        let slot = &self.slots[fiber];
+        let (block, home, state, place) = (slot.block, slot.home, slot.state, slot.token);
+        let list = match self.sites[slot.site].last_list {
+            (list, phase) if phase == home => list,
+            _ => self.find_list(slot.site, home),
+        };
+        if state == State::Listed && seat.list == list && seat.place == place {
+            self.run_lists.store.at(place).block = block;
+            return;
+        }
+        if state != State::Running {
+            self.leave(fiber);
+        }
+        let entries = &mut self.run_lists.lists[list as usize].entries;
+        let place = self.run_lists.store.push(entries, Entry { block, fiber, tick });
+        let slot = &mut self.slots[fiber];
+        (slot.state, slot.token) = (State::Listed, place);
+    }
+
+    #[cold]
+    fn find_list(&mut self, site: u32, home: u8) -> u32 {
+        let frame_type = self.sites[site].frame_type;
+        let RunLists { lists, by_type, .. } = &mut self.run_lists;
+        let list = *by_type.entry((frame_type.id, home)).or_insert_with(|| {
+            let list = lists.len() as u32;
+            lists.push(RunList { entries: List::default(), run: frame_type.run_list });
+            self.phases[usize::from(home)].run_lists.push(list);
+            list
+        });
+        self.sites[site].last_list = (list, home);
+        list
+    }
+
+    /// Closes the gaps in every list but the one being run.
+    pub(super) fn compact_run_lists(&mut self) {
+        for list in 0..self.run_lists.lists.len() as u32 {
+            if self.run_lists.walking != Some(list) {
+                self.compact(list);
+            }
+        }
+    }
+
+    fn compact(&mut self, list: u32) {
+        let RunLists { store, lists, .. } = &mut self.run_lists;
+        let entries = &mut lists[list as usize].entries;
+        let mut old = std::mem::take(entries);
+        let mut batch = [Entry::default(); 32];
+        while !old.is_empty() {
+            let mut kept = 0;
+            for entry in store.pop_some(&mut old, batch.len() as u32) {
+                batch[kept] = *entry;
+                kept += usize::from(entry.block.is_some());
+            }
+            for entry in &batch[..kept] {
+                self.slots[entry.fiber].token = store.push(entries, *entry);
+            }
+        }
+    }
+
+    /// Has a fiber wait for the next frame.
+    #[inline]
+    pub(super) fn wait_frame(&mut self, fiber: u32, seat: Seat) {
+        let flags = self.slots[fiber].flags;
+        if flags.has(Flags::PAUSED) {
+            self.leave(fiber);
+            self.slots[fiber].state = State::HeldFrame;
+        } else {
+            self.enlist(fiber, self.clocks.tick(flags.has(Flags::FIXED)), seat);
+        }
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn run_frame_waiters(&self) {
+        for position in 0.. {
+            let mut scheduler = self.scheduler();
+            let phase = &scheduler.phases[usize::from(scheduler.phase)];
+            let Some(&list) = phase.run_lists.get(position) else { break };
+            let RunList { entries, run } = &scheduler.run_lists.lists[list as usize];
+            if !entries.is_empty() {
+                let run = *run;
+                scheduler.run_lists.walking = Some(list);
+                drop(scheduler);
+                // SAFETY: `run` is for the type that this list is keyed by, the list is marked as
+                // being walked, and no fiber is running between the stages of a pass.
+                unsafe { run(self, list) };
+            }
+        }
+    }
+
+    #[inline]
+    fn next_stretch(&self, list: u32, cursor: &mut Cursor) -> Option<(u32, *mut [Entry])> {
+        let RunLists { store, lists, .. } = &mut self.scheduler().run_lists;
+        store.stretch(&lists[list as usize].entries, cursor)
+    }
+
+    fn finish_list(&self, list: u32, resumes: u64, gaps: usize) {
+        let mut scheduler = self.scheduler();
+        scheduler.resumes += resumes;
+        scheduler.run_lists.walking = None;
+        if gaps * 8 > scheduler.run_lists.lists[list as usize].entries.len() {
+            scheduler.compact(list);
+        }
+    }
+}
+
+/// Resumes each fiber of `list` whose wait began in an earlier frame.
+///
+/// # Safety
+///
+/// The list's frames are `F`s, it is marked as being walked, and no fiber is running.
+pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, list: u32) {
+    let tick = {
+        let scheduler = pass.scheduler();
+        scheduler.clocks.tick(scheduler.in_fixed_phase())
+    };
+    let mut cursor = Cursor::default();
+    let (mut seen, mut gaps, mut early) = (0, 0, 0);
+    let mut left = 0;
+    while let Some((first, stretch)) = pass.next_stretch(list, &mut cursor) {
+        seen += stretch.len();
+        for offset in 0..stretch.len() {
+            let entry = stretch.cast::<Entry>().wrapping_add(offset);
+            // SAFETY: a list that is being walked keeps its entries in place, and nothing has the
+            // scheduler borrowed.
+            let Entry { block, fiber, tick: began } = unsafe { *entry };
+            let Some(block) = block else {
+                gaps += 1;
+                continue;
+            };
+            if began == tick {
+                early += 1;
+                continue;
+            }
+            // SAFETY: as for the read.
+            unsafe { (*entry).tick = tick };
+            // SAFETY: an entry is vacated or rewritten by the time its fiber comes to rest with
+            // another top frame, or is stopped. So this is a live `F`, and it is not running.
+            let step = unsafe { pass.resume_with(fiber, block, F::resume) };
+            if step.kind != StepKind::NextFrame {
+                let seat = Seat { list, place: first + offset as u32 };
+                // SAFETY: `step` is from the fiber's top frame, and `entry` is as for the read.
+                unsafe {
+                    pass.carry_on(fiber, step, seat);
+                    left += usize::from((*entry).block.is_none());
+                }
+            }
+            pass.tidy();
+        }
+    }
+    pass.finish_list(list, (seen - gaps - early) as u64, gaps + left);
+}

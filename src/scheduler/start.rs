@@ -1,0 +1,288 @@
+//! Making fibers.
+
+use std::fmt;
+use std::panic::Location;
+
+use super::frames::{Frame, Root};
+use super::groups::Key;
+use super::slot::{Flags, Slot, State};
+use super::{MOST_NESTED, Pass, Scheduler, Scope};
+use crate::behaviour::{Behaviour, CoroutineId, Phase, Tag};
+use crate::table::{Links, NIL};
+use crate::time::Clock;
+
+const USUAL_HOME: u8 = Phase::Update.built_in_index().unwrap();
+
+/// A start was refused because [`Config::limit`](crate::Config::limit) coroutines are alive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StartError {
+    /// The limit that was reached.
+    pub limit: usize,
+}
+
+impl fmt::Display for StartError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let limit = self.limit;
+        write!(f, "the limit of {limit} coroutines is reached; stop some, or raise `Config::limit`")
+    }
+}
+
+impl std::error::Error for StartError {}
+
+/// What a start may ask for besides an owner.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct StartOptions {
+    pub home: Phase,
+    pub name: Option<&'static str>,
+    /// Each with whether it replaces the owner's others.
+    pub tags: [Option<(Tag, bool)>; 4],
+}
+
+/// Whose a new coroutine is, and where it was asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub owner: u32,
+    pub options: Option<&'a StartOptions>,
+    pub location: &'static Location<'static>,
+}
+
+impl Origin<'_> {
+    fn replaced(&self) -> impl Iterator<Item = Tag> {
+        let tags = self.options.into_iter().flat_map(|options| options.tags.iter().flatten());
+        tags.filter(|(_, replaces)| *replaces).map(|(tag, _)| *tag)
+    }
+}
+
+impl Scheduler {
+    /// Checks the limit. A start that replaces something is let through.
+    #[inline]
+    pub fn check_room(&self, origin: Origin<'_>) -> Result<(), StartError> {
+        if self.live < self.config.limit { Ok(()) } else { self.check_replaces(origin) }
+    }
+
+    #[cold]
+    fn check_replaces(&self, origin: Origin<'_>) -> Result<(), StartError> {
+        let taken = |tag| self.groups.first_member(Key::OwnerTag(origin.owner, tag)).is_some();
+        if origin.replaced().any(taken) {
+            Ok(())
+        } else {
+            Err(StartError { limit: self.config.limit })
+        }
+    }
+
+    /// Starts a coroutine in the next pass. The caller has checked that there is room.
+    #[inline]
+    pub fn start_queued<T: Send + 'static>(
+        &mut self,
+        origin: Origin<'_>,
+        behaviour: impl Behaviour<T>,
+    ) -> CoroutineId {
+        let id = self.admit(origin, behaviour);
+        self.queue_start(id.slot);
+        id
+    }
+
+    /// Has a coroutine that was just queued start in the pass that is under way instead.
+    pub fn hasten(&mut self, id: CoroutineId) {
+        if self.find(id).is_some_and(|fiber| self.slots[fiber].state == State::Queued) {
+            let ticket = self.new_ticket(id.slot, State::Queued);
+            self.tickets.push(&mut self.starting, ticket);
+        }
+    }
+
+    #[inline]
+    fn admit<T: Send + 'static>(
+        &mut self,
+        origin: Origin<'_>,
+        behaviour: impl Behaviour<T>,
+    ) -> CoroutineId {
+        let (home, flags) = match origin.options {
+            None => (USUAL_HOME, Flags::default()),
+            Some(options) => self.make_way(origin, options),
+        };
+        let frame = self.make_frame(Root(behaviour), origin.location);
+        let id = self.new_fiber(frame, origin.owner, home, flags);
+        self.live += 1;
+        if origin.owner != NIL {
+            self.own(id.slot, origin.owner);
+        }
+        if origin.options.is_some() || self.groups.tuned > 0 {
+            self.label(id.slot, origin);
+        }
+        id
+    }
+
+    /// Stops those that are replaced, and gives the new fiber's home and flags.
+    fn make_way(&mut self, origin: Origin<'_>, options: &StartOptions) -> (u8, Flags) {
+        let home = self.phase_index(options.home);
+        origin.replaced().for_each(|tag| self.stop_scope(Scope::OwnerTag(origin.owner, tag)));
+        (home, if options.home.is_fixed() { Flags::FIXED } else { Flags::default() })
+    }
+
+    fn label(&mut self, fiber: u32, origin: Origin<'_>) {
+        if let Some(options) = origin.options {
+            if options.name.is_some() {
+                let detail = self.detail_of(fiber);
+                self.details[detail].name = options.name;
+            }
+            for &(tag, _) in options.tags.iter().flatten() {
+                self.join_group(fiber, Key::Tag(tag));
+                self.join_group(fiber, Key::OwnerTag(origin.owner, tag));
+            }
+        }
+        if self.groups.tuned > 0 {
+            self.retune(fiber);
+        }
+    }
+
+    #[inline]
+    pub(super) fn new_fiber(
+        &mut self,
+        frame: Frame,
+        owner: u32,
+        home: u8,
+        flags: Flags,
+    ) -> CoroutineId {
+        let (fiber, slot) = self.slots.claim();
+        *slot = Slot {
+            block: Some(frame.block),
+            mark: 0.0,
+            site: frame.site,
+            generation: slot.generation,
+            token: 0,
+            owner,
+            detail: NIL,
+            links: Links::NONE,
+            state: State::Running,
+            flags,
+            home,
+            clock: Clock::None,
+        };
+        CoroutineId { scheduler: self.id, slot: fiber, generation: slot.generation }
+    }
+
+    /// Puts a fiber last in its owner's ring.
+    #[inline]
+    pub(super) fn own(&mut self, fiber: u32, owner: u32) {
+        if self.owned.len() <= owner as usize {
+            self.grow_owned(owner);
+        }
+        self.owned[owner as usize] = self.slots.link_last(self.owned[owner as usize], fiber);
+    }
+
+    #[cold]
+    fn grow_owned(&mut self, owner: u32) {
+        let len = (owner as usize + 1).max(self.owned.len() + self.owned.len() / 8 + 64);
+        self.owned.reserve_exact(len - self.owned.len());
+        self.owned.resize(len, NIL);
+    }
+
+    /// Makes a fiber below `parent` with its owner, home, clock, speed and pause, and gives its id
+    /// and its detail. It comes last among the children.
+    #[inline]
+    pub(super) fn new_child(&mut self, parent: u32, frame: Frame) -> (CoroutineId, u32) {
+        let above = self.detail_of(parent);
+        let Slot { owner, home, flags, .. } = self.slots[parent];
+        let flags = flags.only(Flags::PAUSED.or(Flags::REAL).or(Flags::FIXED));
+        let id = self.new_fiber(frame, owner, home, flags);
+        let detail = self.detail_of(id.slot);
+        let (speed, children) = (self.details[above].speed, self.details[above].children);
+        self.details[above].children = self.details.link_last(children, detail);
+        let below = &mut self.details[detail];
+        (below.parent, below.speed) = (above, speed);
+        (id, detail)
+    }
+
+    #[inline]
+    pub(super) fn queue_start(&mut self, fiber: u32) {
+        let ticket = self.new_ticket(fiber, State::Queued);
+        self.tickets.push(&mut self.queued, ticket);
+    }
+}
+
+impl Pass<'_> {
+    /// Starts a coroutine, at once if `may_run` and nothing else stands in the way. The caller has
+    /// checked that there is room.
+    #[inline]
+    pub fn start<T: Send + 'static>(
+        &self,
+        origin: Origin<'_>,
+        behaviour: impl Behaviour<T>,
+        may_run: bool,
+    ) -> CoroutineId {
+        let doomed = self.scheduler().doomed.len();
+        let id = self.scheduler().admit(origin, behaviour);
+        self.launch(id, may_run, doomed);
+        id
+    }
+
+    /// Like `start`, for a coroutine that stops when the running frame ends.
+    pub fn start_child<T: Send + 'static>(
+        &self,
+        behaviour: impl Behaviour<T>,
+        location: &'static Location<'static>,
+        may_run: bool,
+    ) -> CoroutineId {
+        if self.is_stopped() {
+            drop(behaviour);
+            return self.scheduler().stale_id();
+        }
+        let mut scheduler = self.scheduler();
+        let frame = scheduler.make_frame(Root(behaviour), location);
+        let (id, detail) = scheduler.new_child(self.fiber(), frame);
+        scheduler.live += 1;
+        scheduler.details[detail].starter = scheduler.slots[self.fiber()].block;
+        // In a ring, making the last the first moves nothing else.
+        let parent = scheduler.details[detail].parent;
+        scheduler.details[parent].children = detail;
+        let doomed = scheduler.doomed.len();
+        drop(scheduler);
+        self.launch(id, may_run, doomed);
+        id
+    }
+
+    /// Runs a new coroutine to its first yield, or queues it. Those it replaces are among the
+    /// doomed, from `doomed` on.
+    fn launch(&self, id: CoroutineId, may_run: bool, doomed: usize) {
+        let starter = self.fiber();
+        let mut scheduler = self.scheduler();
+        if scheduler.reaping {
+            let pass = scheduler.pass;
+            let slot = &mut scheduler.slots[id.slot];
+            slot.flags.set(Flags::FROM_CLEANUP, true);
+            slot.mark = pass.into();
+        }
+        if !may_run
+            || scheduler.reaping
+            || self.in_defer()
+            || std::thread::panicking()
+            || scheduler.starters.len() == MOST_NESTED
+        {
+            return scheduler.queue_start(id.slot);
+        }
+        scheduler.starters.push(starter);
+        let replaces_running =
+            scheduler.doomed.range(doomed..).any(|&old| scheduler.is_in_use(old));
+        let replaces = scheduler.doomed.len() > doomed;
+        drop(scheduler);
+        if replaces && !replaces_running {
+            self.reap();
+        }
+
+        let mut scheduler = self.scheduler();
+        if scheduler.find(id).is_some() {
+            if replaces_running || scheduler.slots[id.slot].flags.has(Flags::PAUSED) {
+                scheduler.queue_start(id.slot);
+            } else {
+                drop(scheduler);
+                // SAFETY: the fiber is new and not stopped, and nothing else can run it: it is in
+                // no queue.
+                unsafe { self.drive(id.slot) };
+                scheduler = self.scheduler();
+            }
+        }
+        scheduler.starters.pop();
+        self.set_fiber(starter);
+    }
+}

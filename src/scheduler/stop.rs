@@ -1,0 +1,195 @@
+//! Ending fibers. `stop` only marks, so any thread may call it; `reap` drops frames inside a pass.
+
+use super::groups::Key;
+use super::slot::{Flags, Slot, State};
+use super::{Join, Pass, Scheduler};
+use crate::behaviour::Reason;
+use crate::table::NIL;
+
+impl Scheduler {
+    /// Whether this is a live fiber without a parent.
+    pub(super) fn is_top_level(&self, slot: &Slot) -> bool {
+        !slot.flags.has(Flags::STOPPED)
+            && self.details.get(slot.detail).is_none_or(|d| d.parent == NIL)
+    }
+
+    /// Dooms a fiber and all below it, children first.
+    pub(super) fn stop(&mut self, fiber: u32) {
+        let top = self.slots[fiber].detail;
+        if top == NIL {
+            self.doom(fiber);
+        } else {
+            let mut at = self.first_upwards(top);
+            while at != NIL {
+                self.doom(self.details[at].fiber);
+                at = self.next_upwards(top, at);
+            }
+        }
+    }
+
+    #[inline]
+    fn doom(&mut self, fiber: u32) {
+        let slot = &mut self.slots[fiber];
+        if slot.flags.has(Flags::STOPPED) {
+            return;
+        }
+        slot.flags.set(Flags::STOPPED, true);
+        self.live -= usize::from(!slot.flags.has(Flags::ARM));
+        if slot.detail != NIL {
+            self.leave_groups(fiber, |_| true);
+        }
+        self.leave(fiber);
+        self.disown(fiber);
+        self.doomed.push_back(fiber);
+    }
+
+    /// Takes a fiber out of its owner's ring, if it is in it.
+    #[inline]
+    pub(super) fn disown(&mut self, fiber: u32) {
+        let slot = &self.slots[fiber];
+        if slot.links.next != NIL {
+            let first = &mut self.owned[slot.owner as usize];
+            *first = self.slots.unlink(*first, fiber);
+        }
+    }
+
+    /// Ends a started coroutine whose frame is gone.
+    #[inline]
+    pub(super) fn end(&mut self, fiber: u32) {
+        let slot = &self.slots[fiber];
+        if slot.detail != NIL || slot.flags.has(Flags::STOPPED) {
+            return self.stop(fiber);
+        }
+        self.live -= 1;
+        self.leave(fiber);
+        self.disown(fiber);
+        self.free_slot(fiber);
+    }
+
+    /// Frees a fiber that has no frames and no children, and is in no queue, ring or group.
+    #[inline]
+    pub(super) fn free_fiber(&mut self, fiber: u32) {
+        let Slot { detail, flags, .. } = self.slots[fiber];
+        if detail != NIL {
+            if !flags.has(Flags::ARM) {
+                self.wake_watchers(Key::Ended(fiber), Reason::Ended);
+            }
+            let parent = self.details[detail].parent;
+            if parent != NIL {
+                self.details[parent].children =
+                    self.details.unlink(self.details[parent].children, detail);
+            }
+            self.details.release(detail);
+        }
+        self.free_slot(fiber);
+    }
+
+    #[inline]
+    fn free_slot(&mut self, fiber: u32) {
+        self.slots.release_with(fiber, |slot| {
+            (slot.state, slot.flags, slot.detail) = (State::Running, Flags::STOPPED, NIL);
+            slot.generation += 1;
+            // A slot that has spent its generations is never used again, so no id comes round twice.
+            slot.generation < u32::MAX
+        });
+    }
+
+    /// Whether a fiber, or one below it, is running under an immediate start.
+    pub(super) fn is_in_use(&self, fiber: u32) -> bool {
+        let starters =
+            self.starters.iter().filter_map(|&starter| Some((starter, self.slots.get(starter)?)));
+        starters.filter(|(_, slot)| slot.flags.has(Flags::STOPPED)).any(|(starter, slot)| {
+            starter == fiber || self.lineage(slot.detail).any(|above| above.fiber == fiber)
+        })
+    }
+
+    /// Takes the first doomed fiber that can be dropped now. The first `in_use` cannot.
+    #[inline]
+    fn next_doomed(&mut self, in_use: &mut usize) -> Option<u32> {
+        loop {
+            let fiber = *self.doomed.get(*in_use)?;
+            if !self.starters.is_empty() && self.is_in_use(fiber) {
+                *in_use += 1;
+                continue;
+            }
+            match *in_use {
+                0 => self.doomed.pop_front(),
+                at => self.doomed.remove(at),
+            };
+            // Cleanups that start and stop each other would otherwise never let the pass end.
+            let slot = &mut self.slots[fiber];
+            if slot.flags.has(Flags::FROM_CLEANUP) && slot.mark == f64::from(self.pass) {
+                slot.flags.set(Flags::FROM_CLEANUP, false);
+                self.doomed_later.push(fiber);
+            } else {
+                return Some(fiber);
+            }
+        }
+    }
+
+    /// Lets a parent go on without the arm that it was waiting for, as when `on` loses its entity.
+    #[inline]
+    fn release_parent(&mut self, arm: u32) {
+        let slot = &self.slots[arm];
+        if slot.flags.has(Flags::ARM) && self.details[slot.detail].index == 0 {
+            let parent = &self.details[self.details[slot.detail].parent];
+            let Slot { state, token, .. } = self.slots[parent.fiber];
+            if parent.join == Join::First && state == State::Joining {
+                self.hold(parent.fiber, token);
+            }
+        }
+    }
+}
+
+impl Pass<'_> {
+    /// Reaps if there is anything to reap.
+    #[inline]
+    pub(super) fn tidy(&self) {
+        if !self.scheduler().doomed.is_empty() {
+            self.reap();
+        }
+    }
+
+    /// Drops the frames of the doomed, and of those that their cleanups stop in turn.
+    /// Every running fiber must be among the starters.
+    pub(super) fn reap(&self) {
+        let mut in_use = 0;
+        let mut scheduler = self.scheduler();
+        scheduler.reaping = true;
+        while let Some(fiber) = scheduler.next_doomed(&mut in_use) {
+            self.set_fiber(fiber);
+            // SAFETY: `doom` vacated the fiber's entry. It is not running, since `next_doomed` passes
+            // over the starters.
+            while let Some(corpse) = unsafe { scheduler.pop_frame(fiber) } {
+                drop(scheduler);
+                let emptied = corpse.drop_with(|drop| self.guarded(drop));
+                scheduler = self.scheduler();
+                scheduler.free_frame(emptied);
+            }
+            scheduler.release_parent(fiber);
+            scheduler.free_fiber(fiber);
+        }
+        scheduler.reaping = false;
+        self.set_fiber(NIL);
+    }
+}
+
+impl Drop for Scheduler {
+    /// Drops every frame, children first. With no pass to be seen, `defer`s are discarded.
+    fn drop(&mut self) {
+        self.stop_all();
+        self.doomed.extend(&self.doomed_later);
+        let quietly = |drop: &mut dyn FnMut()| super::failure::log_panic("a destructor", drop);
+        Pass::hidden(|| {
+            while let Some(fiber) = self.doomed.pop_front() {
+                // SAFETY: no pass is running, or ever will.
+                while let Some(corpse) = unsafe { self.pop_frame(fiber) } {
+                    let _ = corpse.drop_with(quietly);
+                }
+            }
+            while let Some(corpse) = self.pop_litter() {
+                let _ = corpse.drop_with(quietly);
+            }
+        });
+    }
+}

@@ -1,0 +1,128 @@
+//! Putting a fiber to rest as its step asks, and waking it when it was blocked.
+
+use super::Scheduler;
+use super::groups::Key;
+use super::phases::Queue;
+use super::run_lists::Seat;
+use super::slot::{Flags, State};
+use crate::behaviour::{CoroutineId, Reason, Step, StepKind};
+use crate::time::{Clock, FRAME, tolerance};
+
+impl Scheduler {
+    /// Takes a fiber out of whatever it waits in. Tickets are left to go stale.
+    #[inline]
+    pub(super) fn leave(&mut self, fiber: u32) {
+        let slot = &mut self.slots[fiber];
+        match std::mem::replace(&mut slot.state, State::Running) {
+            State::Listed => _ = self.run_lists.vacate(slot.token),
+            State::Timer => self.timers -= 1,
+            State::Queued | State::Awaiting | State::Listening | State::Woken => {}
+            _ => return,
+        }
+        self.cancelled += 1;
+    }
+
+    /// Has a fiber sleep for `length` seconds on its game clock, or on the real one.
+    #[inline]
+    pub(super) fn wait_time(&mut self, fiber: u32, length: f64, real: bool, seat: Seat) {
+        if length <= 0.0 {
+            return self.wait_frame(fiber, seat);
+        }
+        self.leave(fiber);
+        if length == f64::INFINITY {
+            return self.slots[fiber].state = State::Forever;
+        }
+        let clock = if real { Clock::Real } else { self.slots[fiber].game_clock() };
+        self.set_mark(fiber, clock, length - tolerance(length));
+        self.sleep(fiber);
+    }
+
+    /// Handles the waits that are neither for the next frame nor for a length of time.
+    pub(super) fn wait_otherwise(&mut self, fiber: u32, step: Step) {
+        let slot = &self.slots[fiber];
+        if step.kind == StepKind::Listen
+            && slot.state == State::Listening
+            && slot.mark == step.value
+        {
+            return;
+        }
+        let [.., frames] = Clock::of_home(slot.flags.has(Flags::FIXED));
+        let has_mark = slot.clock != Clock::None;
+        self.leave(fiber);
+        match step.kind {
+            StepKind::Frames => {
+                self.set_mark(fiber, frames, step.value * FRAME);
+                self.sleep(fiber);
+            }
+            StepKind::Mark if has_mark => self.sleep(fiber),
+            StepKind::Phase | StepKind::Listen => {
+                let listens = step.kind == StepKind::Listen;
+                let queue = if listens { Queue::NextListeners } else { Queue::NextWaiters };
+                self.slots[fiber].note(queue.state(), step.value);
+                self.enqueue(fiber, step.value as u8, queue);
+            }
+            StepKind::Block if step.value == Reason::Held.value() => self.hold(fiber, self.pass),
+            StepKind::Block => self.block(fiber, step.value, self.pass),
+            _ => self.slots[fiber].state = State::Forever,
+        }
+    }
+
+    #[inline]
+    fn block(&mut self, fiber: u32, reason: f64, last_ran: u32) {
+        let slot = &mut self.slots[fiber];
+        slot.note(State::Blocked, reason);
+        slot.token = last_ran;
+    }
+
+    /// Has a fiber go on among the woken as soon as it is not paused.
+    pub(super) fn hold(&mut self, fiber: u32, last_ran: u32) {
+        self.leave(fiber);
+        self.block(fiber, Reason::Held.value(), last_ran);
+        if !self.slots[fiber].flags.has(Flags::PAUSED) {
+            self.wake(fiber, Reason::Held);
+        }
+    }
+
+    /// Every wake-up goes through the inbox, so that all are in one order.
+    pub(super) fn wake(&self, fiber: u32, reason: Reason) {
+        self.inbox.wake(self.handle(fiber), reason);
+    }
+
+    /// Has `fiber` woken when the coroutine `id` has cleaned up.
+    pub(super) fn watch_end(&mut self, fiber: u32, id: CoroutineId) {
+        let exists = id.scheduler == self.id
+            && self.slots.get(id.slot).is_some_and(|slot| slot.generation == id.generation);
+        if exists {
+            self.detail_of(id.slot);
+            self.join_group(fiber, Key::Ended(id.slot));
+        } else {
+            self.wake(fiber, Reason::Ended);
+        }
+    }
+
+    /// Wakes the members of a group of watchers, and dissolves it.
+    pub(super) fn wake_watchers(&mut self, key: Key, reason: Reason) {
+        while let Some(fiber) = self.groups.first_member(key) {
+            self.leave_groups(fiber, |joined| joined.is_same_watch(key));
+            self.wake(fiber, reason);
+        }
+    }
+
+    /// Moves the inbox's wake-ups to the queues of the woken. No fiber may be running.
+    pub(super) fn take_wakes(&mut self) {
+        let mut wakes = std::mem::take(&mut self.spare_wakes);
+        self.inbox.swap_wakes(&mut wakes);
+        for (handle, reason) in wakes.drain(..) {
+            let Some(slot) = self.slots.get(handle.fiber) else { continue };
+            if slot.generation == handle.generation
+                && slot.state == State::Blocked
+                && slot.is_for(reason)
+            {
+                let has_run = slot.token == self.pass && slot.home == self.phase;
+                let queue = if has_run { Queue::NextWoken } else { Queue::Woken };
+                self.enqueue(handle.fiber, slot.home, queue);
+            }
+        }
+        self.spare_wakes = wakes;
+    }
+}
