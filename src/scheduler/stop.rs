@@ -193,3 +193,38 @@ impl Drop for Scheduler {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::Location;
+
+    use crate::behaviour::{CoroutineId, wait};
+    use crate::scheduler::{Config, Origin, Scheduler};
+    use crate::table::NIL;
+
+    fn start_and_end(scheduler: &mut Scheduler) -> CoroutineId {
+        let origin = Origin { owner: NIL, options: None, location: Location::caller() };
+        let id = scheduler.start_queued(origin, wait::forever());
+        assert!(scheduler.is_alive(id));
+        // SAFETY: a plain wait has nothing to drop.
+        unsafe { scheduler.free_ended(id.slot) };
+        scheduler.end(id.slot);
+        id
+    }
+
+    #[test]
+    fn a_slot_is_retired_before_its_generation_wraps() {
+        let mut scheduler = Scheduler::new(Config::new());
+        let first = start_and_end(&mut scheduler);
+        scheduler.slots[first.slot].generation = u32::MAX - 2;
+        let mut ids = vec![first];
+        for _ in 0..4 {
+            ids.push(start_and_end(&mut scheduler));
+            assert!(ids.iter().all(|&id| !scheduler.is_alive(id)));
+        }
+        scheduler.fit();
+        ids.push(start_and_end(&mut scheduler));
+        let ids: Vec<_> = ids.iter().map(|id| (id.slot, id.generation)).collect();
+        assert_eq!(ids, [(0, 0), (0, u32::MAX - 2), (0, u32::MAX - 1), (1, 0), (1, 1), (1, 2)]);
+    }
+}

@@ -135,7 +135,7 @@ impl Scheduler {
             + self.tickets.bytes()
             + self.due.bytes()
             + self.inbox.bytes()
-            + wheels * size_of::<Wheel>()
+            + wheels * Wheel::BYTES
             + vec_bytes(&self.owned)
             + vec_bytes(&self.spare_wakes)
             + vec_bytes(&self.ready)

@@ -25,8 +25,16 @@ impl Default for Bucket {
     }
 }
 
+type Ring = [Bucket; RING as usize];
+
+/// Built on the heap, since an unoptimised build would copy it about the stack.
+fn ring() -> Box<Ring> {
+    let buckets: Box<[Bucket]> = (0..RING).map(|_| Bucket::default()).collect();
+    buckets.try_into().unwrap_or_else(|_| unreachable!("it has `RING` buckets"))
+}
+
 pub(crate) struct Wheel {
-    rings: [[Bucket; RING as usize]; LEVELS],
+    rings: [Box<Ring>; LEVELS],
     counts: [usize; LEVELS],
     beyond: List,
     /// The reading at the last call of `take_due`, and its tick.
@@ -41,9 +49,11 @@ fn tick_of(time: f64) -> u64 {
 }
 
 impl Wheel {
+    pub const BYTES: usize = size_of::<Self>() + LEVELS * size_of::<Ring>();
+
     pub fn new(now: f64) -> Box<Self> {
         Box::new(Self {
-            rings: std::array::from_fn(|_| std::array::from_fn(|_| Bucket::default())),
+            rings: std::array::from_fn(|_| ring()),
             counts: [0; LEVELS],
             beyond: List::default(),
             now,

@@ -1,0 +1,10 @@
+use segue::prelude::*;
+
+pub fn case(cx: Ctx) {
+    #[cfg(feature = "wrong")]
+    cx.with(|_: &'static u8| ());
+    #[cfg(not(feature = "wrong"))]
+    cx.with(|_: &u8| ());
+}
+
+fn main() {}
