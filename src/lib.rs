@@ -103,3 +103,26 @@ pub mod prelude {
 pub mod __private {
     pub use crate::compose::{Call, descend};
 }
+
+/// Has `cargo test` compile and run the Rust blocks of the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/architecture.md")]
+    mod architecture {}
+    #[doc = include_str!("../docs/guide.md")]
+    mod guide {}
+    #[doc = include_str!("../docs/limits.md")]
+    mod limits {}
+    #[doc = include_str!("../docs/migrating.md")]
+    mod migrating {}
+    #[doc = include_str!("../docs/nightly.md")]
+    mod nightly {}
+    #[doc = include_str!("../docs/performance.md")]
+    mod performance {}
+    #[doc = include_str!("../docs/stopping.md")]
+    mod stopping {}
+    #[doc = include_str!("../docs/time.md")]
+    mod time {}
+}
