@@ -9,11 +9,14 @@ struct Nap(u32);
 impl Nap {
     const PARTS: u32 = 2048;
 
-    /// Never within 4 µs of a whole number of frames, so that all contenders agree on the frame
-    /// in which it ends, however they round.
+    /// Just over 1 ms, the most by which segue lets a wait end early.
+    const MARGIN: u32 = 128;
+
+    /// Never close to a whole number of frames, so that all contenders agree on the frame in which
+    /// it ends, however they round.
     #[inline]
     fn seconds(self) -> f64 {
-        (f64::from(self.0) + 0.5) * (DT / f64::from(Self::PARTS))
+        (f64::from(self.0 | Self::MARGIN) + 0.5) * (DT / f64::from(Self::PARTS))
     }
 
     fn frames(self) -> u64 {
@@ -47,20 +50,12 @@ pub struct Rhythm {
 
 impl Rhythm {
     /// Naps of 0.1 to 2 seconds.
-    pub const TIMER: Self = Self {
-        shortest: 6,
-        longest: 120,
-        burst: 1,
-    };
+    pub const TIMER: Self = Self { shortest: 6, longest: 120, burst: 1 };
 
     /// Acts on one frame in `period`, on average.
     pub fn one_frame_in(period: u16, burst: u16) -> Self {
         let mean_nap = burst * (period - 1) + 1;
-        Self {
-            shortest: mean_nap - mean_nap / 2 - 1,
-            longest: mean_nap + mean_nap / 2,
-            burst,
-        }
+        Self { shortest: mean_nap - mean_nap / 2 - 1, longest: mean_nap + mean_nap / 2, burst }
     }
 
     #[inline]

@@ -10,16 +10,8 @@ use crate::work::{Expired, InTime, Race};
 const CROWD: u32 = 10 * K;
 
 pub fn groups() -> Vec<Group> {
-    let child = Row::new(
-        "child/10k",
-        "Call a child that waits a frame, 10,000",
-        "ns/call",
-    );
-    let in_time = Row::new(
-        "race/in-time",
-        "Race that beats its timeout, 10,000",
-        "ns/race",
-    );
+    let child = Row::new("child/10k", "Call a child that waits a frame, 10,000", "ns/call");
+    let in_time = Row::new("race/in-time", "Race that beats its timeout, 10,000", "ns/race");
     let expired = Row::new("race/expired", "Race that times out, 10,000", "ns/race");
     let signal = Row::new("signal/10k", "Signal wake-up, 10,000 waiters", "ns/wake");
     let rows = [
@@ -28,20 +20,14 @@ pub fn groups() -> Vec<Group> {
         with_schedulers!(expired, racers::<Expired>(CROWD)).beside(Rival::Boxed),
         with_libraries!(signal, listeners(CROWD)),
     ];
-    rows.map(|row| vec![row.goal(Rival::Library, 2.0).charted()])
-        .into()
+    rows.map(|row| vec![row.goal(Rival::Library, 2.0).charted()]).into()
 }
 
 pub fn scale_groups() -> Vec<Group> {
     vec![
         scale("child", "Call a child", "ns/call", callers::<Coroutines>),
         scale("race", "Race", "ns/race", racers::<Coroutines, InTime>),
-        scale(
-            "signal",
-            "Signal wake-up",
-            "ns/wake",
-            listeners::<Coroutines>,
-        ),
+        scale("signal", "Signal wake-up", "ns/wake", listeners::<Coroutines>),
     ]
 }
 

@@ -11,11 +11,7 @@ const PER_FRAME: u32 = 10 * K;
 
 pub fn groups() -> Vec<Group> {
     let global = Row::new("life/global", "Whole life, 10,000 a frame", "ns/life");
-    let owned = Row::new(
-        "life/owned",
-        "Whole life on entities, from a system",
-        "ns/life",
-    );
+    let owned = Row::new("life/owned", "Whole life on entities, from a system", "ns/life");
     vec![
         vec![
             with_schedulers!(global, ownerless(PER_FRAME))
@@ -34,12 +30,7 @@ pub fn groups() -> Vec<Group> {
 }
 
 pub fn scale_groups() -> Vec<Group> {
-    vec![scale(
-        "life",
-        "Whole life",
-        "ns/life",
-        ownerless::<segue::Coroutines>,
-    )]
+    vec![scale("life", "Whole life", "ns/life", ownerless::<segue::Coroutines>)]
 }
 
 fn lives<S: 'static>(

@@ -69,16 +69,13 @@ fn spell(count: u32) -> (String, String) {
 fn scale(id: &str, title: &str, unit: &'static str, set_up: fn(u32) -> Box<dyn Workload>) -> Group {
     let row = |count| {
         let (short, long) = spell(count);
-        Row::new(
-            format!("scale/{id}/{short}"),
-            format!("{title}, {long}"),
-            unit,
-        )
-        .method(Method::FewTurns)
-        .with(Contender::Segue, move || set_up(count))
+        Row::new(format!("scale/{id}/{short}"), format!("{title}, {long}"), unit)
+            .method(Method::FewTurns)
+            .with(Contender::Segue, move || set_up(count))
     };
     let small = row(100 * K);
-    let large = row(MILLION).within(GROWTH, &small.id, GROWTH_LABEL);
+    // A million outgrow the caches, so there is nothing to refill.
+    let large = row(MILLION).cycle(0).within(GROWTH, &small.id, GROWTH_LABEL);
     vec![small, large]
 }
 

@@ -18,18 +18,8 @@ pub fn groups() -> Vec<Group> {
         .with(Contender::System, bare_churn)
         .compare(Comparison::Surplus(Contender::System));
     vec![
-        scale(
-            "despawn",
-            "Despawn all owners at once",
-            "ns/owner",
-            despawn_all,
-        ),
-        scale(
-            "stop",
-            "Stop one owner's coroutines one by one",
-            "ns/stop",
-            stop_each,
-        ),
+        scale("despawn", "Despawn all owners at once", "ns/owner", despawn_all),
+        scale("stop", "Stop one owner's coroutines one by one", "ns/stop", stop_each),
         vec![churn],
     ]
 }
@@ -49,13 +39,7 @@ impl Teardown {
         owners: Vec<Entity>,
         end: fn(&mut Game<Coroutines>, &[CoroutineId]),
     ) -> Box<dyn Workload> {
-        let mut this = Box::new(Self {
-            game: Game::new(),
-            owners,
-            end,
-            started: 0,
-            dropped: 0,
-        });
+        let mut this = Box::new(Self { game: Game::new(), owners, end, started: 0, dropped: 0 });
         this.run(1);
         this
     }
@@ -67,10 +51,9 @@ impl Teardown {
             }
         }
         let mut ids = Vec::with_capacity(self.owners.len());
-        self.game
-            .start_each(self.owners.iter().zip(0..), |co, (&owner, rank)| {
-                ids.push(co.start(owner, ours::ticks_when_dropped(AGES + f64::from(rank))));
-            });
+        self.game.start_each(self.owners.iter().zip(0..), |co, (&owner, rank)| {
+            ids.push(co.start(owner, ours::ticks_when_dropped(AGES + f64::from(rank))));
+        });
         self.game.frame();
         self.started += ids.len() as u64;
         ids

@@ -30,23 +30,15 @@ pub fn groups() -> Vec<Group> {
 pub fn scale_groups() -> Vec<Group> {
     vec![
         scale("resume", "Resume", UNIT, one_type::<Coroutines>),
-        scale("write", "Resume and write", UNIT, |count| {
-            writers::<Coroutines>(count, 1)
-        }),
+        scale("write", "Resume and write", UNIT, |count| writers::<Coroutines>(count, 1)),
     ]
 }
 
 fn one_type_row(count: u32) -> Row {
     let (short, long) = spell(count);
-    let row = Row::new(
-        format!("resume/{short}"),
-        format!("Resume, one type, {long}"),
-        UNIT,
-    );
+    let row = Row::new(format!("resume/{short}"), format!("Resume, one type, {long}"), UNIT);
     with_schedulers!(row, one_type(count))
-        .with(Contender::Floor, move || {
-            ticking(count, floor::tickers(count), |frame| frame())
-        })
+        .with(Contender::Floor, move || ticking(count, floor::tickers(count), |frame| frame()))
         .goal(Rival::Boxed, 1.3)
         .goal(Rival::Library, 12.0)
 }
@@ -108,10 +100,7 @@ fn moving<S: 'static>(
     world: fn(&S) -> &World,
 ) -> Box<dyn Workload> {
     Frames::warmed_up(state, Per::Frame(count), frame, move |run| {
-        (
-            Position::advances(world(run.state)),
-            u64::from(count) * run.frames,
-        )
+        (Position::advances(world(run.state)), u64::from(count) * run.frames)
     })
 }
 

@@ -15,9 +15,7 @@ const CROWD: u32 = 100 * K;
 pub fn groups() -> Vec<Group> {
     // At a million, the coroutines of most contenders outgrow the caches however long they run.
     let small = timer_row(CROWD, 3.0, 4.0).cycle(100);
-    let large = timer_row(MILLION, 4.0, 6.0)
-        .cycle(2)
-        .within(GROWTH, &small.id, GROWTH_LABEL);
+    let large = timer_row(MILLION, 4.0, 6.0).cycle(2).within(GROWTH, &small.id, GROWTH_LABEL);
     vec![
         vec![small, large],
         vec![spikes_row()],
@@ -31,12 +29,8 @@ fn timer_row(count: u32, over_heap: f64, over_library: f64) -> Row {
     let title = format!("Timer wake-up, 0.1 to 2 s, {long}");
     let row = Row::new(format!("timer/{short}"), title, "ns/wake");
     with_schedulers!(row, nappers(count))
-        .with(Contender::System, move || {
-            napping(count, systems::nappers(count), ByHand::frame)
-        })
-        .with(Contender::Floor, move || {
-            napping(count, floor::nappers(count), |frame| frame())
-        })
+        .with(Contender::System, move || napping(count, systems::nappers(count), ByHand::frame))
+        .with(Contender::Floor, move || napping(count, floor::nappers(count), |frame| frame()))
         .goal(Rival::BoxedHeap, over_heap)
         .goal(Rival::Library, over_library)
         .beside(Rival::Only(Contender::BoxedScan))
@@ -45,11 +39,7 @@ fn timer_row(count: u32, over_heap: f64, over_library: f64) -> Row {
 }
 
 fn spikes_row() -> Row {
-    let row = Row::new(
-        "spikes/1m",
-        "99th-percentile frame, 1,000,000 timers",
-        "ns/frame",
-    );
+    let row = Row::new("spikes/1m", "99th-percentile frame, 1,000,000 timers", "ns/frame");
     let median = row.median_id();
     row.method(Method::WorstFrames)
         .with(Contender::Segue, || nappers::<Coroutines>(MILLION))
@@ -92,8 +82,7 @@ fn sparse_group(id: &str, label: &str, burst: u16) -> Group {
         let system = Rival::Only(Contender::System);
         if period == GOAL_PERIOD {
             let sweep = PERIODS.map(|period| (percent(period), row_id(period)));
-            row.goal(system, 3.0)
-                .compare(Comparison::BreakEven(sweep.into()))
+            row.goal(system, 3.0).compare(Comparison::BreakEven(sweep.into()))
         } else {
             row.beside(system)
         }
@@ -108,10 +97,7 @@ fn acting<S: 'static>(
     world: fn(&S) -> &World,
 ) -> Box<dyn Workload> {
     Frames::warmed_up(state, Per::Frame(1), frame, move |run| {
-        (
-            Position::advances(world(run.state)),
-            rhythm.actions(CROWD, run.frames),
-        )
+        (Position::advances(world(run.state)), rhythm.actions(CROWD, run.frames))
     })
 }
 

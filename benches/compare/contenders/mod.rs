@@ -75,11 +75,7 @@ impl<S: Scheduler> Game<S> {
         let (scheduler, driver) = S::create();
         let mut resources = Resources::default();
         resources.insert(scheduler);
-        Self {
-            world: World::default(),
-            resources,
-            driver,
-        }
+        Self { world: World::default(), resources, driver }
     }
 
     pub fn scheduler<R>(&self, with: impl FnOnce(&mut S) -> R) -> R {

@@ -181,11 +181,7 @@ fn caller(mut state: u32) -> impl Behaviour {
 fn runner<R: Race>(state: u32) -> impl Behaviour<u32> {
     #[coroutine]
     move |_: Ctx| {
-        yield if R::EXPIRES {
-            wait::seconds(R::TOO_SLOW)
-        } else {
-            wait::next_frame()
-        };
+        yield if R::EXPIRES { wait::seconds(R::TOO_SLOW) } else { wait::next_frame() };
         stir::<0>(state)
     }
 }

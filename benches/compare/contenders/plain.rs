@@ -111,11 +111,7 @@ pub fn caller(mut state: u32) -> impl Plain {
 fn runner<R: Race>(state: u32) -> impl Plain<u32> {
     #[coroutine]
     move |now: f64| {
-        yield if R::EXPIRES {
-            now + R::TOO_SLOW
-        } else {
-            NEXT_FRAME
-        };
+        yield if R::EXPIRES { now + R::TOO_SLOW } else { NEXT_FRAME };
         stir::<0>(state)
     }
 }

@@ -21,11 +21,7 @@ pub struct ByHand {
 
 impl ByHand {
     fn new(world: World, system: impl Runnable + 'static) -> Self {
-        Self {
-            world,
-            resources: Resources::default(),
-            system: Box::new(system),
-        }
+        Self { world, resources: Resources::default(), system: Box::new(system) }
     }
 
     pub fn frame(&mut self) {

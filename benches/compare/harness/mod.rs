@@ -15,9 +15,9 @@ use criterion::{Criterion, SamplingMode};
 pub use row::{Comparison, Contender, Figures, Group, Method, Rival, Row};
 pub use workload::{Frames, Per, Sample, Totals, Workload, timed};
 
-const ROUNDS: usize = 31;
+const ROUNDS: usize = 25;
 const TURN: Duration = Duration::from_millis(4);
-const SLOW_ROUNDS: usize = 9;
+const SLOW_ROUNDS: usize = 7;
 const REPLAYS: usize = 3;
 const REPLAY_FRAMES: usize = 1000;
 
@@ -34,7 +34,7 @@ pub fn measure(groups: &[Group]) -> Figures {
         .sample_size(10)
         .nresamples(2000)
         .warm_up_time(Duration::from_millis(50))
-        .measurement_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_millis(250))
         .configure_from_args();
     let mut figures = Figures::default();
     for group in groups {
@@ -54,10 +54,7 @@ pub fn measure(groups: &[Group]) -> Figures {
 
 fn wants_figures() -> bool {
     let given = |flag| std::env::args().any(|arg| arg.starts_with(flag));
-    given("--bench")
-        && !["--test", "--list", "--profile-time"]
-            .into_iter()
-            .any(given)
+    given("--bench") && !["--test", "--list", "--profile-time"].into_iter().any(given)
 }
 
 fn check(row: &Row, contender: Contender, workload: &dyn Workload) {
@@ -76,11 +73,7 @@ fn run_alone<'a>(criterion: &mut Criterion, row: &'a Row, entrants: &mut Vec<Ent
             let workload = workload.get_or_insert_with(set_up);
             bencher.iter_custom(|steps| workload.run(steps).time);
         });
-        entrants.extend(workload.map(|workload| Entrant {
-            row,
-            contender: *contender,
-            workload,
-        }));
+        entrants.extend(workload.map(|workload| Entrant { row, contender: *contender, workload }));
     }
 }
 

@@ -69,11 +69,7 @@ pub enum Comparison {
     /// How many times faster it is than a rival, and the least that should be.
     Speedup(Rival, Option<f64>),
     /// How many times its figure in another row it is, and the most that may be.
-    Growth {
-        row: String,
-        label: &'static str,
-        limit: f64,
-    },
+    Growth { row: String, label: &'static str, limit: f64 },
     /// How much more it is than another contender's.
     Surplus(Contender),
     /// The most that the figure itself may be.
@@ -173,10 +169,7 @@ impl Row {
     }
 
     pub(super) fn set_up(&self, contender: Contender) -> Box<dyn Workload> {
-        let entry = self
-            .entries
-            .iter()
-            .find(|(entered, _)| *entered == contender);
+        let entry = self.entries.iter().find(|(entered, _)| *entered == contender);
         entry.expect("the contender is in this row").1()
     }
 }

@@ -72,14 +72,7 @@ where
     pub fn warmed_up(state: S, per: Per, frame: F, audit: A) -> Box<dyn Workload> {
         // Ticks left by the teardown of an earlier workload are not this one's.
         take_ticks();
-        let mut this = Box::new(Self {
-            state,
-            frame,
-            audit,
-            per,
-            frames: 0,
-            ticks: 0,
-        });
+        let mut this = Box::new(Self { state, frame, audit, per, frames: 0, ticks: 0 });
         while this.frames < Self::WARM_UP && this.ops() < Self::MOST_WARM_UP_OPS {
             this.advance(2);
         }
@@ -115,10 +108,6 @@ where
     }
 
     fn audit(&self) -> (u64, u64) {
-        (self.audit)(Totals {
-            state: &self.state,
-            frames: self.frames,
-            ticks: self.ticks,
-        })
+        (self.audit)(Totals { state: &self.state, frames: self.frames, ticks: self.ticks })
     }
 }

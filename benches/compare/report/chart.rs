@@ -6,11 +6,7 @@ use crate::harness::{Contender, Figures, Rival, Row};
 const INK: &str = "#737b86";
 const SERIES: [(Rival, &str, &str); 3] = [
     (Rival::Only(Contender::Segue), "segue", "#e8710a"),
-    (
-        Rival::Boxed,
-        "plain boxed coroutines, at their best",
-        "#3d8bd9",
-    ),
+    (Rival::Boxed, "plain boxed coroutines, at their best", "#3d8bd9"),
     (Rival::Library, "the best async executor", "#9099a4"),
 ];
 
@@ -36,17 +32,9 @@ pub fn render(rows: &[Row], figures: &Figures) -> String {
     for row in rows.iter().filter(|row| row.charted) {
         let measured = |(rival, _, colour)| Some((figures.best(&row.id, rival)?, colour));
         let bars: Vec<_> = SERIES.into_iter().filter_map(measured).collect();
-        let slowest = bars
-            .iter()
-            .map(|((_, nanos), _)| *nanos)
-            .fold(0.0, f64::max);
+        let slowest = bars.iter().map(|((_, nanos), _)| *nanos).fold(0.0, f64::max);
         let middle = top + bars.len() as f64 * BAR_PITCH / 2.0;
-        body += &text(
-            BARS_LEFT - 12.0,
-            middle + 3.0,
-            r#"text-anchor="end""#,
-            &row.title,
-        );
+        body += &text(BARS_LEFT - 12.0, middle + 3.0, r#"text-anchor="end""#, &row.title);
         for ((contender, nanos), colour) in bars {
             let length = LONGEST_BAR * nanos / slowest;
             let label = match contender {
@@ -56,12 +44,7 @@ pub fn render(rows: &[Row], figures: &Figures) -> String {
                 _ => format!("{} {}", number(nanos), contender.id()),
             };
             body += &bar(BARS_LEFT, top, length, colour);
-            body += &text(
-                BARS_LEFT + length + 6.0,
-                top + BAR - 1.5,
-                r#"font-size="11""#,
-                &label,
-            );
+            body += &text(BARS_LEFT + length + 6.0, top + BAR - 1.5, r#"font-size="11""#, &label);
             top += BAR_PITCH;
         }
         top += ROW_GAP;

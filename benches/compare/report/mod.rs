@@ -30,10 +30,7 @@ pub fn publish(mut rows: Vec<Row>, mut figures: Figures) -> io::Result<()> {
     if whole {
         fs::create_dir_all(output)?;
         fs::write(output.join("performance.md"), &table)?;
-        fs::write(
-            output.join("performance.svg"),
-            chart::render(&rows, &figures),
-        )?;
+        fs::write(output.join("performance.svg"), chart::render(&rows, &figures))?;
         println!("Wrote performance.md and performance.svg to {OUTPUT}\n");
     }
     print!("{table}");
@@ -50,11 +47,7 @@ fn add_memory_rows(path: &Path, rows: &mut Vec<Row>, figures: &mut Figures) -> i
     for line in text.lines().filter(|_| fresh) {
         let malformed = || io::Error::other(format!("{}: bad line {line:?}", path.display()));
         let (title, bytes) = line.split_once('\t').ok_or_else(malformed)?;
-        figures.insert(
-            title,
-            Contender::Segue,
-            bytes.parse().map_err(|_| malformed())?,
-        );
+        figures.insert(title, Contender::Segue, bytes.parse().map_err(|_| malformed())?);
         rows.push(Row::new(title, title, "bytes").compare(Comparison::Limit(SLEEPER_BYTES)));
     }
     Ok(())
@@ -71,11 +64,7 @@ fn number(value: f64) -> String {
             for comma in (1..digits.len()).rev().skip(2).step_by(3) {
                 digits.insert(comma, ',');
             }
-            if value < 0.0 {
-                format!("-{digits}")
-            } else {
-                digits
-            }
+            if value < 0.0 { format!("-{digits}") } else { digits }
         }
     }
 }

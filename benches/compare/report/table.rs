@@ -18,12 +18,8 @@ struct Finding {
 pub fn render(rows: &[Row], figures: &Figures) -> String {
     let contenders = Contender::ALL.map(Contender::id);
     let header = [&["Work", "Unit"], &contenders[..], &RATIO_COLUMNS].concat();
-    let rule = [
-        &["---"; 2][..],
-        &contenders.map(|_| "---:"),
-        &RATIO_COLUMNS.map(|_| "---"),
-    ]
-    .concat();
+    let rule =
+        [&["---"; 2][..], &contenders.map(|_| "---:"), &RATIO_COLUMNS.map(|_| "---")].concat();
     let mut lines = vec![header.join(" | "), rule.join(" | ")];
     let (mut goals, mut goals_met) = (0, 0);
 
@@ -41,12 +37,7 @@ pub fn render(rows: &[Row], figures: &Figures) -> String {
             ratios[column(comparison)].push(text);
         }
         let mut cells = vec![row.title.clone(), row.unit.to_owned()];
-        let figure = |contender| {
-            figures
-                .get(&row.id, contender)
-                .map(number)
-                .unwrap_or_default()
-        };
+        let figure = |contender| figures.get(&row.id, contender).map(number).unwrap_or_default();
         cells.extend(Contender::ALL.map(figure));
         cells.extend(ratios.map(|texts| texts.join("; ")));
         lines.push(cells.join(" | "));
@@ -75,10 +66,7 @@ fn find(comparison: &Comparison, row: &str, figures: &Figures) -> Option<Finding
                 Rival::Boxed | Rival::Library => times(ratio),
                 _ => format!("{} against {}", times(ratio), best.id()),
             };
-            (
-                text,
-                goal.map(|goal| (format!("goal {goal}x"), ratio >= goal)),
-            )
+            (text, goal.map(|goal| (format!("goal {goal}x"), ratio >= goal)))
         }
         Comparison::Growth { row, label, limit } => {
             let ratio = ours / figures.get(row, Contender::Segue)?;

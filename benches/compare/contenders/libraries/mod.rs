@@ -92,7 +92,8 @@ impl Executor for Cosync {
         self.0.run(&mut ());
     }
 
-    /// cosync has a frame wait of its own, which is faster than a waker list.
+    /// cosync has a frame wait of its own, which is faster than a waker list. If any task uses it,
+    /// the first task to suspend in that frame must too, or `Cosync::run` never returns.
     #[inline]
     fn next_frame() -> impl Future<Output = ()> + Send {
         cosync::sleep_ticks(1)
@@ -122,8 +123,7 @@ impl<E: Executor> Scheduler for Library<E> {
     }
 
     fn start_brief_on(&mut self, owner: Entity, seed: u32) {
-        self.executor
-            .spawn(move || bodies::brief_on::<E>(owner, seed));
+        self.executor.spawn(move || bodies::brief_on::<E>(owner, seed));
     }
 
     fn start_ticker<const KIND: u32>(&mut self, seed: u32) {

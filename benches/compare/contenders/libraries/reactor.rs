@@ -15,9 +15,7 @@ static REACTOR: Lent<Reactor> = Lent::new();
 
 #[inline]
 fn with_reactor<R>(borrower: impl FnOnce(&mut Reactor) -> R) -> R {
-    REACTOR
-        .with(borrower)
-        .expect("tasks are polled inside a frame")
+    REACTOR.with(borrower).expect("tasks are polled inside a frame")
 }
 
 #[derive(Default)]

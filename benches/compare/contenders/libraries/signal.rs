@@ -52,10 +52,7 @@ impl<T> Signal<T> {
     }
 
     pub fn next(&self) -> Next<'_, T> {
-        Next {
-            signal: self,
-            seat: None,
-        }
+        Next { signal: self, seat: None }
     }
 
     fn lock(&self) -> MutexGuard<'_, Seats<T>> {
