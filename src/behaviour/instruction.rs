@@ -66,6 +66,8 @@ pub(crate) enum Reason {
     Signal,
     Latch,
     Channel,
+    /// Like `Held`, for a receiver, which must still wait for earlier arms when it goes on.
+    HeldReceiver,
     Job,
     Future,
     Ended,

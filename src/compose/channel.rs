@@ -80,7 +80,7 @@ impl<T: Send + 'static> Channel<T> {
                     let was_woken = waiter.as_mut().take(&queue).is_some();
                     if Pass::current(|pass| pass.is_paused()) {
                         Contents::pass_on(&mut queue);
-                        Reason::Held
+                        Reason::HeldReceiver
                     } else if let Some(item) = queue.contents.pop_front() {
                         return item;
                     } else {

@@ -72,8 +72,8 @@ pub fn begin_frame(resources: &mut Resources, dt: impl Into<Seconds>) {
 #[track_caller]
 pub fn next_fixed_step(resources: &mut Resources) -> bool {
     let time = {
-        let clocks = &mut coroutines(resources).scheduler.clocks;
-        clocks.next_fixed_step().then_some(clocks.time)
+        let scheduler = &mut coroutines(resources).scheduler;
+        scheduler.next_fixed_step().then_some(scheduler.clocks.time)
     };
     time.map(|time| publish(resources, time)).is_some()
 }
@@ -99,6 +99,7 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
     if !co.posts.any() {
         return co.run(world, resources, phase);
     }
+    co.posts.claim();
     co.enter(world, resources, |_| ());
     let (posts, id) = (co.posts.clone(), co.scheduler.id);
     drop(co);
@@ -128,7 +129,6 @@ fn run_posts(
     resources: &mut Resources,
 ) -> Option<Box<dyn Any + Send>> {
     let mut first_panic = None;
-    posts.claim();
     while let Some(post) = posts.next_claimed() {
         let Err(panic) = catch_unwind(AssertUnwindSafe(|| post(world, resources))) else {
             continue;

@@ -225,6 +225,9 @@ impl Scheduler {
                 self.enqueue(fiber, phase, Queue::NextWaiters);
             }
             State::Blocked if slot.is_for(Reason::Held) => self.wake(fiber, Reason::Held),
+            State::Blocked if slot.is_for(Reason::HeldReceiver) => {
+                self.wake(fiber, Reason::HeldReceiver);
+            }
             _ => {}
         }
     }

@@ -121,7 +121,7 @@ impl Scheduler {
             let slot = &mut self.slots[ticket.fiber];
             slot.state = State::Running;
             // A receiver is resumed even while paused, only to pass its wake-up to the next in line.
-            let is_receiver = slot.is_for(Reason::Channel);
+            let is_receiver = slot.is_for(Reason::Channel) || slot.is_for(Reason::HeldReceiver);
             if slot.flags.has(Flags::PAUSED) && !is_receiver {
                 self.hold(ticket.fiber, self.pass.wrapping_sub(1));
             } else if is_receiver

@@ -129,10 +129,20 @@ impl Scheduler {
     pub fn begin_frame(&mut self, dt: f64) {
         self.resumes_before = std::mem::take(&mut self.resumes);
         self.clocks.begin_frame(dt);
-        for clock in Clock::RUNNING {
-            if let Some(shift) = self.clocks.wind_back(clock) {
-                self.follow_wind_back(clock, shift);
-            }
+        Clock::RUNNING.into_iter().for_each(|clock| self.wind_back(clock));
+    }
+
+    /// Begins the next step that this frame is owed, if there is one.
+    pub fn next_fixed_step(&mut self) -> bool {
+        let stepped = self.clocks.next_fixed_step();
+        self.wind_back(Clock::Fixed);
+        stepped
+    }
+
+    #[inline]
+    fn wind_back(&mut self, clock: Clock) {
+        if let Some(shift) = self.clocks.wind_back(clock) {
+            self.follow_wind_back(clock, shift);
         }
     }
 
