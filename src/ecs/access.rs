@@ -10,6 +10,7 @@ use legion::{Entity, EntityStore, Resources, World};
 use super::Coroutines;
 use super::columns::{ColumnCache, Place, archetypes};
 use super::params::{Fetch, ResourceAccess};
+use crate::table::prefetch;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Lent {
@@ -127,6 +128,17 @@ impl<'a> Lender<'a> {
         }
         // SAFETY: the world is not lent, and `look` does not lend it.
         look(unsafe { &*self.world })
+    }
+
+    /// Starts loading what a `with` at `place` is likely to read.
+    #[inline]
+    pub fn prefetch(&self, place: Place) {
+        self.columns.prefetch(place);
+        // SAFETY: no closure is open, so the world is not lent, and these are its archetypes.
+        let archetypes = self.is_idle().then(|| unsafe { &*self.archetypes.get() });
+        if let Some(archetype) = archetypes.and_then(|all| all.get(place.archetype as usize)) {
+            prefetch(archetype.entities().as_ptr().wrapping_add(place.row as usize));
+        }
     }
 
     /// Calls `access` on `entity`. If that is not at `guess`, `moved` is told where it is.

@@ -9,6 +9,8 @@ use legion::world::EntityLocation;
 use legion::{Entity, EntityStore, Read, World};
 use rustc_hash::FxBuildHasher;
 
+use crate::table::prefetch;
+
 const LINES: usize = 512;
 /// How many lines, from its own, a column may be cached in.
 const PROBES: usize = 8;
@@ -64,6 +66,8 @@ pub(super) struct Column {
     /// The epoch in which this was cached, above the archetype's index.
     key: u64,
     first: *mut u8,
+    /// The size of one.
+    stride: u32,
     /// Zero if the archetype lacks the component.
     len: u32,
     /// Whether its version was bumped, which is what `maybe_changed` filters look at.
@@ -80,6 +84,7 @@ const EMPTY: Column = Column {
     component: TypeId::of::<()>(),
     key: 0,
     first: std::ptr::null_mut(),
+    stride: 0,
     len: 0,
     written: false,
 };
@@ -102,8 +107,12 @@ impl Columns {
     #[inline]
     pub fn open(&mut self) -> ColumnCache<'_> {
         let lines = Cell::from_mut(&mut *self.lines).as_array_of_cells();
-        let cache =
-            ColumnCache { lines, epoch: Cell::from_mut(&mut self.epoch), key: Cell::new(0) };
+        let cache = ColumnCache {
+            lines,
+            epoch: Cell::from_mut(&mut self.epoch),
+            key: Cell::new(0),
+            latest: Cell::new(0),
+        };
         cache.clear();
         cache
     }
@@ -114,6 +123,8 @@ pub(super) struct ColumnCache<'a> {
     epoch: &'a Cell<u64>,
     /// A copy of `epoch` that is one load nearer.
     key: Cell<u64>,
+    /// The line that was last filled.
+    latest: Cell<usize>,
 }
 
 impl ColumnCache<'_> {
@@ -129,13 +140,22 @@ impl ColumnCache<'_> {
         self.key.set(epoch);
     }
 
+    /// Starts loading the component at `place` in the column that was last asked for. It is a guess.
+    #[inline]
+    pub fn prefetch(&self, place: Place) {
+        let column = self.lines[self.latest.get() % LINES].get();
+        if column.key as u32 == place.archetype {
+            prefetch(column.first.wrapping_add(place.row as usize * column.stride as usize));
+        }
+    }
+
     /// The address of the `T` at `place`, if there is one.
     ///
     /// # Safety
     ///
     /// `world` is valid, has not been changed or lent since `clear`, and is the one that every call
     /// since then was given. Nothing else is using it, but through addresses from here.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn component<T: Component>(
         &self,
         world: *const World,
@@ -181,6 +201,7 @@ impl ColumnCache<'_> {
         if is_it(cached) && (cached.written || !write) {
             return line;
         }
+        self.latest.set(line);
         let archetype = ArchetypeIndex(key as u32);
         let slice = world.components().get_downcast::<T>().and_then(|storage| {
             if write {
@@ -197,6 +218,7 @@ impl ColumnCache<'_> {
             component: TypeId::of::<T>(),
             key,
             first,
+            stride: size_of::<T>() as u32,
             len,
             written: write,
         });

@@ -117,13 +117,13 @@ impl Coroutines {
         start: impl Into<Start>,
         behaviour: impl Behaviour<T>,
     ) -> Result<CoroutineId, StartError> {
-        self.start_from(start.into(), behaviour, Location::caller())
+        self.start_from(&start.into(), behaviour, Location::caller())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn start_from<T: Send + 'static>(
         &mut self,
-        start: Start,
+        start: &Start,
         behaviour: impl Behaviour<T>,
         location: &'static Location<'static>,
     ) -> Result<CoroutineId, StartError> {

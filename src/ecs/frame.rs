@@ -97,7 +97,13 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
     let mut co = coroutines(resources);
     co.scheduler.open_pass(phase);
     if !co.posts.any() {
-        return co.run(world, resources, phase);
+        // With tracing, even an idle pass has its span.
+        let is_idle =
+            !cfg!(feature = "tracing") && co.owners.is_quiet(world) && co.scheduler.skip_if_idle();
+        if !is_idle {
+            co.run(world, resources, phase);
+        }
+        return;
     }
     co.posts.claim();
     co.enter(world, resources, |_| ());
@@ -117,6 +123,7 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
 }
 
 impl Coroutines {
+    #[inline(never)]
     fn run(&mut self, world: &mut World, resources: &Resources, phase: Phase) {
         self.enter(world, resources, |pass| pass.run(phase));
     }

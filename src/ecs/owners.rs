@@ -112,7 +112,7 @@ impl Owners {
     }
 
     /// The owner for a start. Deactivations so far are heeded first, so that they cannot stop it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit(&mut self, entity: Option<Entity>, scheduler: &mut Scheduler) -> u32 {
         let Some(entity) = entity else { return NIL };
         if self.feed.as_ref().is_some_and(|feed| feed.deactivated.any()) {
@@ -175,17 +175,27 @@ impl Owners {
         self.rows.get(owner).is_some_and(|row| row.place.archetype == ABSENT)
     }
 
+    /// Whether a poll would find nothing.
+    #[inline]
+    pub(super) fn is_quiet(&self, world: &World) -> bool {
+        let quiet =
+            |feed: &Feed| feed.world == world.id() && !feed.moved.any() && !feed.deactivated.any();
+        self.feed.as_deref().is_some_and(quiet)
+            && self.suspects.is_empty()
+            && self.absent.is_empty()
+    }
+
     /// Stops the coroutines of owners that have gone or become inactive.
     #[inline]
     pub(super) fn poll(&mut self, world: &mut World, scheduler: &mut Scheduler) {
-        let quiet =
-            |feed: &Feed| feed.world == world.id() && !feed.moved.any() && !feed.deactivated.any();
-        if !(self.feed.as_deref().is_some_and(quiet)
-            && self.suspects.is_empty()
-            && self.absent.is_empty())
-        {
+        if !self.is_quiet(world) {
             self.check_suspects(world, scheduler);
         }
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, owner: u32) {
+        self.rows.prefetch(owner);
     }
 
     fn check_suspects(&mut self, world: &mut World, scheduler: &mut Scheduler) {

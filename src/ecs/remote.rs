@@ -131,7 +131,7 @@ impl Remote {
     ) -> Result<(), Disconnected> {
         let (start, location) = (start.into(), Location::caller());
         self.control(move |coroutines| {
-            let id = super::coroutines::started(coroutines.start_from(start, behaviour, location));
+            let id = super::coroutines::started(coroutines.start_from(&start, behaviour, location));
             coroutines.scheduler.hasten(id);
         })
     }

@@ -11,7 +11,6 @@ use super::failure::{Failure, Failures};
 use super::owners::Owners;
 use crate::background::Workers;
 use crate::scheduler::{Fault, Host, Pass};
-use crate::table::prefetch;
 
 pub(super) struct Session<'a> {
     pub lender: Lender<'a>,
@@ -88,9 +87,11 @@ impl Host for Session<'_> {
         self.workers.spawn(job)
     }
 
-    fn prefetch(&self, soon: u32, _very_soon: u32) {
-        if let Some(owner) = self.owners.borrow().get(soon) {
-            prefetch(owner);
+    fn prefetch(&self, soon: &[u32], very_soon: &[u32]) {
+        let owners = self.owners.borrow();
+        soon.iter().for_each(|&owner| owners.prefetch(owner));
+        for owner in very_soon.iter().filter_map(|&owner| owners.get(owner)) {
+            self.lender.prefetch(owner.place);
         }
     }
 }

@@ -84,12 +84,6 @@ impl Pass<'_> {
         self.scheduler().slots[self.fiber()].flags.has(Flags::PAUSED)
     }
 
-    /// The running fiber's owner, or `NIL`.
-    #[inline]
-    pub fn owner(&self) -> u32 {
-        self.scheduler().slots.get(self.fiber()).map_or(NIL, |slot| slot.owner)
-    }
-
     /// Differs from one pass to the next.
     #[inline]
     pub fn number(&self) -> u32 {
@@ -150,7 +144,7 @@ impl Ctx {
             let (flags, speed) = pass.pace();
             let scheduler = pass.scheduler();
             let time = &scheduler.clocks.time;
-            let dt = match (scheduler.in_fixed_phase(), flags.has(Flags::REAL)) {
+            let dt = match (scheduler.in_fixed_phase, flags.has(Flags::REAL)) {
                 (true, _) => time.fixed_dt(),
                 (false, true) => time.real_dt(),
                 (false, false) => time.dt(),

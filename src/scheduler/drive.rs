@@ -1,6 +1,7 @@
 //! The trampoline: resumes a fiber, and whatever that lets go on at once, on a flat stack.
 
 use super::frames::Frame;
+use super::pass::Runner;
 use super::run_lists::Seat;
 use super::slot::{Flags, State};
 use super::{MOST_WORK, Pass, Scheduler};
@@ -16,22 +17,37 @@ const NAN_WAIT: &str = "it waited for NaN seconds";
 
 /// What follows a step.
 enum Flow {
-    /// The same fiber goes on, with this top frame.
-    Resume(Frame),
+    /// The same fiber goes on, with another top frame.
+    Resume,
     Rest,
-    Fail(&'static str),
+    Fail(&'static &'static str),
+}
+
+/// What it takes to resume a fiber.
+struct Resume {
+    runner: Runner,
+    block: Block,
+    function: unsafe fn(Block, &Pass<'_>) -> Step,
 }
 
 impl Scheduler {
+    #[inline(always)]
+    fn next_resume(&mut self, fiber: u32) -> Resume {
+        let slot = &self.slots[fiber];
+        let (runner, top) = (Runner { fiber, owner: slot.owner }, slot.top());
+        let function = self.sites[top.site].frame_type.resume;
+        self.resumes += 1;
+        Resume { runner, block: top.block, function }
+    }
+
     /// # Safety
     ///
     /// `step` is what the fiber's top frame has just given.
-    #[inline]
+    #[inline(always)]
     unsafe fn follow(&mut self, fiber: u32, step: Step, seat: Seat, work: &mut u32) -> Flow {
         if step.kind == StepKind::Ended {
-            // SAFETY: a frame that gives `Ended` has been dropped.
-            unsafe { self.free_ended(fiber) };
-            self.end(fiber);
+            // SAFETY: as the caller promises.
+            unsafe { self.end(fiber) };
             return Flow::Rest;
         }
         if self.slots[fiber].flags.has(Flags::STOPPED) {
@@ -42,28 +58,28 @@ impl Scheduler {
         }
         match step.kind {
             StepKind::NextFrame => self.wait_frame(fiber, seat),
-            StepKind::Seconds | StepKind::RealSeconds if step.value.is_nan() => {
-                return Flow::Fail(NAN_WAIT);
+            StepKind::Seconds | StepKind::RealSeconds if step.value > 0.0 => {
+                self.wait_time(fiber, step.value, step.kind == StepKind::RealSeconds);
             }
-            StepKind::Seconds | StepKind::RealSeconds => {
-                self.wait_time(fiber, step.value, step.kind == StepKind::RealSeconds, seat);
+            StepKind::Seconds | StepKind::RealSeconds if step.value.is_nan() => {
+                return Flow::Fail(&NAN_WAIT);
             }
             StepKind::Returned => return self.ascend(fiber, *work),
             StepKind::Descend => return self.descend(fiber, work),
-            StepKind::Join if *work + 1 >= MOST_WORK => return Flow::Fail(OVERWORKED),
+            StepKind::Join if *work + 1 >= MOST_WORK => return Flow::Fail(&OVERWORKED),
             StepKind::Join if self.launch_arms(fiber, step, *work + 1) => {}
-            StepKind::Join => return Flow::Fail(STRAY),
+            StepKind::Join => return Flow::Fail(&STRAY),
             _ => self.wait_otherwise(fiber, step),
         }
         Flow::Rest
     }
 
-    #[inline]
+    #[inline(always)]
     fn descend(&mut self, fiber: u32, work: &mut u32) -> Flow {
-        let Some(callee) = self.push_callee(fiber) else { return Flow::Fail(STRAY) };
+        let Some(callee) = self.push_callee(fiber) else { return Flow::Fail(&STRAY) };
         *work += 1;
         if *work >= MOST_WORK {
-            return Flow::Fail(OVERWORKED);
+            return Flow::Fail(&OVERWORKED);
         }
         // A wait begins where it is yielded, paused or not.
         if self.slots[fiber].flags.has(Flags::PAUSED)
@@ -72,16 +88,16 @@ impl Scheduler {
             self.hold(fiber, self.pass);
             return Flow::Rest;
         }
-        Flow::Resume(callee)
+        Flow::Resume
     }
 
     /// Handles a top frame that has its result. If it stays on top, resuming it leads here again.
-    #[inline]
+    #[inline(always)]
     fn ascend(&mut self, fiber: u32, work: u32) -> Flow {
         let slot = &self.slots[fiber];
         let (top, detail, flags) = (slot.top(), slot.detail, slot.flags);
         let Some(link) = self.link(top).filter(|link| !link.running) else {
-            return Flow::Fail(STRAY);
+            return Flow::Fail(&STRAY);
         };
         if slot.state == State::Listening {
             self.leave(fiber);
@@ -99,7 +115,7 @@ impl Scheduler {
             if link.is_wait {
                 self.take_returned::<()>();
             }
-            return Flow::Resume(below);
+            return Flow::Resume;
         } else {
             self.finish_arm(fiber);
         }
@@ -146,21 +162,21 @@ impl Scheduler {
 }
 
 impl Pass<'_> {
-    /// Resumes one frame as `fiber`. A panic fails the fiber, and looks like a wait.
+    /// Resumes one frame. A panic fails the fiber, and looks like a wait.
     ///
     /// # Safety
     ///
-    /// `block` is the top frame of `fiber`, which is not running, and `resume` is for its type.
+    /// `block` is the top frame of the runner, which is not running yet, and `resume` is for its type.
     #[inline(always)]
     pub(super) unsafe fn resume_with(
         &self,
-        fiber: u32,
+        runner: Runner,
         block: Block,
         resume: unsafe fn(Block, &Pass<'_>) -> Step,
     ) -> Step {
-        self.set_fiber(fiber);
+        self.set_runner(runner);
         #[cfg(feature = "tracing")]
-        let _span = self.step_span(fiber);
+        let _span = self.step_span(runner.fiber);
         // SAFETY: the frame is live, as the caller promises. It stays so, because a fiber's frames
         // are dropped only by `reap`, which passes over those that are running.
         let step = self.catching(|| unsafe { resume(block, self) });
@@ -172,25 +188,31 @@ impl Pass<'_> {
     /// # Safety
     ///
     /// The fiber is neither running nor stopped, and every running fiber is among the starters.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn drive(&self, fiber: u32) {
-        let top = self.scheduler().slots[fiber].top();
+        let next = self.scheduler().next_resume(fiber);
         // SAFETY: as the caller promises.
-        unsafe { self.carry_on(fiber, self.resume(fiber, top), Seat::NONE) }
+        unsafe { self.trampoline(fiber, self.resume(next), Seat::NONE) }
+    }
+
+    /// `drive`, for callers that are not hot enough to have a copy of it.
+    ///
+    /// # Safety
+    ///
+    /// As for `drive`.
+    #[inline(never)]
+    pub(super) unsafe fn drive_apart(&self, fiber: u32) {
+        // SAFETY: as the caller promises.
+        unsafe { self.drive(fiber) }
     }
 
     /// # Safety
     ///
-    /// `top` is the top frame of `fiber`, which is not running.
-    #[inline]
-    unsafe fn resume(&self, fiber: u32, top: Frame) -> Step {
-        let resume = {
-            let mut scheduler = self.scheduler();
-            scheduler.resumes += 1;
-            scheduler.sites[top.site].frame_type.resume
-        };
-        // SAFETY: as the caller promises, and the site has the frame's type.
-        unsafe { self.resume_with(fiber, top.block, resume) }
+    /// `next` was just made for a fiber that is not running.
+    #[inline(always)]
+    unsafe fn resume(&self, next: Resume) -> Step {
+        // SAFETY: as the caller promises, and the site gave the function for the frame's type.
+        unsafe { self.resume_with(next.runner, next.block, next.function) }
     }
 
     /// The rest of `drive`, after the first resume.
@@ -199,33 +221,46 @@ impl Pass<'_> {
     ///
     /// `step` is what the fiber's top frame has just given, and every running fiber is among the
     /// starters.
-    pub(super) unsafe fn carry_on(&self, mut fiber: u32, mut step: Step, seat: Seat) {
-        let base = self.scheduler().ready.len();
+    #[inline(never)]
+    pub(super) unsafe fn carry_on(&self, fiber: u32, step: Step, seat: Seat) {
+        // SAFETY: as the caller promises.
+        unsafe { self.trampoline(fiber, step, seat) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `carry_on`.
+    #[inline(always)]
+    unsafe fn trampoline(&self, mut fiber: u32, mut step: Step, seat: Seat) {
+        let mut scheduler = self.scheduler();
+        let base = scheduler.ready.len();
         let mut work = 0;
         loop {
             // SAFETY: `step` is the caller's, or from the end of this loop.
-            let flow = unsafe { self.scheduler().follow(fiber, step, seat, &mut work) };
-            let top = match flow {
-                Flow::Resume(top) => top,
-                Flow::Rest | Flow::Fail(_) => {
+            match unsafe { scheduler.follow(fiber, step, seat, &mut work) } {
+                Flow::Resume => {}
+                Flow::Rest if scheduler.ready.len() == base => return,
+                flow => {
+                    drop(scheduler);
                     if let Flow::Fail(message) = flow {
-                        self.fail(Box::new(message));
-                    }
-                    if self.scheduler().ready.len() == base {
-                        return;
+                        self.fail(Box::new(*message));
                     }
                     let Some(next) = self.take_ready(base) else { return };
                     (fiber, work) = next;
-                    self.scheduler().slots[fiber].top()
+                    scheduler = self.scheduler();
                 }
-            };
-            // SAFETY: this is the top frame of the fiber that has just stepped, or of one that was
-            // `Ready`, which a running fiber never is.
-            step = unsafe { self.resume(fiber, top) };
+            }
+            let next = scheduler.next_resume(fiber);
+            drop(scheduler);
+            // SAFETY: this is the fiber that has just stepped, or one that was `Ready`, which a
+            // running fiber never is.
+            step = unsafe { self.resume(next) };
+            scheduler = self.scheduler();
         }
     }
 
     /// Losers and ended children clean up before anything goes on.
+    #[inline(never)]
     pub(super) fn take_ready(&self, base: usize) -> Option<(u32, u32)> {
         self.tidy();
         self.scheduler().next_ready(base)

@@ -32,6 +32,8 @@ pub(super) struct FrameType {
     drop: Option<unsafe fn(Block)>,
     /// Runs a run list whose frames are all of this type.
     pub run_list: unsafe fn(&Pass<'_>, u32),
+    /// Runs a start of this type, and those from the same site that follow it.
+    pub run_starts: Option<unsafe fn(&Pass<'_>, u32, bool)>,
 }
 
 /// What a block holds.
@@ -54,6 +56,7 @@ const fn frame_type<F: Body, B>(result: Option<TypeId>) -> FrameType {
         resume: F::resume,
         drop: if std::mem::needs_drop::<F>() { Some(drop_body::<F>) } else { None },
         run_list: super::run_lists::run::<F>,
+        run_starts: None,
     }
 }
 
@@ -69,9 +72,10 @@ unsafe fn drop_body<F>(block: Block) {
 pub(super) struct Root<B>(pub B);
 
 impl<B: Coroutine<Ctx, Yield = YieldInstruction> + Send + 'static> Body for Root<B> {
-    const TYPE: FrameType = frame_type::<Self, B>(None);
+    const TYPE: FrameType =
+        FrameType { run_starts: Some(super::starting::run::<Self>), ..frame_type::<Self, B>(None) };
 
-    #[inline]
+    #[inline(always)]
     unsafe fn resume(block: Block, pass: &Pass<'_>) -> Step {
         // SAFETY: the caller gives us the only use of a live frame, which never moves and is
         // dropped in place.
@@ -142,7 +146,7 @@ impl<B, T> Drop for Child<B, T> {
 impl<B: Behaviour<T>, T: Send + 'static> Body for Child<B, T> {
     const TYPE: FrameType = frame_type::<Self, B>(Some(TypeId::of::<T>()));
 
-    #[inline]
+    #[inline(always)]
     unsafe fn resume(block: Block, pass: &Pass<'_>) -> Step {
         let child = block.0.cast::<Self>().as_ptr();
         // SAFETY: the caller gives us the only use of a live frame. The behaviour is live while
@@ -187,7 +191,7 @@ impl Corpse {
 pub(super) struct Emptied(Frame);
 
 impl Scheduler {
-    #[inline]
+    #[inline(always)]
     pub(super) fn make_frame<F: Body>(
         &mut self,
         body: F,

@@ -53,7 +53,7 @@ pub(super) struct Membership {
 
 #[derive(Default)]
 pub(super) struct Groups {
-    pub groups: Slab<Group, 128>,
+    pub groups: Slab<Group>,
     pub memberships: Slab<Membership>,
     by_key: HashTable<u32>,
     /// The number of groups that are tuned.

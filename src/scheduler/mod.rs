@@ -22,6 +22,7 @@ mod sites;
 mod slot;
 mod stages;
 mod start;
+mod starting;
 mod stop;
 mod survey;
 mod timers;
@@ -85,9 +86,9 @@ pub(crate) struct Scheduler {
     run_lists: RunLists,
     tickets: Lists<Ticket>,
     /// Starts for the next pass.
-    queued: List,
+    queued: List<Ticket>,
     /// Starts for this pass.
-    starting: List,
+    starting: List<Ticket>,
     due: Due,
     /// Swapped with the inbox's buffer.
     spare_wakes: Vec<(Handle, Reason)>,
@@ -112,6 +113,7 @@ pub(crate) struct Scheduler {
     /// Counts passes and calls of `start_now`.
     pass: u32,
     phase: u8,
+    in_fixed_phase: bool,
     /// The roles of the clocks whose due timers are being run, as bits.
     ringing: u8,
     /// Whether a race ends as soon as any arm does.
@@ -165,6 +167,7 @@ impl Scheduler {
             litter: Vec::new(),
             pass: 0,
             phase: NO_PHASE,
+            in_fixed_phase: false,
             ringing: 0,
             decisive: false,
             reaping: false,

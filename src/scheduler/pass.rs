@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell, RefMut};
 
-use super::{Fault, NO_PHASE, Scheduler};
+use super::{Fault, Scheduler};
 use crate::table::NIL;
 
 /// What gives meaning to owners, and hears of failures.
@@ -19,16 +19,27 @@ pub(crate) trait Host {
     /// Hands a job to a background thread, or says why it cannot.
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String>;
 
-    /// Says that fibers of these owners will run soon and very soon. Either may be `NIL`.
-    fn prefetch(&self, soon: u32, very_soon: u32);
+    /// Says that fibers of the first owners will run soon, and of the second very soon.
+    fn prefetch(&self, soon: &[u32], very_soon: &[u32]);
+}
+
+/// The fiber whose code is running, with its owner at hand for `Ctx::with`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct Runner {
+    pub fiber: u32,
+    pub owner: u32,
+}
+
+impl Runner {
+    pub const NONE: Self = Self { fiber: NIL, owner: NIL };
 }
 
 pub(crate) struct Pass<'a> {
     /// Never borrowed while a behaviour's code runs.
     scheduler: RefCell<&'a mut Scheduler>,
     pub host: &'a dyn Host,
-    /// The fiber whose code is running.
-    fiber: Cell<u32>,
+    runner: Cell<Runner>,
     /// How many `defer`s are running.
     defers: Cell<u32>,
     /// The first panic, under `Config::rethrow_panics`.
@@ -71,7 +82,7 @@ impl<'a> Pass<'a> {
         let pass = Self {
             scheduler: RefCell::new(scheduler),
             host,
-            fiber: Cell::new(NIL),
+            runner: Cell::new(Runner::NONE),
             defers: Cell::new(0),
             panic: Cell::new(None),
         };
@@ -91,12 +102,12 @@ impl<'a> Pass<'a> {
         loop {
             self.tidy();
             let Some(corpse) = self.scheduler().pop_litter() else { break };
-            self.set_fiber(NIL);
+            self.set_runner(Runner::NONE);
             let emptied = corpse.drop_with(|drop| self.guarded(drop));
             self.scheduler().free_frame(emptied);
         }
         let mut scheduler = self.scheduler();
-        scheduler.phase = NO_PHASE;
+        scheduler.leave_phase();
         scheduler.purge_if_worthwhile();
     }
 
@@ -115,16 +126,15 @@ impl<'a> Pass<'a> {
     }
 
     /// Runs `body` with the pass that is running on this thread.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn current<R>(body: impl FnOnce(&Pass<'_>) -> R) -> R {
-        if CURRENT.get().is_null() {
-            no_pass();
-        }
-        Self::try_current(|pass| body(pass.unwrap_or_else(|| no_pass())))
+        // SAFETY: as in `try_current`.
+        let Some(pass) = (unsafe { CURRENT.get().cast::<Pass<'_>>().as_ref() }) else { no_pass() };
+        body(pass)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn scheduler(&self) -> RefMut<'_, Scheduler> {
         RefMut::map(self.scheduler.borrow_mut(), |scheduler| &mut **scheduler)
     }
@@ -132,12 +142,18 @@ impl<'a> Pass<'a> {
     /// The fiber whose code is running, or `NIL`.
     #[inline]
     pub(super) fn fiber(&self) -> u32 {
-        self.fiber.get()
+        self.runner.get().fiber
+    }
+
+    /// The running fiber's owner, or `NIL`.
+    #[inline]
+    pub fn owner(&self) -> u32 {
+        self.runner.get().owner
     }
 
     #[inline]
-    pub(super) fn set_fiber(&self, fiber: u32) {
-        self.fiber.set(fiber);
+    pub(super) fn set_runner(&self, runner: Runner) -> Runner {
+        self.runner.replace(runner)
     }
 
     #[inline]

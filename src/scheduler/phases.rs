@@ -9,11 +9,13 @@ use crate::time::{Ticket, Wheel};
 pub(super) struct PhaseQueues {
     pub phase: Phase,
     pub has_run: bool,
+    /// Whether anything has ever waited here.
+    pub is_used: bool,
     /// Timers of the fibers at home here, by the role of their clock.
     pub wheels: [Option<Box<Wheel>>; 3],
     /// The run lists of the fibers at home here, oldest first.
     pub run_lists: Vec<u32>,
-    pub queues: [List; Queue::ALL.len()],
+    pub queues: [List<Ticket>; Queue::ALL.len()],
 }
 
 /// One of a phase's queues. Each `Next` one holds tickets that a running pass must not take.
@@ -57,6 +59,7 @@ impl PhaseQueues {
         Self {
             phase,
             has_run: false,
+            is_used: false,
             wheels: Default::default(),
             run_lists: Vec::new(),
             queues: Default::default(),
@@ -85,7 +88,7 @@ impl Scheduler {
     }
 
     /// Gives `fiber` a new token, which makes its earlier tickets stale.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new_ticket(&mut self, fiber: u32, state: State) -> Ticket {
         self.token = self.token.wrapping_add(1);
         let slot = &mut self.slots[fiber];
@@ -101,7 +104,9 @@ impl Scheduler {
 
     #[inline]
     pub(super) fn push_ticket(&mut self, ticket: Ticket, phase: u8, queue: Queue) {
-        self.tickets.push(&mut self.phases[usize::from(phase)].queues[queue as usize], ticket);
+        let phase = &mut self.phases[usize::from(phase)];
+        phase.is_used = true;
+        self.tickets.push(&mut phase.queues[queue as usize], ticket);
     }
 
     /// The next good ticket in a queue of the current phase.
@@ -117,7 +122,7 @@ impl Scheduler {
     }
 
     /// Moves all tickets from one queue of the current phase to the end of another.
-    #[inline]
+    #[inline(always)]
     pub(super) fn requeue(&mut self, from: Queue, to: Queue) {
         let queues = &mut self.phases[usize::from(self.phase)].queues;
         if !queues[from as usize].is_empty() {

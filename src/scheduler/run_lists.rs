@@ -6,23 +6,32 @@ use std::any::TypeId;
 use rustc_hash::FxHashMap;
 
 use super::frames::Body;
-use super::slot::{Flags, State};
+use super::pass::Runner;
+use super::slot::{Flags, Slot, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::StepKind;
 use crate::pool::Block;
 use crate::table::{Cursor, List, Lists, NIL, vec_bytes};
 
 #[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
 struct Entry {
     /// The fiber's top frame, or `None` once it has left.
     block: Option<Block>,
-    fiber: u32,
+    runner: Runner,
     /// The frame, or fixed step, in which the wait began.
     tick: u32,
 }
 
+impl Entry {
+    #[inline]
+    fn is_taken(&self) -> bool {
+        { self.block }.is_some()
+    }
+}
+
 struct RunList {
-    entries: List,
+    entries: List<Entry>,
     run: unsafe fn(&Pass<'_>, u32),
 }
 
@@ -69,23 +78,22 @@ impl RunLists {
 
 impl Scheduler {
     /// Has a fiber that is not paused wait for its home phase's first tick after `tick`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enlist(&mut self, fiber: u32, tick: u32, seat: Seat) {
-        let slot = &self.slots[fiber];
-        let (block, home, state, place) = (slot.block, slot.home, slot.state, slot.token);
-        let list = match self.sites[slot.site].last_list {
+        let Slot { block, site, owner, home, state, token, .. } = self.slots[fiber];
+        let list = match self.sites[site].last_list {
             (list, phase) if phase == home => list,
-            _ => self.find_list(slot.site, home),
+            _ => self.find_list(site, home),
         };
-        if state == State::Listed && seat.list == list && seat.place == place {
-            self.run_lists.store.at(place).block = block;
-            return;
-        }
         if state != State::Running {
+            if state == State::Listed && seat.list == list && seat.place == token {
+                return self.run_lists.store.at(token).block = block;
+            }
             self.leave(fiber);
         }
         let entries = &mut self.run_lists.lists[list as usize].entries;
-        let place = self.run_lists.store.push(entries, Entry { block, fiber, tick });
+        let entry = Entry { block, runner: Runner { fiber, owner }, tick };
+        let place = self.run_lists.store.push(entries, entry);
         let slot = &mut self.slots[fiber];
         (slot.state, slot.token) = (State::Listed, place);
     }
@@ -98,6 +106,7 @@ impl Scheduler {
             let list = lists.len() as u32;
             lists.push(RunList { entries: List::default(), run: frame_type.run_list });
             self.phases[usize::from(home)].run_lists.push(list);
+            self.phases[usize::from(home)].is_used = true;
             list
         });
         self.sites[site].last_list = (list, home);
@@ -115,23 +124,12 @@ impl Scheduler {
 
     fn compact(&mut self, list: u32) {
         let RunLists { store, lists, .. } = &mut self.run_lists;
-        let entries = &mut lists[list as usize].entries;
-        let mut old = std::mem::take(entries);
-        let mut batch = [Entry::default(); 32];
-        while !old.is_empty() {
-            let mut kept = 0;
-            for entry in store.pop_some(&mut old, batch.len() as u32) {
-                batch[kept] = *entry;
-                kept += usize::from(entry.block.is_some());
-            }
-            for entry in &batch[..kept] {
-                self.slots[entry.fiber].token = store.push(entries, *entry);
-            }
-        }
+        let moved = |entry: Entry, place| self.slots[entry.runner.fiber].token = place;
+        store.retain_moving(&mut lists[list as usize].entries, Entry::is_taken, moved);
     }
 
     /// Has a fiber wait for the next frame.
-    #[inline]
+    #[inline(always)]
     pub(super) fn wait_frame(&mut self, fiber: u32, seat: Seat) {
         let flags = self.slots[fiber].flags;
         if flags.has(Flags::PAUSED) {
@@ -167,11 +165,21 @@ impl Pass<'_> {
         store.stretch(&lists[list as usize].entries, cursor)
     }
 
-    fn finish_list(&self, list: u32, resumes: u64, gaps: usize) {
-        let mut scheduler = self.scheduler();
-        scheduler.resumes += resumes;
-        scheduler.run_lists.walking = None;
-        if gaps * 8 > scheduler.run_lists.lists[list as usize].entries.len() {
+    /// Closes the gaps once there are enough. The oldest often end first, and that moves nobody.
+    fn finish_list(&self, list: u32, resumes: usize, mut gaps: usize) {
+        let scheduler = &mut *self.scheduler();
+        scheduler.resumes += resumes as u64;
+        let RunLists { store, lists, walking, .. } = &mut scheduler.run_lists;
+        *walking = None;
+        let entries = &mut lists[list as usize].entries;
+        while let leading @ 1.. =
+            store.front(entries).iter().take_while(|entry| !entry.is_taken()).count()
+        {
+            store.skip(entries, leading);
+            gaps = gaps.saturating_sub(leading);
+            scheduler.cancelled = scheduler.cancelled.saturating_sub(leading);
+        }
+        if gaps * 8 > entries.len() {
             scheduler.compact(list);
         }
     }
@@ -185,41 +193,45 @@ impl Pass<'_> {
 pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, list: u32) {
     let tick = {
         let scheduler = pass.scheduler();
-        scheduler.clocks.tick(scheduler.in_fixed_phase())
+        scheduler.clocks.tick(scheduler.in_fixed_phase)
     };
     let mut cursor = Cursor::default();
-    let (mut seen, mut gaps, mut early) = (0, 0, 0);
-    let mut left = 0;
+    let (mut resumes, mut gaps) = (0, 0);
     while let Some((first, stretch)) = pass.next_stretch(list, &mut cursor) {
-        seen += stretch.len();
+        resumes += stretch.len();
         for offset in 0..stretch.len() {
             let entry = stretch.cast::<Entry>().wrapping_add(offset);
             // SAFETY: a list that is being walked keeps its entries in place, and nothing has the
             // scheduler borrowed.
-            let Entry { block, fiber, tick: began } = unsafe { *entry };
-            let Some(block) = block else {
-                gaps += 1;
+            let Entry { block, runner, tick: began } = unsafe { *entry };
+            let Some(block) = block.filter(|_| began != tick) else {
+                std::hint::cold_path();
+                resumes -= 1;
+                gaps += usize::from(block.is_none());
                 continue;
             };
-            if began == tick {
-                early += 1;
-                continue;
-            }
             // SAFETY: as for the read.
             unsafe { (*entry).tick = tick };
             // SAFETY: an entry is vacated or rewritten by the time its fiber comes to rest with
             // another top frame, or is stopped. So this is a live `F`, and it is not running.
-            let step = unsafe { pass.resume_with(fiber, block, F::resume) };
+            let step = unsafe { pass.resume_with(runner, block, F::resume) };
             if step.kind != StepKind::NextFrame {
-                let seat = Seat { list, place: first + offset as u32 };
                 // SAFETY: `step` is from the fiber's top frame, and `entry` is as for the read.
                 unsafe {
-                    pass.carry_on(fiber, step, seat);
-                    left += usize::from((*entry).block.is_none());
+                    if step.kind == StepKind::Ended {
+                        pass.scheduler().end(runner.fiber);
+                    } else {
+                        pass.carry_on(
+                            runner.fiber,
+                            step,
+                            Seat { list, place: first + offset as u32 },
+                        );
+                    }
+                    gaps += usize::from(!(*entry).is_taken());
                 }
             }
             pass.tidy();
         }
     }
-    pass.finish_list(list, (seen - gaps - early) as u64, gaps + left);
+    pass.finish_list(list, resumes, gaps);
 }

@@ -10,6 +10,9 @@ use crate::table::{NIL, vec_bytes};
 
 const RECENT: usize = 256;
 
+/// Of a frame type and of a location.
+type Addresses = (usize, usize);
+
 pub(super) struct Site {
     pub frame_type: &'static FrameType,
     pub location: &'static Location<'static>,
@@ -21,19 +24,23 @@ pub(super) struct Site {
 /// Keyed by address. Equal types or lines may then get two sites, which nothing can observe.
 pub(super) struct Sites {
     all: Vec<Site>,
-    by_address: FxHashMap<(usize, usize), u32>,
-    recent: Box<[u32; RECENT]>,
+    by_address: FxHashMap<Addresses, u32>,
+    recent: Box<[(Addresses, (u32, u32)); RECENT]>,
 }
 
 impl Default for Sites {
     fn default() -> Self {
-        Self { all: Vec::new(), by_address: FxHashMap::default(), recent: Box::new([NIL; RECENT]) }
+        Self {
+            all: Vec::new(),
+            by_address: FxHashMap::default(),
+            recent: Box::new([((0, 0), (NIL, NIL)); RECENT]),
+        }
     }
 }
 
 impl Sites {
     /// The site's number and its pool class.
-    #[inline]
+    #[inline(always)]
     pub fn intern(
         &mut self,
         frame_type: &'static FrameType,
@@ -42,13 +49,8 @@ impl Sites {
     ) -> (u32, u32) {
         let key = (std::ptr::from_ref(frame_type).addr(), std::ptr::from_ref(location).addr());
         let line = (key.0 / 8 + key.1 / 8) % RECENT;
-        match self.all.get(self.recent[line] as usize) {
-            Some(site)
-                if std::ptr::eq(site.frame_type, frame_type)
-                    && std::ptr::eq(site.location, location) =>
-            {
-                (self.recent[line], site.class)
-            }
+        match self.recent[line] {
+            (known, found) if known == key => found,
             _ => self.look_up(frame_type, location, pool, key, line),
         }
     }
@@ -59,7 +61,7 @@ impl Sites {
         frame_type: &'static FrameType,
         location: &'static Location<'static>,
         pool: &mut Pool,
-        key: (usize, usize),
+        key: Addresses,
         line: usize,
     ) -> (u32, u32) {
         let site = *self.by_address.entry(key).or_insert_with(|| {
@@ -67,8 +69,8 @@ impl Sites {
             self.all.push(Site { frame_type, location, class, last_list: (NIL, super::NO_PHASE) });
             self.all.len() as u32 - 1
         });
-        self.recent[line] = site;
-        (site, self.all[site as usize].class)
+        self.recent[line] = (key, (site, self.all[site as usize].class));
+        self.recent[line].1
     }
 
     pub fn reserve(&mut self, sites: usize) {
@@ -77,7 +79,7 @@ impl Sites {
     }
 
     pub fn bytes(&self) -> usize {
-        vec_bytes(&self.all) + self.by_address.capacity() * 25 + RECENT * 4
+        vec_bytes(&self.all) + self.by_address.capacity() * 25 + size_of_val(&*self.recent)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::phases::Queue;
 use super::slot::{Flags, State};
-use super::{Pass, Scheduler, Scope};
+use super::{NO_PHASE, Pass, Scheduler, Scope};
 use crate::behaviour::{Phase, Reason};
 use crate::table::{NIL, prefetch};
 
@@ -10,10 +10,31 @@ use crate::table::{NIL, prefetch};
 const GAME_AND_REAL: u8 = 0b011;
 const FRAMES: u8 = 0b100;
 
+/// Due timers are prefetched this many at a time.
+const GROUP: usize = 8;
+
 impl Scheduler {
     #[inline]
-    pub(super) fn in_fixed_phase(&self) -> bool {
-        self.phases.get(usize::from(self.phase)).is_some_and(|queues| queues.phase.is_fixed())
+    fn enter_phase(&mut self, phase: Phase) {
+        (self.phase, self.in_fixed_phase) = (self.phase_index(phase), phase.is_fixed());
+    }
+
+    #[inline]
+    pub(super) fn leave_phase(&mut self) {
+        (self.phase, self.in_fixed_phase) = (NO_PHASE, false);
+    }
+
+    /// Ends the pass that `open_pass` began if it has nothing to do, and says whether it did.
+    #[inline]
+    pub fn skip_if_idle(&mut self) -> bool {
+        let is_idle = !self.phases[usize::from(self.phase)].is_used
+            && self.starting.is_empty()
+            && self.doomed.is_empty()
+            && !self.inbox.has_wakes();
+        if is_idle {
+            self.leave_phase();
+        }
+        is_idle
     }
 
     /// Begins a pass, or a `start_now`, as far as "has already run in this one" goes.
@@ -26,7 +47,7 @@ impl Scheduler {
     /// Begins a pass of `phase`: what is queued from here on waits for the next.
     #[inline]
     pub fn open_pass(&mut self, phase: Phase) {
-        self.phase = self.phase_index(phase);
+        self.enter_phase(phase);
         self.phases[usize::from(self.phase)].has_run = true;
         if !self.doomed_later.is_empty() {
             self.doomed_later.drain(..).rev().for_each(|fiber| self.doomed.push_front(fiber));
@@ -43,33 +64,6 @@ impl Scheduler {
     pub fn take_stops(&mut self) {
         if self.inbox.has_stops() {
             self.inbox.clone().drain_stops(|id| self.stop_scope(Scope::Id(id)));
-        }
-    }
-
-    /// The next start to run. `is_absent` is asked about owners.
-    #[inline]
-    fn next_start(&mut self, is_absent: impl Fn(u32) -> bool) -> Option<u32> {
-        loop {
-            let ticket = match self.dequeue(Queue::Starts) {
-                Some(ticket) => ticket,
-                None => self.tickets.pop(&mut self.starting)?,
-            };
-            if !self.slots.get(ticket.fiber).is_some_and(|slot| slot.holds(ticket, State::Queued)) {
-                continue;
-            }
-            let slot = &mut self.slots[ticket.fiber];
-            let home = slot.home;
-            if is_absent(slot.owner) {
-                self.tickets.push(&mut self.queued, ticket);
-            } else if slot.flags.has(Flags::FIXED) && home != self.phase {
-                self.push_ticket(ticket, home, Queue::Starts);
-            } else if slot.flags.has(Flags::PAUSED) {
-                slot.state = State::HeldStart;
-            } else {
-                slot.state = State::Running;
-                slot.flags.set(Flags::FROM_CLEANUP, false);
-                return Some(ticket.fiber);
-            }
         }
     }
 
@@ -135,17 +129,21 @@ impl Scheduler {
         }
     }
 
-    /// Loads what due timers will need, in the order in which each address becomes known.
-    /// Gives the owners whose turn it is.
-    #[inline]
-    fn prefetch_due(&self) -> Option<(u32, u32)> {
-        let slot = |distance| self.slots.get(self.due.ahead(distance)?);
-        let far = slot(16)?;
-        prefetch(far);
-        prefetch(&raw const far.clock);
-        let near = slot(8)?;
-        prefetch(near.block?.0.as_ptr());
-        Some((near.owner, slot(4)?.owner))
+    /// Starts loading what the next few groups of due timers will need, each as its address becomes
+    /// known. Gives the owners of the next group, if it has any.
+    fn prefetch_due(&self) -> Option<[u32; GROUP]> {
+        self.due
+            .ahead(3 * GROUP, GROUP)
+            .iter()
+            .for_each(|ticket| self.slots.prefetch(ticket.fiber));
+        let mut owners = [NIL; GROUP];
+        for (ticket, owner) in self.due.ahead(2 * GROUP, GROUP).iter().zip(&mut owners) {
+            if let Some(slot) = self.slots.get(ticket.fiber) {
+                prefetch(slot.block.map_or(std::ptr::null_mut(), |block| block.0.as_ptr()));
+                *owner = slot.owner;
+            }
+        }
+        (owners != [NIL; GROUP]).then_some(owners)
     }
 }
 
@@ -156,15 +154,12 @@ impl Pass<'_> {
         #[cfg(feature = "tracing")]
         let _span = tracing::info_span!("pass", %phase).entered();
         let mut scheduler = self.scheduler();
-        scheduler.phase = scheduler.phase_index(phase);
+        scheduler.enter_phase(phase);
         scheduler.take_stops();
         drop(scheduler);
         self.tidy();
 
-        let some_absent = self.host.has_absent_owners();
-        self.run_each(|scheduler| {
-            scheduler.next_start(|owner| some_absent && self.host.is_absent(owner))
-        });
+        self.run_starts();
         self.scheduler().requeue(Queue::NextListeners, Queue::Listeners);
         self.run_timers(GAME_AND_REAL);
         self.run_listeners();
@@ -180,22 +175,36 @@ impl Pass<'_> {
         loop {
             let Some(fiber) = next(&mut self.scheduler()) else { return self.tidy() };
             // SAFETY: no fiber is running between steps, and a stopped one is in no queue.
-            unsafe { self.drive(fiber) };
+            unsafe { self.drive_apart(fiber) };
             self.tidy();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_timers(&self, roles: u8) {
         if self.scheduler().ring(roles) {
-            self.run_each(|scheduler| {
-                if let Some((soon, very_soon)) =
-                    scheduler.prefetch_due().filter(|&owners| owners != (NIL, NIL))
-                {
-                    self.host.prefetch(soon, very_soon);
-                }
-                scheduler.next_due()
-            });
+            self.run_due();
+        }
+    }
+
+    #[inline(never)]
+    fn run_due(&self) {
+        let mut earlier = None;
+        loop {
+            let owners = self.scheduler().prefetch_due();
+            if owners.is_some() || earlier.is_some() {
+                self.host.prefetch(
+                    owners.as_ref().map_or(&[], |o| o),
+                    earlier.as_ref().map_or(&[], |o: &[u32; GROUP]| o),
+                );
+            }
+            earlier = owners;
+            for _ in 0..GROUP {
+                let Some(fiber) = self.scheduler().next_due() else { return };
+                // SAFETY: no fiber is running between steps, and a stopped one is on no timer.
+                unsafe { self.drive(fiber) };
+                self.tidy();
+            }
         }
     }
 
@@ -231,7 +240,7 @@ impl Pass<'_> {
             drop(scheduler);
             if let Some(fiber) = receiver.or_else(|| Some(self.take_ready(0)?.0)) {
                 // SAFETY: no fiber is running between steps, and both sources give only live ones.
-                unsafe { self.drive(fiber) };
+                unsafe { self.drive_apart(fiber) };
             }
             self.scheduler().decisive = false;
             self.tidy();

@@ -5,6 +5,7 @@ use std::panic::Location;
 
 use super::frames::{Frame, Root};
 use super::groups::Key;
+use super::pass::Runner;
 use super::slot::{Flags, Slot, State};
 use super::{MOST_NESTED, Pass, Scheduler, Scope};
 use crate::behaviour::{Behaviour, CoroutineId, Phase, Tag};
@@ -47,10 +48,9 @@ pub(crate) struct Origin<'a> {
     pub location: &'static Location<'static>,
 }
 
-impl Origin<'_> {
+impl StartOptions {
     fn replaced(&self) -> impl Iterator<Item = Tag> {
-        let tags = self.options.into_iter().flat_map(|options| options.tags.iter().flatten());
-        tags.filter(|(_, replaces)| *replaces).map(|(tag, _)| *tag)
+        self.tags.iter().flatten().filter(|(_, replaces)| *replaces).map(|(tag, _)| *tag)
     }
 }
 
@@ -58,13 +58,17 @@ impl Scheduler {
     /// Checks the limit. A start that replaces something is let through.
     #[inline]
     pub fn check_room(&self, origin: Origin<'_>) -> Result<(), StartError> {
-        if self.live < self.config.limit { Ok(()) } else { self.check_replaces(origin) }
+        if self.live < self.config.limit {
+            Ok(())
+        } else {
+            self.check_replaces(origin.owner, origin.options)
+        }
     }
 
     #[cold]
-    fn check_replaces(&self, origin: Origin<'_>) -> Result<(), StartError> {
-        let taken = |tag| self.groups.first_member(Key::OwnerTag(origin.owner, tag)).is_some();
-        if origin.replaced().any(taken) {
+    fn check_replaces(&self, owner: u32, options: Option<&StartOptions>) -> Result<(), StartError> {
+        let taken = |tag| self.groups.first_member(Key::OwnerTag(owner, tag)).is_some();
+        if options.is_some_and(|options| options.replaced().any(taken)) {
             Ok(())
         } else {
             Err(StartError { limit: self.config.limit })
@@ -72,7 +76,7 @@ impl Scheduler {
     }
 
     /// Starts a coroutine in the next pass. The caller has checked that there is room.
-    #[inline]
+    #[inline(always)]
     pub fn start_queued<T: Send + 'static>(
         &mut self,
         origin: Origin<'_>,
@@ -91,7 +95,7 @@ impl Scheduler {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn admit<T: Send + 'static>(
         &mut self,
         origin: Origin<'_>,
@@ -99,7 +103,7 @@ impl Scheduler {
     ) -> CoroutineId {
         let (home, flags) = match origin.options {
             None => (USUAL_HOME, Flags::default()),
-            Some(options) => self.make_way(origin, options),
+            Some(options) => self.make_way(origin.owner, options),
         };
         let frame = self.make_frame(Root(behaviour), origin.location);
         let id = self.new_fiber(frame, origin.owner, home, flags);
@@ -108,27 +112,29 @@ impl Scheduler {
             self.own(id.slot, origin.owner);
         }
         if origin.options.is_some() || self.groups.tuned > 0 {
-            self.label(id.slot, origin);
+            self.label(id.slot, origin.owner, origin.options);
         }
         id
     }
 
     /// Stops those that are replaced, and gives the new fiber's home and flags.
-    fn make_way(&mut self, origin: Origin<'_>, options: &StartOptions) -> (u8, Flags) {
+    #[inline(never)]
+    fn make_way(&mut self, owner: u32, options: &StartOptions) -> (u8, Flags) {
         let home = self.phase_index(options.home);
-        origin.replaced().for_each(|tag| self.stop_scope(Scope::OwnerTag(origin.owner, tag)));
+        options.replaced().for_each(|tag| self.stop_scope(Scope::OwnerTag(owner, tag)));
         (home, if options.home.is_fixed() { Flags::FIXED } else { Flags::default() })
     }
 
-    fn label(&mut self, fiber: u32, origin: Origin<'_>) {
-        if let Some(options) = origin.options {
+    #[inline(never)]
+    fn label(&mut self, fiber: u32, owner: u32, options: Option<&StartOptions>) {
+        if let Some(options) = options {
             if options.name.is_some() {
                 let detail = self.detail_of(fiber);
                 self.details[detail].name = options.name;
             }
             for &(tag, _) in options.tags.iter().flatten() {
                 self.join_group(fiber, Key::Tag(tag));
-                self.join_group(fiber, Key::OwnerTag(origin.owner, tag));
+                self.join_group(fiber, Key::OwnerTag(owner, tag));
             }
         }
         if self.groups.tuned > 0 {
@@ -136,7 +142,7 @@ impl Scheduler {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn new_fiber(
         &mut self,
         frame: Frame,
@@ -194,7 +200,7 @@ impl Scheduler {
         (id, detail)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn queue_start(&mut self, fiber: u32) {
         let ticket = self.new_ticket(fiber, State::Queued);
         self.tickets.push(&mut self.queued, ticket);
@@ -245,7 +251,7 @@ impl Pass<'_> {
     /// Runs a new coroutine to its first yield, or queues it. Those it replaces are among the
     /// doomed, from `doomed` on.
     fn launch(&self, id: CoroutineId, may_run: bool, doomed: usize) {
-        let starter = self.fiber();
+        let starter = Runner { fiber: self.fiber(), owner: self.owner() };
         let mut scheduler = self.scheduler();
         if scheduler.reaping {
             let pass = scheduler.pass;
@@ -261,7 +267,7 @@ impl Pass<'_> {
         {
             return scheduler.queue_start(id.slot);
         }
-        scheduler.starters.push(starter);
+        scheduler.starters.push(starter.fiber);
         let replaces_running =
             scheduler.doomed.range(doomed..).any(|&old| scheduler.is_in_use(old));
         let replaces = scheduler.doomed.len() > doomed;
@@ -278,11 +284,11 @@ impl Pass<'_> {
                 drop(scheduler);
                 // SAFETY: the fiber is new and not stopped, and nothing else can run it: it is in
                 // no queue.
-                unsafe { self.drive(id.slot) };
+                unsafe { self.drive_apart(id.slot) };
                 scheduler = self.scheduler();
             }
         }
         scheduler.starters.pop();
-        self.set_fiber(starter);
+        self.set_runner(starter);
     }
 }

@@ -1,6 +1,7 @@
 //! Ending fibers. `stop` only marks, so any thread may call it; `reap` drops frames inside a pass.
 
 use super::groups::Key;
+use super::pass::Runner;
 use super::slot::{Flags, Slot, State};
 use super::{Join, Pass, Scheduler};
 use crate::behaviour::Reason;
@@ -53,16 +54,29 @@ impl Scheduler {
         }
     }
 
-    /// Ends a started coroutine whose frame is gone.
-    #[inline]
-    pub(super) fn end(&mut self, fiber: u32) {
-        let slot = &self.slots[fiber];
-        if slot.detail != NIL || slot.flags.has(Flags::STOPPED) {
+    /// Ends a started coroutine that has returned.
+    ///
+    /// # Safety
+    ///
+    /// Its frame has just given `StepKind::Ended`, and so has been dropped.
+    #[inline(always)]
+    pub(super) unsafe fn end(&mut self, fiber: u32) {
+        let Slot { detail, flags, state, token, links, .. } = self.slots[fiber];
+        // SAFETY: as the caller promises.
+        unsafe { self.free_ended(fiber) };
+        if detail != NIL || flags.has(Flags::STOPPED) {
             return self.stop(fiber);
         }
         self.live -= 1;
-        self.leave(fiber);
-        self.disown(fiber);
+        match state {
+            // It is running, so its list is being walked, and will count the gap.
+            State::Listed => _ = self.run_lists.vacate(token),
+            State::Running => {}
+            _ => self.leave(fiber),
+        }
+        if links.next != NIL {
+            self.disown(fiber);
+        }
         self.free_slot(fiber);
     }
 
@@ -84,7 +98,7 @@ impl Scheduler {
         self.free_slot(fiber);
     }
 
-    #[inline]
+    #[inline(always)]
     fn free_slot(&mut self, fiber: u32) {
         self.slots.release_with(fiber, |slot| {
             (slot.state, slot.flags, slot.detail) = (State::Running, Flags::STOPPED, NIL);
@@ -143,7 +157,7 @@ impl Scheduler {
 
 impl Pass<'_> {
     /// Reaps if there is anything to reap.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tidy(&self) {
         if !self.scheduler().doomed.is_empty() {
             self.reap();
@@ -152,12 +166,13 @@ impl Pass<'_> {
 
     /// Drops the frames of the doomed, and of those that their cleanups stop in turn.
     /// Every running fiber must be among the starters.
+    #[inline(never)]
     pub(super) fn reap(&self) {
         let mut in_use = 0;
         let mut scheduler = self.scheduler();
         scheduler.reaping = true;
         while let Some(fiber) = scheduler.next_doomed(&mut in_use) {
-            self.set_fiber(fiber);
+            self.set_runner(Runner { fiber, owner: scheduler.slots[fiber].owner });
             // SAFETY: `doom` vacated the fiber's entry. It is not running, since `next_doomed` passes
             // over the starters.
             while let Some(corpse) = unsafe { scheduler.pop_frame(fiber) } {
@@ -170,7 +185,7 @@ impl Pass<'_> {
             scheduler.free_fiber(fiber);
         }
         scheduler.reaping = false;
-        self.set_fiber(NIL);
+        self.set_runner(Runner::NONE);
     }
 }
 
@@ -207,8 +222,7 @@ mod tests {
         let id = scheduler.start_queued(origin, wait::forever());
         assert!(scheduler.is_alive(id));
         // SAFETY: a plain wait has nothing to drop.
-        unsafe { scheduler.free_ended(id.slot) };
-        scheduler.end(id.slot);
+        unsafe { scheduler.end(id.slot) };
         id
     }
 

@@ -19,7 +19,7 @@ impl Slot {
 
 impl Scheduler {
     /// How fast the fiber's clock runs for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn rate(&self, slot: &Slot) -> f64 {
         if slot.flags.has(Flags::PAUSED) {
             0.0
@@ -41,18 +41,27 @@ impl Scheduler {
     }
 
     /// Sets the fiber's mark `left` of its own time ahead. Speed and pause move it from then on.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_mark(&mut self, fiber: u32, clock: Clock, left: f64) {
-        self.slots[fiber].clock = clock;
-        let (rate, now) = (self.rate(&self.slots[fiber]), self.clocks.now(clock));
+        let now = self.clocks.now(clock);
+        let slot = &mut self.slots[fiber];
+        slot.clock = clock;
+        if slot.detail == NIL
+            && !slot.flags.has(Flags::PAUSED.or(Flags::FROZEN))
+            && now + left != now
+        {
+            slot.mark = now + left;
+        } else {
+            self.set_mark_at_rate(fiber, now, left);
+        }
+    }
+
+    fn set_mark_at_rate(&mut self, fiber: u32, now: f64, left: f64) {
+        let rate = self.rate(&self.slots[fiber]);
         let slot = &mut self.slots[fiber];
         slot.flags.set(Flags::FROZEN, rate == 0.0);
-        slot.mark = match rate {
-            1.0 => now + left,
-            0.0 => return slot.mark = left,
-            _ => now + left / rate,
-        };
-        if slot.mark == now && left > 0.0 {
+        slot.mark = if rate == 0.0 { left } else { now + left / rate };
+        if rate > 0.0 && slot.mark == now && left > 0.0 {
             slot.mark = now.next_up();
         }
     }
@@ -64,7 +73,7 @@ impl Scheduler {
     }
 
     /// Has a fiber that is in no queue sleep until its mark.
-    #[inline]
+    #[inline(always)]
     pub(super) fn sleep(&mut self, fiber: u32) {
         self.new_ticket(fiber, State::Timer);
         self.timers += 1;
@@ -72,7 +81,7 @@ impl Scheduler {
     }
 
     /// Files a ticket for a fiber on a timer. It keeps its token, and so its place among equals.
-    #[inline]
+    #[inline(always)]
     pub(super) fn file_timer(&mut self, fiber: u32) {
         let slot = &mut self.slots[fiber];
         slot.flags.set(Flags::PARITY, self.parity);
@@ -82,8 +91,11 @@ impl Scheduler {
         if deadline <= now && slot.home == self.phase && self.ringing & (1 << role) != 0 {
             self.due.push(Ticket { deadline: (deadline - now).into(), ..ticket });
         } else {
-            let wheel = &mut self.phases[usize::from(slot.home)].wheels[role];
-            wheel.get_or_insert_with(|| Wheel::new(now)).insert(&mut self.tickets, ticket);
+            let home = &mut self.phases[usize::from(slot.home)];
+            home.is_used = true;
+            home.wheels[role]
+                .get_or_insert_with(|| Wheel::new(now))
+                .insert(&mut self.tickets, ticket);
         }
     }
 
@@ -91,7 +103,7 @@ impl Scheduler {
     /// and says whether there are any. Deadlines become relative, so that clocks can be compared.
     #[inline]
     pub(super) fn ring(&mut self, roles: u8) -> bool {
-        let clocks = Clock::of_home(self.in_fixed_phase());
+        let clocks = Clock::of_home(self.in_fixed_phase);
         let wheels = &mut self.phases[usize::from(self.phase)].wheels;
         for (role, wheel) in wheels.iter_mut().enumerate() {
             if let Some(wheel) = wheel.as_mut().filter(|_| roles & (1 << role) != 0) {
@@ -109,15 +121,15 @@ impl Scheduler {
     }
 
     /// Takes the next due fiber off its timer.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_due(&mut self) -> Option<u32> {
         while let Some(ticket) = self.due.pop() {
-            let Some(slot) = self.slots.get(ticket.fiber) else { continue };
+            let Some(slot) = self.slots.get_mut(ticket.fiber) else { continue };
             let late = |deadline| deadline - self.clocks.now(slot.clock);
             if slot.holds(ticket, State::Timer)
                 && slot.deadline().map(late) == Some(ticket.deadline.0)
             {
-                self.slots[ticket.fiber].state = State::Running;
+                slot.state = State::Running;
                 self.timers -= 1;
                 return Some(ticket.fiber);
             }

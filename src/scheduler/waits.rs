@@ -22,22 +22,23 @@ impl Scheduler {
         self.cancelled += 1;
     }
 
-    /// Has a fiber sleep for `length` seconds on its game clock, or on the real one.
-    #[inline]
-    pub(super) fn wait_time(&mut self, fiber: u32, length: f64, real: bool, seat: Seat) {
-        if length <= 0.0 {
-            return self.wait_frame(fiber, seat);
+    /// Has a fiber sleep for `length` seconds, above zero, on its game clock or on the real one.
+    #[inline(always)]
+    pub(super) fn wait_time(&mut self, fiber: u32, length: f64, real: bool) {
+        let slot = &self.slots[fiber];
+        let clock = if real { Clock::Real } else { slot.game_clock() };
+        if slot.state != State::Running {
+            self.leave(fiber);
         }
-        self.leave(fiber);
         if length == f64::INFINITY {
             return self.slots[fiber].state = State::Forever;
         }
-        let clock = if real { Clock::Real } else { self.slots[fiber].game_clock() };
         self.set_mark(fiber, clock, length - tolerance(length));
         self.sleep(fiber);
     }
 
-    /// Handles the waits that are neither for the next frame nor for a length of time.
+    /// Handles the waits that the trampoline has no copy of.
+    #[inline(never)]
     pub(super) fn wait_otherwise(&mut self, fiber: u32, step: Step) {
         let slot = &self.slots[fiber];
         if step.kind == StepKind::Listen
@@ -48,8 +49,11 @@ impl Scheduler {
         }
         let [.., frames] = Clock::of_home(slot.flags.has(Flags::FIXED));
         let has_mark = slot.clock != Clock::None;
-        self.leave(fiber);
+        if slot.state != State::Running {
+            self.leave(fiber);
+        }
         match step.kind {
+            StepKind::Seconds | StepKind::RealSeconds => self.wait_frame(fiber, Seat::NONE),
             StepKind::Frames => {
                 self.set_mark(fiber, frames, step.value * FRAME);
                 self.sleep(fiber);

@@ -1,16 +1,18 @@
+use std::ptr::NonNull;
+
 use super::{NIL, Record, Slab, prefetch};
 
 const CHUNK: u32 = 32;
 
-#[repr(C)]
 struct Chunk<T> {
     next: u32,
-    items: [T; CHUNK as usize],
+    /// `CHUNK` items, which stay put when the slab grows. Empty if its memory was given back.
+    items: Vec<T>,
 }
 
 impl<T: Copy + Default> Record for Chunk<T> {
     fn vacant(_: u32) -> Self {
-        Self { next: NIL, items: [T::default(); CHUNK as usize] }
+        Self { next: NIL, items: vec![T::default(); CHUNK as usize] }
     }
 
     fn link(&mut self) -> &mut u32 {
@@ -18,17 +20,31 @@ impl<T: Copy + Default> Record for Chunk<T> {
     }
 }
 
-/// A queue whose items live in a [`Lists`]. Dropping one that has items leaks their chunks.
-#[derive(Default)]
-pub(crate) struct List {
+/// A queue whose items live in a [`Lists`], which must be the same one for all its life.
+/// Dropping one that has items leaks their chunks.
+pub(crate) struct List<T> {
+    /// The items of the last chunk, if `end` is inside one.
+    last: NonNull<T>,
     /// The place of the first item: chunk × `CHUNK` + offset.
     head: u32,
-    /// The place of the last item.
-    tail: u32,
+    /// The place after the last item. It is a multiple of `CHUNK` if there is no room there.
+    end: u32,
     len: u32,
 }
 
-impl List {
+// SAFETY: the pointer is used only through `&mut Lists<T>`, which owns what it points to.
+unsafe impl<T: Send> Send for List<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for List<T> {}
+
+impl<T> Default for List<T> {
+    #[inline]
+    fn default() -> Self {
+        Self { last: NonNull::dangling(), head: 0, end: 0, len: 0 }
+    }
+}
+
+impl<T> List<T> {
     #[inline]
     pub fn len(&self) -> usize {
         self.len as usize
@@ -44,7 +60,7 @@ impl List {
 #[derive(Default)]
 pub(crate) struct Cursor {
     seen: u32,
-    last: u32,
+    end: u32,
 }
 
 /// Storage for any number of queues, in shared chunks.
@@ -53,69 +69,104 @@ pub(crate) struct Cursor {
 /// however the items are spread among them.
 #[derive(Default)]
 pub(crate) struct Lists<T> {
-    chunks: Slab<Chunk<T>, 64>,
+    chunks: Slab<Chunk<T>>,
+    /// How many chunks have given their memory back.
+    hollow: usize,
 }
 
 impl<T: Copy + Default> Lists<T> {
     /// Appends `item` and gives its place.
-    #[inline]
-    pub fn push(&mut self, list: &mut List, item: T) -> u32 {
-        let mut place = list.tail + 1;
-        if list.len == 0 || place.is_multiple_of(CHUNK) {
-            place = self.add_chunk(list);
+    #[inline(always)]
+    pub fn push(&mut self, list: &mut List<T>, item: T) -> u32 {
+        if list.end.is_multiple_of(CHUNK) {
+            self.add_chunk(list);
         }
-        *self.at(place) = item;
-        list.tail = place;
-        list.len += 1;
+        let place = list.end;
+        (list.end, list.len) = (place + 1, list.len + 1);
+        // SAFETY: `add_chunk` pointed `last` at the `CHUNK` items of a chunk that the list holds
+        // until it is empty, when `end` is reset. We hold the chunks exclusively.
+        unsafe { list.last.add((place % CHUNK) as usize).write(item) };
         place
     }
 
-    fn add_chunk(&mut self, list: &mut List) -> u32 {
-        let (chunk, _) = self.chunks.claim();
-        let place = chunk.checked_mul(CHUNK).expect("the scheduler's queues are full");
+    #[inline(never)]
+    fn add_chunk(&mut self, list: &mut List<T>) {
+        let (index, chunk) = self.chunks.claim();
+        assert!(index < NIL / CHUNK, "the scheduler's tables are full");
+        if chunk.items.is_empty() {
+            *chunk = Chunk::vacant(0);
+            self.hollow -= 1;
+        }
+        list.last = NonNull::new(chunk.items.as_mut_ptr()).expect("a `Vec` is never null");
         if list.len == 0 {
-            list.head = place;
+            list.head = index * CHUNK;
         } else {
-            self.chunks[list.tail / CHUNK].next = chunk;
+            self.chunks[list.end / CHUNK - 1].next = index;
         }
-        place
+        list.end = index * CHUNK;
     }
 
-    #[inline]
-    pub fn pop(&mut self, list: &mut List) -> Option<T> {
-        (!list.is_empty()).then(|| self.pop_some(list, 1)[0])
+    #[inline(always)]
+    pub fn first(&self, list: &List<T>) -> Option<T> {
+        (!list.is_empty())
+            .then(|| self.chunks[list.head / CHUNK].items[(list.head % CHUNK) as usize])
     }
 
-    /// Takes the items of the first chunk from a list that is not empty, up to `most` of them.
-    #[inline]
-    pub fn pop_some(&mut self, list: &mut List, most: u32) -> &[T] {
-        let (chunk, offset) = (list.head / CHUNK, list.head % CHUNK);
-        let count = most.min(list.len).min(CHUNK - offset);
-        list.len -= count;
-        list.head += count;
-        if list.len == 0 || offset + count == CHUNK {
-            self.drop_chunk(list, chunk);
+    #[inline(always)]
+    pub fn pop(&mut self, list: &mut List<T>) -> Option<T> {
+        let item = self.first(list)?;
+        self.skip(list, 1);
+        Some(item)
+    }
+
+    /// The items in the first chunk of a list.
+    #[inline(always)]
+    pub fn front(&self, list: &List<T>) -> &[T] {
+        if list.is_empty() {
+            return &[];
         }
-        &self.chunks[chunk].items[offset as usize..][..count as usize]
+        let offset = list.head % CHUNK;
+        &self.chunks[list.head / CHUNK].items[offset as usize..]
+            [..list.len.min(CHUNK - offset) as usize]
     }
 
-    fn drop_chunk(&mut self, list: &mut List, chunk: u32) {
-        if list.len > 0 {
+    /// Drops the first `count` items, which are some of those in `front`.
+    #[inline(always)]
+    pub fn skip(&mut self, list: &mut List<T>, count: usize) {
+        debug_assert!((1..=self.front(list).len()).contains(&count));
+        list.len -= count as u32;
+        list.head += count as u32;
+        if list.len == 0 || list.head.is_multiple_of(CHUNK) {
+            self.drop_chunk(list);
+        }
+    }
+
+    #[inline(never)]
+    fn drop_chunk(&mut self, list: &mut List<T>) {
+        let chunk = (list.head - 1) / CHUNK;
+        if list.len == 0 {
+            *list = List::default();
+        } else {
             let next = self.chunks[chunk].next;
             list.head = next * CHUNK;
-            self.chunks[next].items.iter().step_by(4).for_each(|item| prefetch(item));
+            // The chunk after that, since this one is needed at once.
+            if let Some(later) =
+                self.chunks.get(self.chunks[next].next).filter(|_| list.len > CHUNK)
+            {
+                later.items.iter().step_by(4).for_each(|item| prefetch(item));
+            }
         }
         self.chunks.release(chunk);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&mut self, place: u32) -> &mut T {
         &mut self.chunks[place / CHUNK].items[(place % CHUNK) as usize]
     }
 
     /// Moves all of `from` to the end of `to`.
     #[inline]
-    pub fn append(&mut self, to: &mut List, from: &mut List) {
+    pub fn append(&mut self, to: &mut List<T>, from: &mut List<T>) {
         if to.is_empty() {
             std::mem::swap(to, from);
         }
@@ -124,44 +175,66 @@ impl<T: Copy + Default> Lists<T> {
         }
     }
 
-    /// Keeps the items that `keep` accepts, in order. They get new places.
-    pub fn retain(&mut self, list: &mut List, mut keep: impl FnMut(&T) -> bool) {
+    /// Keeps the items that `keep` accepts, in order, and tells `moved` their new places.
+    pub fn retain_moving(
+        &mut self,
+        list: &mut List<T>,
+        mut keep: impl FnMut(&T) -> bool,
+        mut moved: impl FnMut(T, u32),
+    ) {
         let mut old = std::mem::take(list);
-        while let Some(item) = self.pop(&mut old) {
-            if keep(&item) {
-                self.push(list, item);
+        let mut batch = [T::default(); CHUNK as usize];
+        while let items @ [_, ..] = self.front(&old) {
+            let mut kept = 0;
+            for item in items {
+                batch[kept % CHUNK as usize] = *item;
+                kept += usize::from(keep(item));
             }
+            self.skip(&mut old, items.len());
+            batch[..kept].iter().for_each(|&item| moved(item, self.push(list, item)));
         }
+    }
+
+    pub fn retain(&mut self, list: &mut List<T>, keep: impl FnMut(&T) -> bool) {
+        self.retain_moving(list, keep, |_, _| {});
     }
 
     /// The next stretch of a list that may be pushed to, but not popped, during the walk: the place
     /// of its first item, and its items. They stay valid as long as they are in the list.
     #[inline]
-    pub fn stretch(&mut self, list: &List, cursor: &mut Cursor) -> Option<(u32, *mut [T])> {
+    pub fn stretch(&mut self, list: &List<T>, cursor: &mut Cursor) -> Option<(u32, *mut [T])> {
         if cursor.seen == list.len {
             return None;
         }
-        let place = match cursor.last + 1 {
+        let place = match cursor.end {
             _ if cursor.seen == 0 => list.head,
-            next if next.is_multiple_of(CHUNK) => self.chunks[cursor.last / CHUNK].next * CHUNK,
-            next => next,
+            end if end.is_multiple_of(CHUNK) => self.chunks[end / CHUNK - 1].next * CHUNK,
+            end => end,
         };
         let count = (list.len - cursor.seen).min(CHUNK - place % CHUNK);
         cursor.seen += count;
-        cursor.last = place + count - 1;
-        let chunk = self.chunks.pointer(place / CHUNK);
-        let items = chunk.wrapping_byte_add(std::mem::offset_of!(Chunk<T>, items)).cast::<T>();
-        let first = items.wrapping_add((place % CHUNK) as usize);
+        cursor.end = place + count;
+        let first =
+            self.chunks[place / CHUNK].items.as_mut_ptr().wrapping_add((place % CHUNK) as usize);
         Some((place, std::ptr::slice_from_raw_parts_mut(first, count as usize)))
     }
 
     /// Makes room for `items` spread over `lists` queues, and gives back chunks beyond that.
     pub fn fit(&mut self, items: usize, lists: usize) {
-        self.chunks.fit(items.div_ceil(CHUNK as usize) + lists);
+        let keep = items.div_ceil(CHUNK as usize) + lists;
+        let spare = keep.saturating_sub(self.chunks.len());
+        let vacant = self.chunks.fit(keep);
+        self.hollow = vacant.len().saturating_sub(spare);
+        for (rank, index) in vacant.into_iter().enumerate() {
+            let items = &mut self.chunks[index].items;
+            items.resize(if rank < spare { CHUNK as usize } else { 0 }, T::default());
+            items.shrink_to_fit();
+        }
     }
 
     pub fn bytes(&self) -> usize {
-        self.chunks.bytes()
+        let full = self.chunks.end() as usize - self.hollow;
+        self.chunks.bytes() + full * CHUNK as usize * size_of::<T>()
     }
 }
 

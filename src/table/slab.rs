@@ -4,95 +4,99 @@ use super::{NIL, vec_bytes};
 
 /// A row of a [`Slab`].
 pub(crate) trait Record {
-    /// An unused row. `floor` is the highest [`Record::floor`] that its page ever held.
+    /// An unused row. `floor` is the highest [`Record::floor`] of any row that was given back.
     fn vacant(floor: u32) -> Self;
 
     /// A field that the slab may use while the row is vacant.
     fn link(&mut self) -> &mut u32;
 
-    /// A counter that must survive the release of the row's page.
+    /// A counter that must survive when the row's memory is given back.
     fn floor(&self) -> u32 {
         0
     }
 }
 
-/// Rows in pages, so that growing moves nothing and a few survivors do not pin a burst's memory.
+/// Rows with a free list through the vacant ones. A released row keeps all but its link.
 ///
-/// A released row keeps its contents, apart from its link.
-pub(crate) struct Slab<T, const PAGE: usize = 1024> {
-    /// Each holds `PAGE` rows, or none if it was given back.
-    pages: Vec<Vec<T>>,
-    /// The pages that were given back, with their floors, lowest last.
-    gaps: Vec<(usize, u32)>,
+/// It is one array, because pages would double the cost of each look-up.
+pub(crate) struct Slab<T> {
+    rows: Vec<T>,
     free: u32,
     len: usize,
+    floor: u32,
 }
 
-impl<T, const PAGE: usize> Default for Slab<T, PAGE> {
+impl<T> Default for Slab<T> {
     fn default() -> Self {
-        Self { pages: Vec::new(), gaps: Vec::new(), free: NIL, len: 0 }
+        Self { rows: Vec::new(), free: NIL, len: 0, floor: 0 }
     }
 }
 
-impl<T: Record, const PAGE: usize> Slab<T, PAGE> {
+impl<T: Record> Slab<T> {
     /// The number of claimed rows.
     #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// One past the highest index there has been.
+    /// One past the highest index.
     pub fn end(&self) -> u32 {
-        (self.pages.len() * PAGE) as u32
+        self.rows.len() as u32
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn claim(&mut self) -> (u32, &mut T) {
-        if self.free == NIL {
-            self.add_page();
+        if self.free as usize >= self.rows.len() {
+            // In small steps, so that little lies unused.
+            self.grow((self.rows.len() / 12).max(64));
         }
         let index = self.free;
-        let row = &mut self.pages[index as usize / PAGE][index as usize % PAGE];
+        let row = &mut self.rows[index as usize];
         self.free = *row.link();
         self.len += 1;
         (index, row)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, index: u32) {
         self.release_with(index, |_| true);
     }
 
     /// Releases a row after showing it to `last`, which says whether it may ever be used again.
-    #[inline]
+    #[inline(always)]
     pub fn release_with(&mut self, index: u32, last: impl FnOnce(&mut T) -> bool) {
-        let row = &mut self.pages[index as usize / PAGE][index as usize % PAGE];
+        let row = &mut self.rows[index as usize];
         self.len -= 1;
         if last(row) {
             *row.link() = std::mem::replace(&mut self.free, index);
         }
     }
 
-    /// The row at `index`, claimed or vacant, if its page exists.
-    #[inline]
+    /// The row at `index`, claimed or vacant.
+    #[inline(always)]
     pub fn get(&self, index: u32) -> Option<&T> {
-        self.pages.get(index as usize / PAGE)?.get(index as usize % PAGE)
+        self.rows.get(index as usize)
     }
 
-    /// A pointer to a row that other uses of the slab leave valid, until its page is given back.
-    #[inline]
-    pub fn pointer(&mut self, index: u32) -> *mut T {
-        let page = &mut self.pages[index as usize / PAGE];
-        assert_eq!(page.len(), PAGE);
-        page.as_mut_ptr().wrapping_add(index as usize % PAGE)
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: u32) -> Option<&mut T> {
+        self.rows.get_mut(index as usize)
     }
 
-    /// Holds room for `keep` rows, and gives back vacant pages beyond that. Low rows are then
-    /// claimed first.
-    pub fn fit(&mut self, keep: usize) {
-        while self.capacity() < keep {
-            self.add_page();
+    /// Starts loading a row, which need not exist.
+    #[inline(always)]
+    pub fn prefetch(&self, index: u32) {
+        let row = self.rows.as_ptr().wrapping_add(index as usize);
+        super::prefetch(row);
+        if size_of::<T>() > 16 {
+            super::prefetch(row.wrapping_add(1).wrapping_byte_sub(1));
         }
+    }
+
+    /// Holds room for `keep` rows, and gives back those above both that and the highest in use.
+    /// Gives the vacant rows in the order in which they will be claimed, the lowest first.
+    pub fn fit(&mut self, keep: usize) -> Vec<u32> {
+        self.grow(keep.saturating_sub(self.rows.len()));
         let mut vacant = Vec::new();
         let mut index = std::mem::replace(&mut self.free, NIL);
         while index != NIL {
@@ -100,59 +104,48 @@ impl<T: Record, const PAGE: usize> Slab<T, PAGE> {
             index = *self[index].link();
         }
         vacant.sort_unstable();
-        for rows in vacant.chunk_by(|a, b| *a as usize / PAGE == *b as usize / PAGE).rev() {
-            if rows.len() == PAGE && self.capacity() >= keep + PAGE {
-                let page = rows[0] as usize / PAGE;
-                let rows = std::mem::take(&mut self.pages[page]);
-                self.gaps.push((page, rows.iter().map(T::floor).max().unwrap_or(0)));
-            } else {
-                for &index in rows.iter().rev() {
-                    *self[index].link() = std::mem::replace(&mut self.free, index);
-                }
-            }
+        while self.rows.len() > keep && vacant.pop_if(|last| *last + 1 == self.end()).is_some() {
+            self.floor = self.rows.pop().map_or(0, |row| row.floor()).max(self.floor);
         }
-        self.gaps.sort_unstable_by(|a, b| b.cmp(a));
+        self.rows.shrink_to_fit();
+        for &index in vacant.iter().rev() {
+            *self[index].link() = std::mem::replace(&mut self.free, index);
+        }
+        vacant
     }
 
     pub fn bytes(&self) -> usize {
-        self.capacity() * size_of::<T>() + vec_bytes(&self.pages) + vec_bytes(&self.gaps)
-    }
-
-    fn capacity(&self) -> usize {
-        (self.pages.len() - self.gaps.len()) * PAGE
+        vec_bytes(&self.rows)
     }
 
     #[cold]
-    fn add_page(&mut self) {
-        let (page, floor) = self.gaps.pop().unwrap_or_else(|| {
-            assert!(
-                (self.pages.len() + 2) * PAGE < NIL as usize,
-                "the scheduler's tables are full: they hold about four billion rows"
-            );
-            self.pages.push(Vec::new());
-            (self.pages.len() - 1, 0)
-        });
-        let mut rows: Vec<T> = (0..PAGE).map(|_| T::vacant(floor)).collect();
-        for (offset, row) in rows.iter_mut().enumerate().rev() {
-            *row.link() = std::mem::replace(&mut self.free, (page * PAGE + offset) as u32);
+    fn grow(&mut self, more: usize) {
+        let old = self.rows.len();
+        assert!(
+            more < NIL as usize - old,
+            "the scheduler's tables are full: they hold about four billion rows"
+        );
+        self.rows.reserve_exact(more);
+        self.rows.resize_with(old + more, || T::vacant(self.floor));
+        for (index, row) in self.rows.iter_mut().enumerate().skip(old).rev() {
+            *row.link() = std::mem::replace(&mut self.free, index as u32);
         }
-        self.pages[page] = rows;
     }
 }
 
-impl<T, const PAGE: usize> Index<u32> for Slab<T, PAGE> {
+impl<T> Index<u32> for Slab<T> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, index: u32) -> &T {
-        &self.pages[index as usize / PAGE][index as usize % PAGE]
+        &self.rows[index as usize]
     }
 }
 
-impl<T, const PAGE: usize> IndexMut<u32> for Slab<T, PAGE> {
-    #[inline]
+impl<T> IndexMut<u32> for Slab<T> {
+    #[inline(always)]
     fn index_mut(&mut self, index: u32) -> &mut T {
-        &mut self.pages[index as usize / PAGE][index as usize % PAGE]
+        &mut self.rows[index as usize]
     }
 }
 
@@ -180,22 +173,21 @@ mod tests {
     }
 
     #[test]
-    fn a_survivor_keeps_only_its_own_page_and_floors_outlive_theirs() {
-        let mut slab = Slab::<Row, 4>::default();
+    fn shrinks_to_its_last_survivor_and_remembers_the_floor() {
+        let mut slab = Slab::<Row>::default();
         for expected in 0..12 {
             let (index, row) = slab.claim();
             row.generation = 100 + index;
             assert_eq!(index, expected);
         }
-        (0..11).for_each(|index| slab.release(index));
+        (0..12).filter(|&index| index != 2).for_each(|index| slab.release(index));
         slab.fit(0);
-        assert_eq!((slab.capacity(), slab.len()), (4, 1));
-        assert!(slab.get(0).is_none());
+        assert_eq!((slab.end(), slab.len()), (3, 1));
 
-        let claimed = [(); 4].map(|()| {
+        let claimed = [(); 3].map(|()| {
             let (index, row) = slab.claim();
             (index, row.generation)
         });
-        assert_eq!(claimed, [(8, 108), (9, 109), (10, 110), (0, 103)]);
+        assert_eq!(claimed, [(0, 100), (1, 101), (3, 111)]);
     }
 }

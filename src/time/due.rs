@@ -93,7 +93,7 @@ impl Due {
         self.heap.push(Reverse(Ticket { token: ticket.token.wrapping_sub(self.origin), ..ticket }));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<Ticket> {
         let ticket = match self.crowd.get(self.read) {
             Some(ticket) if self.heap.peek().is_none_or(|Reverse(least)| ticket < least) => {
@@ -105,10 +105,11 @@ impl Due {
         Some(Ticket { token: ticket.token.wrapping_add(self.origin), ..ticket })
     }
 
-    /// The fiber that is about `distance` pops away.
+    /// Up to `count` tickets that are about `distance` pops away.
     #[inline]
-    pub fn ahead(&self, distance: usize) -> Option<u32> {
-        Some(self.crowd.get(self.read + distance)?.fiber)
+    pub fn ahead(&self, distance: usize, count: usize) -> &[Ticket] {
+        let later = self.crowd.get(self.read + distance..).unwrap_or(&[]);
+        &later[..count.min(later.len())]
     }
 
     /// Holds room for exactly `tickets` due at once. Only between passes.

@@ -14,7 +14,7 @@ const LEVELS: usize = 3;
 const WIDER: usize = 8;
 
 struct Bucket {
-    list: List,
+    list: List<Ticket>,
     /// No ticket here is due before this.
     earliest: f64,
 }
@@ -36,7 +36,7 @@ fn ring() -> Box<Ring> {
 pub(crate) struct Wheel {
     rings: [Box<Ring>; LEVELS],
     counts: [usize; LEVELS],
-    beyond: List,
+    beyond: List<Ticket>,
     /// The reading at the last call of `take_due`, and its tick.
     now: f64,
     tick: u64,
@@ -67,22 +67,33 @@ impl Wheel {
         self.counts.iter().sum::<usize>() + self.beyond.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, store: &mut Lists<Ticket>, ticket: Ticket) {
         let tick = tick_of(ticket.deadline.0).max(self.tick);
-        for level in 0..LEVELS {
-            let index = tick >> (level * WIDER);
-            if index - (self.tick >> (level * WIDER)) < RING {
-                let bucket = &mut self.rings[level][(index % RING) as usize];
-                if ticket.deadline.0 < bucket.earliest {
-                    bucket.earliest = ticket.deadline.0;
-                }
-                store.push(&mut bucket.list, ticket);
-                self.counts[level] += 1;
-                return;
-            }
+        if tick - self.tick < RING {
+            self.file(store, 0, tick, ticket);
+        } else {
+            self.insert_far(store, tick, ticket);
         }
-        store.push(&mut self.beyond, ticket);
+    }
+
+    #[inline(never)]
+    fn insert_far(&mut self, store: &mut Lists<Ticket>, tick: u64, ticket: Ticket) {
+        let reaches =
+            |level: &usize| (tick >> (level * WIDER)) - (self.tick >> (level * WIDER)) < RING;
+        match (1..LEVELS).find(reaches) {
+            Some(level) => self.file(store, level, tick >> (level * WIDER), ticket),
+            None => _ = store.push(&mut self.beyond, ticket),
+        }
+    }
+
+    #[inline(always)]
+    fn file(&mut self, store: &mut Lists<Ticket>, level: usize, index: u64, ticket: Ticket) {
+        self.counts[level] += 1;
+        let bucket = &mut self.rings[level][(index % RING) as usize];
+        let Bucket { earliest, .. } = *bucket;
+        bucket.earliest = if earliest < ticket.deadline.0 { earliest } else { ticket.deadline.0 };
+        store.push(&mut bucket.list, ticket);
     }
 
     /// Moves every ticket whose deadline is `now` or earlier to `due`, in no particular order.
@@ -125,9 +136,11 @@ impl Wheel {
         self.counts[level] -= left;
         let start = due.len();
         while left > 0 {
-            let tickets = store.pop_some(&mut bucket.list, left as u32);
-            left -= tickets.len();
-            due.extend_from_slice(tickets);
+            let tickets = store.front(&bucket.list);
+            let count = tickets.len().min(left);
+            due.extend_from_slice(&tickets[..count]);
+            store.skip(&mut bucket.list, count);
+            left -= count;
         }
         if bucket.list.is_empty() {
             bucket.earliest = f64::INFINITY;
