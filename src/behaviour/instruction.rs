@@ -52,7 +52,9 @@ pub(crate) enum StepKind {
     Descend,
     /// Run the arms that were just made.
     Join,
-    /// A child or an arm has its result.
+    /// What an instruction becomes once it has yielded itself.
+    Spent,
+    /// A child or an arm has its result. No instruction holds this or `Ended`.
     Returned,
     /// A started behaviour has returned and has been dropped.
     Ended,
@@ -120,9 +122,9 @@ impl Coroutine<Ctx> for YieldInstruction {
     #[inline]
     fn resume(mut self: Pin<&mut Self>, _: Ctx) -> CoroutineState<Self, ()> {
         match self.0 {
-            Request::Step(Step { kind: StepKind::Returned, .. }) => CoroutineState::Complete(()),
+            Request::Step(Step { kind: StepKind::Spent, .. }) => CoroutineState::Complete(()),
             _ => {
-                let spent = Step::bare(StepKind::Returned).instruction();
+                let spent = Step::bare(StepKind::Spent).instruction();
                 CoroutineState::Yielded(std::mem::replace(&mut *self, spent))
             }
         }

@@ -52,7 +52,7 @@ impl<T: Send + 'static> Call<T> {
     }
 
     /// Takes the result of the child that has just returned.
-    #[inline]
+    #[inline(always)]
     pub fn result(self) -> T {
         finished(Pass::current(|pass| pass.take_result()))
     }

@@ -41,9 +41,7 @@ impl<T: Clone + Send + 'static> Latch<T> {
             return false;
         }
         queue.contents = Some(value);
-        while queue.len() > 0 {
-            queue.wake_one(());
-        }
+        queue.wake_many(0, || ());
         true
     }
 

@@ -44,9 +44,7 @@ impl<T: Clone + Send + 'static> Signal<T> {
     /// Wakes all who wait, in the order in which they began, each with a clone of `value`.
     pub fn emit(&self, value: T) {
         let mut queue = self.0.lock();
-        while queue.len() > 1 {
-            queue.wake_one(value.clone());
-        }
+        queue.wake_many(1, || value.clone());
         if queue.len() == 1 {
             queue.wake_one(value);
         }
@@ -61,15 +59,12 @@ impl<T: Clone + Send + 'static> Signal<T> {
         #[coroutine]
         static move |_: Ctx| {
             let mut waiter = pin!(Waiter::new(&shared));
+            waiter.as_mut().line_up(&mut shared.lock(), false);
             loop {
-                {
-                    let mut queue = waiter.lock();
-                    if let Some(value) = waiter.as_mut().take(&queue) {
-                        return value;
-                    }
-                    waiter.as_mut().line_up(&mut queue, false);
-                }
                 yield Step::block(Reason::Signal).instruction();
+                if let Some(value) = waiter.as_mut().take(&shared.lock()) {
+                    return value;
+                }
             }
         }
     }

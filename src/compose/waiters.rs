@@ -40,13 +40,24 @@ impl<C: Contents> Queue<C> {
         self.len
     }
 
-    /// Wakes the longest waiter, if there is one, and hands it `value`.
+    /// Hands `value` to the longest waiter, if there is one, and gives its waker.
+    #[inline]
+    fn hand_over(&mut self, value: C::Handed) -> Option<Waker> {
+        let waker = self.waiters.cursor_front_mut().remove_current(value).ok()?;
+        self.len -= 1;
+        Some(waker)
+    }
+
+    /// Wakes the longest waiter, if there is one.
     #[inline]
     pub fn wake_one(&mut self, value: C::Handed) {
-        if let Ok(waker) = self.waiters.cursor_front_mut().remove_current(value) {
-            self.len -= 1;
-            waker.wake();
-        }
+        self.hand_over(value).inspect(Waker::wake);
+    }
+
+    /// Wakes all waiters but the last `spare`, each with a `value`.
+    #[inline]
+    pub fn wake_many(&mut self, spare: usize, mut value: impl FnMut() -> C::Handed) {
+        Waker::wake_all(|| if self.len > spare { self.hand_over(value()) } else { None });
     }
 }
 

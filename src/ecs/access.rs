@@ -158,6 +158,9 @@ impl<'a> Lender<'a> {
         let place = match guess {
             Some(place) if place.holds(entity, archetypes) => place,
             _ => {
+                if guess.is_some() {
+                    std::hint::cold_path();
+                }
                 let place = self.locate(entity).ok_or(Missing::Entity)?;
                 moved(place);
                 place

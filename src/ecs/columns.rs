@@ -61,6 +61,7 @@ pub(super) fn archetypes(world: &World) -> &[Archetype] {
 
 /// One component type's values in one archetype.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 pub(super) struct Column {
     component: TypeId,
     /// The epoch in which this was cached, above the archetype's index.
@@ -70,8 +71,8 @@ pub(super) struct Column {
     stride: u32,
     /// Zero if the archetype lacks the component.
     len: u32,
-    /// Whether its version was bumped, which is what `maybe_changed` filters look at.
-    written: bool,
+    /// Equal to `key` if its version was bumped, which is what `maybe_changed` filters look at.
+    written_key: u64,
 }
 
 // SAFETY: the pointer is used only in the epoch that cached it, which lies within one pass, and so
@@ -86,7 +87,7 @@ const EMPTY: Column = Column {
     first: std::ptr::null_mut(),
     stride: 0,
     len: 0,
-    written: false,
+    written_key: 0,
 };
 
 pub(super) struct Columns {
@@ -96,7 +97,9 @@ pub(super) struct Columns {
 
 impl Default for Columns {
     fn default() -> Self {
-        Self { lines: Box::new([EMPTY; LINES]), epoch: 0 }
+        let lines =
+            vec![EMPTY; LINES].try_into().unwrap_or_else(|_| unreachable!("it has `LINES` lines"));
+        Self { lines, epoch: 0 }
     }
 }
 
@@ -167,8 +170,8 @@ impl ColumnCache<'_> {
             .wrapping_add(place.archetype as usize);
         let key = self.key.get() | u64::from(place.archetype);
         let mut column = self.lines[line % LINES].get();
-        if column.key != key || column.component != TypeId::of::<T>() || (write && !column.written)
-        {
+        let cached_key = if write { column.written_key } else { column.key };
+        if cached_key != key || column.component != TypeId::of::<T>() {
             // SAFETY: as the caller promises.
             column = self.lines[unsafe { self.fill::<T>(&*world, line, key, write) }].get();
         }
@@ -198,7 +201,7 @@ impl ColumnCache<'_> {
             .find(usable)
             .unwrap_or(line % LINES);
         let cached = self.lines[line].get();
-        if is_it(cached) && (cached.written || !write) {
+        if is_it(cached) && (cached.written_key == key || !write) {
             return line;
         }
         self.latest.set(line);
@@ -220,7 +223,7 @@ impl ColumnCache<'_> {
             first,
             stride: size_of::<T>() as u32,
             len,
-            written: write,
+            written_key: if write { key } else { 0 },
         });
         line
     }

@@ -99,7 +99,7 @@ impl Ctx {
             #[inline(always)]
             |pass, session| {
                 let owner = pass.owner();
-                let row = session.owners.borrow().get(owner).copied();
+                let row = session.owner(owner);
                 let Some(Owner { entity: Some(entity), place }) = row else {
                     return Err(Missing::Entity);
                 };

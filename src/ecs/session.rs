@@ -8,7 +8,7 @@ use legion::{Resources, World};
 use super::Coroutines;
 use super::access::Lender;
 use super::failure::{Failure, Failures};
-use super::owners::Owners;
+use super::owners::{Owner, Owners};
 use crate::background::Workers;
 use crate::scheduler::{Fault, Host, Pass};
 
@@ -54,6 +54,12 @@ impl Session<'_> {
             // `Session`. `body` must take any lifetimes, so it can neither keep nor plant a borrow.
             body(pass, unsafe { &*std::ptr::from_ref(pass.host).cast::<Session<'_>>() })
         })
+    }
+
+    #[inline(always)]
+    pub fn owner(&self, owner: u32) -> Option<Owner> {
+        // SAFETY: the reference is gone before anything can borrow the cell again.
+        unsafe { self.owners.try_borrow_unguarded() }.ok()?.get(owner).copied()
     }
 
     /// Lends the world, and then stops the coroutines of owners that `body` took away.

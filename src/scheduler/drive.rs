@@ -5,7 +5,7 @@ use super::pass::Runner;
 use super::run_lists::Seat;
 use super::slot::{Flags, State};
 use super::{MOST_WORK, Pass, Scheduler};
-use crate::behaviour::{Step, StepKind};
+use crate::behaviour::{Reason, Step, StepKind};
 use crate::pool::Block;
 use crate::table::NIL;
 
@@ -18,39 +18,18 @@ const NAN_WAIT: &str = "it waited for NaN seconds";
 /// What follows a step.
 enum Flow {
     /// The same fiber goes on, with another top frame.
-    Resume,
+    Resume(Frame),
     Rest,
     Fail(&'static &'static str),
 }
 
-/// What it takes to resume a fiber.
-struct Resume {
-    runner: Runner,
-    block: Block,
-    function: unsafe fn(Block, &Pass<'_>) -> Step,
-}
-
 impl Scheduler {
-    #[inline(always)]
-    fn next_resume(&mut self, fiber: u32) -> Resume {
-        let slot = &self.slots[fiber];
-        let (runner, top) = (Runner { fiber, owner: slot.owner }, slot.top());
-        let function = self.sites[top.site].frame_type.resume;
-        self.resumes += 1;
-        Resume { runner, block: top.block, function }
-    }
-
     /// # Safety
     ///
     /// `step` is what the fiber's top frame has just given.
     #[inline(always)]
     unsafe fn follow(&mut self, fiber: u32, step: Step, seat: Seat, work: &mut u32) -> Flow {
-        if step.kind == StepKind::Ended {
-            // SAFETY: as the caller promises.
-            unsafe { self.end(fiber) };
-            return Flow::Rest;
-        }
-        if self.slots[fiber].flags.has(Flags::STOPPED) {
+        if self.slots[fiber].flags.has(Flags::STOPPED) && step.kind != StepKind::Ended {
             if step.kind == StepKind::Descend {
                 self.push_callee(fiber);
             }
@@ -64,11 +43,20 @@ impl Scheduler {
             StepKind::Seconds | StepKind::RealSeconds if step.value.is_nan() => {
                 return Flow::Fail(&NAN_WAIT);
             }
-            StepKind::Returned => return self.ascend(fiber, *work),
+            // SAFETY: as the caller promises. A gap in a list is counted by the walk that made it.
+            StepKind::Ended => unsafe { self.end(fiber, |lists, place| _ = lists.vacate(place)) },
+            // SAFETY: as the caller promises.
+            StepKind::Returned => return unsafe { self.ascend(fiber, *work) },
+            StepKind::Block if step.value != Reason::Held.value() => {
+                if self.slots[fiber].state != State::Running {
+                    self.leave(fiber);
+                }
+                self.block(fiber, step.value, self.pass);
+            }
             StepKind::Descend => return self.descend(fiber, work),
             StepKind::Join if *work + 1 >= MOST_WORK => return Flow::Fail(&OVERWORKED),
             StepKind::Join if self.launch_arms(fiber, step, *work + 1) => {}
-            StepKind::Join => return Flow::Fail(&STRAY),
+            StepKind::Join | StepKind::Spent => return Flow::Fail(&STRAY),
             _ => self.wait_otherwise(fiber, step),
         }
         Flow::Rest
@@ -88,17 +76,20 @@ impl Scheduler {
             self.hold(fiber, self.pass);
             return Flow::Rest;
         }
-        Flow::Resume
+        Flow::Resume(callee)
     }
 
     /// Handles a top frame that has its result. If it stays on top, resuming it leads here again.
+    ///
+    /// # Safety
+    ///
+    /// The frame has just given `StepKind::Returned`.
     #[inline(always)]
-    fn ascend(&mut self, fiber: u32, work: u32) -> Flow {
+    unsafe fn ascend(&mut self, fiber: u32, work: u32) -> Flow {
         let slot = &self.slots[fiber];
         let (top, detail, flags) = (slot.top(), slot.detail, slot.flags);
-        let Some(link) = self.link(top).filter(|link| !link.running) else {
-            return Flow::Fail(&STRAY);
-        };
+        // SAFETY: as the caller promises.
+        let link = unsafe { Self::link_of_returned(top) };
         if slot.state == State::Listening {
             self.leave(fiber);
         }
@@ -115,7 +106,7 @@ impl Scheduler {
             if link.is_wait {
                 self.take_returned::<()>();
             }
-            return Flow::Resume;
+            return Flow::Resume(below);
         } else {
             self.finish_arm(fiber);
         }
@@ -123,6 +114,7 @@ impl Scheduler {
     }
 
     /// Stops the children that `frame` made with `start_child`, and says whether there were any.
+    #[inline(never)]
     fn stop_started_by(&mut self, detail: u32, frame: Block) -> bool {
         let mut any = false;
         let mut child = self.details[detail].children;
@@ -170,13 +162,11 @@ impl Pass<'_> {
     #[inline(always)]
     pub(super) unsafe fn resume_with(
         &self,
-        runner: Runner,
         block: Block,
         resume: unsafe fn(Block, &Pass<'_>) -> Step,
     ) -> Step {
-        self.set_runner(runner);
         #[cfg(feature = "tracing")]
-        let _span = self.step_span(runner.fiber);
+        let _span = self.step_span(self.fiber());
         // SAFETY: the frame is live, as the caller promises. It stays so, because a fiber's frames
         // are dropped only by `reap`, which passes over those that are running.
         let step = self.catching(|| unsafe { resume(block, self) });
@@ -187,12 +177,12 @@ impl Pass<'_> {
     ///
     /// # Safety
     ///
-    /// The fiber is neither running nor stopped, and every running fiber is among the starters.
+    /// The fiber is neither running nor stopped, every running fiber is among the starters, and the
+    /// scheduler is not borrowed.
     #[inline(always)]
     pub(super) unsafe fn drive(&self, fiber: u32) {
-        let next = self.scheduler().next_resume(fiber);
         // SAFETY: as the caller promises.
-        unsafe { self.trampoline(fiber, self.resume(next), Seat::NONE) }
+        unsafe { self.trampoline(fiber, self.resume(self.switch_to(fiber)), Seat::NONE) }
     }
 
     /// `drive`, for callers that are not hot enough to have a copy of it.
@@ -206,21 +196,40 @@ impl Pass<'_> {
         unsafe { self.drive(fiber) }
     }
 
+    /// Makes `fiber` the runner, and gives its top frame.
+    ///
     /// # Safety
     ///
-    /// `next` was just made for a fiber that is not running.
+    /// The scheduler is not borrowed.
     #[inline(always)]
-    unsafe fn resume(&self, next: Resume) -> Step {
-        // SAFETY: as the caller promises, and the site gave the function for the frame's type.
-        unsafe { self.resume_with(next.runner, next.block, next.function) }
+    unsafe fn switch_to(&self, fiber: u32) -> Frame {
+        // SAFETY: as the caller promises.
+        let slot = unsafe { &self.between_steps().slots[fiber] };
+        let (top, owner) = (slot.top(), slot.owner);
+        self.set_runner(Runner { fiber, owner });
+        top
+    }
+
+    /// # Safety
+    ///
+    /// `top` is the top frame of the runner, which is not running yet. The scheduler is not borrowed.
+    #[inline(always)]
+    unsafe fn resume(&self, top: Frame) -> Step {
+        // SAFETY: as the caller promises, and the site has the frame's type.
+        unsafe {
+            let scheduler = self.between_steps();
+            scheduler.resumes += 1;
+            let resume = scheduler.sites[top.site].frame_type.resume;
+            self.resume_with(top.block, resume)
+        }
     }
 
     /// The rest of `drive`, after the first resume.
     ///
     /// # Safety
     ///
-    /// `step` is what the fiber's top frame has just given, and every running fiber is among the
-    /// starters.
+    /// `fiber` is the runner, and `step` is what its top frame has just given. Otherwise as for
+    /// `drive`.
     #[inline(never)]
     pub(super) unsafe fn carry_on(&self, fiber: u32, step: Step, seat: Seat) {
         // SAFETY: as the caller promises.
@@ -232,30 +241,27 @@ impl Pass<'_> {
     /// As for `carry_on`.
     #[inline(always)]
     unsafe fn trampoline(&self, mut fiber: u32, mut step: Step, seat: Seat) {
-        let mut scheduler = self.scheduler();
-        let base = scheduler.ready.len();
-        let mut work = 0;
-        loop {
-            // SAFETY: `step` is the caller's, or from the end of this loop.
-            match unsafe { scheduler.follow(fiber, step, seat, &mut work) } {
-                Flow::Resume => {}
-                Flow::Rest if scheduler.ready.len() == base => return,
-                flow => {
-                    drop(scheduler);
-                    if let Flow::Fail(message) = flow {
-                        self.fail(Box::new(*message));
+        // SAFETY: nothing is borrowed, as the caller promises, and no reference is kept. `step` is
+        // the caller's or from the end of the loop. What is resumed is the fiber that has just
+        // stepped, or one that was `Ready`, which a running fiber never is.
+        unsafe {
+            let base = self.between_steps().ready.len();
+            let mut work = 0;
+            loop {
+                let top = match self.between_steps().follow(fiber, step, seat, &mut work) {
+                    Flow::Resume(top) => top,
+                    Flow::Rest if self.between_steps().ready.len() == base => return,
+                    flow => {
+                        if let Flow::Fail(message) = flow {
+                            self.fail(Box::new(*message));
+                        }
+                        let Some(next) = self.take_ready(base) else { return };
+                        (fiber, work) = next;
+                        self.switch_to(fiber)
                     }
-                    let Some(next) = self.take_ready(base) else { return };
-                    (fiber, work) = next;
-                    scheduler = self.scheduler();
-                }
+                };
+                step = self.resume(top);
             }
-            let next = scheduler.next_resume(fiber);
-            drop(scheduler);
-            // SAFETY: this is the fiber that has just stepped, or one that was `Ready`, which a
-            // running fiber never is.
-            step = unsafe { self.resume(next) };
-            scheduler = self.scheduler();
         }
     }
 

@@ -102,7 +102,7 @@ pub(super) struct Link {
     /// The frame below yielded a wait, and does not ask for a result.
     pub is_wait: bool,
     /// `behaviour` has not been dropped.
-    pub running: bool,
+    running: bool,
 }
 
 impl Link {
@@ -219,6 +219,15 @@ impl Scheduler {
         Some(unsafe { frame.block.0.cast::<Link>().read() })
     }
 
+    /// # Safety
+    ///
+    /// The frame has just given [`StepKind::Returned`], which only a [`Child`] does.
+    #[inline(always)]
+    pub(super) unsafe fn link_of_returned(frame: Frame) -> Link {
+        // SAFETY: as the caller promises, and a `Child` begins with a `Link`.
+        unsafe { frame.block.0.cast::<Link>().read() }
+    }
+
     /// Makes the callee the fiber's top frame, and gives it.
     #[inline]
     pub(super) fn push_callee(&mut self, fiber: u32) -> Option<Frame> {
@@ -231,16 +240,11 @@ impl Scheduler {
         Some(callee)
     }
 
-    /// Frees the top frame of a fiber whose behaviour gave [`StepKind::Ended`].
-    ///
     /// # Safety
     ///
-    /// That frame has been dropped.
-    #[inline]
-    pub(super) unsafe fn free_ended(&mut self, fiber: u32) {
-        let slot = &mut self.slots[fiber];
-        let frame = slot.top();
-        slot.block = None;
+    /// The frame has been dropped, and has no owner.
+    #[inline(always)]
+    pub(super) unsafe fn free_dropped(&mut self, frame: Frame) {
         self.free_frame(Emptied(frame));
     }
 
@@ -275,7 +279,7 @@ impl Scheduler {
     }
 
     /// Takes the result of the child that has just returned, if it is a `T`, and frees the child.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_returned<T: 'static>(&mut self) -> Option<T> {
         let frame = self.returned?;
         if self.sites[frame.site].frame_type.result != Some(TypeId::of::<T>()) {

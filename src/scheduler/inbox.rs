@@ -76,4 +76,36 @@ impl Waker {
     pub fn wake(&self) {
         self.inbox.wake(self.fiber, self.reason);
     }
+
+    /// Wakes each that `next` gives, in order, taking a scheduler's lock once for a whole batch.
+    #[inline]
+    pub fn wake_all(mut next: impl FnMut() -> Option<Self>) {
+        /// Sends when dropped, so that a panic in `next` loses no wake-up.
+        struct Batch {
+            inbox: Arc<Inbox>,
+            wakes: [(Handle, Reason); 32],
+            len: usize,
+        }
+
+        impl Drop for Batch {
+            fn drop(&mut self) {
+                let mut wakes = self.inbox.wakes.lock();
+                wakes.extend_from_slice(&self.wakes[..self.len]);
+                self.inbox.has_wakes.store(true, Ordering::Release);
+            }
+        }
+
+        let mut waker = next();
+        while let Some(Self { inbox, fiber, reason }) = waker {
+            let mut batch = Batch { inbox, wakes: [(fiber, reason); 32], len: 1 };
+            waker = next();
+            while let Some(same) =
+                waker.take_if(|w| batch.len < 32 && Arc::ptr_eq(&w.inbox, &batch.inbox))
+            {
+                batch.wakes[batch.len] = (same.fiber, same.reason);
+                batch.len += 1;
+                waker = next();
+            }
+        }
+    }
 }

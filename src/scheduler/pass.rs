@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell, RefMut};
+use std::marker::PhantomData;
 
 use super::{Fault, Scheduler};
 use crate::table::NIL;
@@ -36,8 +37,11 @@ impl Runner {
 }
 
 pub(crate) struct Pass<'a> {
-    /// Never borrowed while a behaviour's code runs.
-    scheduler: RefCell<&'a mut Scheduler>,
+    /// Held exclusively for `'a`.
+    scheduler: *mut Scheduler,
+    /// Stands for the scheduler. It is never borrowed while a behaviour's code runs.
+    borrow: RefCell<()>,
+    exclusive: PhantomData<&'a mut Scheduler>,
     pub host: &'a dyn Host,
     runner: Cell<Runner>,
     /// How many `defer`s are running.
@@ -80,7 +84,9 @@ impl<'a> Pass<'a> {
         body: impl FnOnce(&Self) -> R,
     ) -> R {
         let pass = Self {
-            scheduler: RefCell::new(scheduler),
+            scheduler,
+            borrow: RefCell::new(()),
+            exclusive: PhantomData,
             host,
             runner: Cell::new(Runner::NONE),
             defers: Cell::new(0),
@@ -136,7 +142,33 @@ impl<'a> Pass<'a> {
 
     #[inline(always)]
     pub fn scheduler(&self) -> RefMut<'_, Scheduler> {
-        RefMut::map(self.scheduler.borrow_mut(), |scheduler| &mut **scheduler)
+        // SAFETY: the cell shows that no other call's reference is in use, and the callers of
+        // `between_steps` keep none across this.
+        RefMut::map(self.borrow.borrow_mut(), |()| unsafe { &mut *self.scheduler })
+    }
+
+    /// `scheduler` without its check, for the loops that resume frames.
+    ///
+    /// # Safety
+    ///
+    /// No borrow from `scheduler` is held, and the result is not used after any other method of the
+    /// pass has been called, or a user's code has run.
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "the caller rules out other borrows")]
+    pub(super) unsafe fn between_steps(&self) -> &mut Scheduler {
+        debug_assert!(self.borrow.try_borrow_mut().is_ok());
+        // SAFETY: as the caller promises.
+        unsafe { &mut *self.scheduler }
+    }
+
+    /// Reaps if there is anything to reap. No running fiber may be missing from the starters.
+    #[inline(always)]
+    pub(super) fn tidy(&self) {
+        // SAFETY: this reads one word, and only the scheduler's own code calls it, which holds no
+        // borrow of the scheduler then, since `reap` would refuse that.
+        if unsafe { !(*self.scheduler).doomed.is_empty() } {
+            self.reap();
+        }
     }
 
     /// The fiber whose code is running, or `NIL`.

@@ -67,6 +67,14 @@ impl RunLists {
         self.store.bytes() + vec_bytes(&self.lists) + self.by_type.capacity() * 33
     }
 
+    /// Lists a fiber that is in no queue and not paused. `list` is the one for its top frame and home.
+    #[inline(always)]
+    pub fn append(&mut self, list: u32, fiber: u32, slot: &mut Slot, tick: u32) {
+        let entry = Entry { block: slot.block, runner: Runner { fiber, owner: slot.owner }, tick };
+        slot.state = State::Listed;
+        slot.token = self.store.push(&mut self.lists[list as usize].entries, entry);
+    }
+
     /// Empties an entry, and gives the tick in which its wait began.
     #[inline]
     pub fn vacate(&mut self, place: u32) -> u32 {
@@ -77,25 +85,28 @@ impl RunLists {
 }
 
 impl Scheduler {
+    /// The list for frames from `site` whose home is `home`.
+    #[inline(always)]
+    pub(super) fn list_for(&mut self, site: u32, home: u8) -> u32 {
+        match self.sites[site].last_list {
+            (list, phase) if phase == home => list,
+            _ => self.find_list(site, home),
+        }
+    }
+
     /// Has a fiber that is not paused wait for its home phase's first tick after `tick`.
     #[inline(always)]
     pub(super) fn enlist(&mut self, fiber: u32, tick: u32, seat: Seat) {
-        let Slot { block, site, owner, home, state, token, .. } = self.slots[fiber];
-        let list = match self.sites[site].last_list {
-            (list, phase) if phase == home => list,
-            _ => self.find_list(site, home),
-        };
+        let Slot { site, home, .. } = self.slots[fiber];
+        let list = self.list_for(site, home);
+        let Slot { block, state, token, .. } = self.slots[fiber];
         if state != State::Running {
             if state == State::Listed && seat.list == list && seat.place == token {
                 return self.run_lists.store.at(token).block = block;
             }
             self.leave(fiber);
         }
-        let entries = &mut self.run_lists.lists[list as usize].entries;
-        let entry = Entry { block, runner: Runner { fiber, owner }, tick };
-        let place = self.run_lists.store.push(entries, entry);
-        let slot = &mut self.slots[fiber];
-        (slot.state, slot.token) = (State::Listed, place);
+        self.run_lists.append(list, fiber, &mut self.slots[fiber], tick);
     }
 
     #[cold]
@@ -212,20 +223,24 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, list: u32) {
             };
             // SAFETY: as for the read.
             unsafe { (*entry).tick = tick };
+            pass.set_runner(runner);
             // SAFETY: an entry is vacated or rewritten by the time its fiber comes to rest with
             // another top frame, or is stopped. So this is a live `F`, and it is not running.
-            let step = unsafe { pass.resume_with(runner, block, F::resume) };
+            let step = unsafe { pass.resume_with(block, F::resume) };
             if step.kind != StepKind::NextFrame {
-                // SAFETY: `step` is from the fiber's top frame, and `entry` is as for the read.
+                let seat = Seat { list, place: first + offset as u32 };
+                // SAFETY: `step` is from the runner's top frame, and `entry` is as for the read.
                 unsafe {
                     if step.kind == StepKind::Ended {
-                        pass.scheduler().end(runner.fiber);
+                        pass.between_steps().end(runner.fiber, |lists, place| {
+                            if place == seat.place {
+                                (*entry).block = None
+                            } else {
+                                _ = lists.vacate(place)
+                            }
+                        });
                     } else {
-                        pass.carry_on(
-                            runner.fiber,
-                            step,
-                            Seat { list, place: first + offset as u32 },
-                        );
+                        pass.carry_on(runner.fiber, step, seat);
                     }
                     gaps += usize::from(!(*entry).is_taken());
                 }

@@ -78,6 +78,11 @@ impl Flags {
     }
 
     #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    #[inline]
     pub fn set(&mut self, flags: Self, on: bool) {
         self.0 = if on { self.0 | flags.0 } else { self.0 & !flags.0 };
     }

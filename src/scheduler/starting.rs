@@ -4,19 +4,12 @@ use super::frames::Body;
 use super::pass::Runner;
 use super::phases::Queue;
 use super::run_lists::Seat;
-use super::slot::{Flags, Slot, State};
+use super::slot::{Flags, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::StepKind;
 use crate::pool::Block;
+use crate::table::NIL;
 use crate::time::Ticket;
-
-impl Slot {
-    #[inline(always)]
-    fn begin(&mut self) {
-        self.state = State::Running;
-        self.flags.set(Flags::FROM_CLEANUP, false);
-    }
-}
 
 impl Scheduler {
     /// The next start to run. `is_absent` is asked about owners.
@@ -38,22 +31,22 @@ impl Scheduler {
             } else if slot.flags.has(Flags::PAUSED) {
                 slot.state = State::HeldStart;
             } else {
-                slot.begin();
+                slot.state = State::Running;
+                slot.flags.set(Flags::FROM_CLEANUP, false);
                 return Some(ticket.fiber);
             }
         }
     }
 
-    /// Takes the next start if it is from `site` and nothing stands in its way.
+    /// Takes the next start if it is from `site`, is at `home`, and nothing stands in its way.
     #[inline(always)]
-    fn next_start_from(&mut self, site: u32) -> Option<(Runner, Block)> {
+    fn next_start_like(&mut self, site: u32, home: u8) -> Option<(Runner, Block)> {
         let ticket @ Ticket { fiber, .. } = self.tickets.first(&self.starting)?;
         let slot = self.slots.get_mut(fiber)?;
-        let is_plain = !slot.flags.has(Flags::FIXED.or(Flags::PAUSED));
-        let block = slot
-            .block
-            .filter(|_| is_plain && slot.site == site && slot.holds(ticket, State::Queued))?;
-        slot.begin();
+        // Any flag sends it the long way.
+        let is_like = slot.site == site && slot.home == home && slot.flags.is_empty();
+        let block = slot.block.filter(|_| is_like && slot.holds(ticket, State::Queued))?;
+        slot.state = State::Running;
         let runner = Runner { fiber, owner: slot.owner };
         self.tickets.skip(&mut self.starting, 1);
         Some((runner, block))
@@ -98,32 +91,35 @@ impl Pass<'_> {
 ///
 /// The fiber is live, its only frame is an `F`, and no fiber is running.
 pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, fiber: u32, alone: bool) {
-    let (site, mut next) = {
-        let slot = &pass.scheduler().slots[fiber];
-        (slot.site, Some((Runner { fiber, owner: slot.owner }, slot.top().block)))
-    };
-    let mut resumes = 0;
+    let scheduler = pass.scheduler();
+    let slot = &scheduler.slots[fiber];
+    let (site, home, tick) =
+        (slot.site, slot.home, scheduler.clocks.tick(slot.flags.has(Flags::FIXED)));
+    let mut next = Some((Runner { fiber, owner: slot.owner }, slot.top().block));
+    drop(scheduler);
+
+    let (mut list, mut resumes) = (NIL, 0);
     while let Some((runner, block)) = next {
         resumes += 1;
-        // SAFETY: as the caller promises of the first. The rest were queued, from the same site.
-        let step = unsafe { pass.resume_with(runner, block, F::resume) };
-        let mut scheduler = pass.scheduler();
-        if step.kind == StepKind::NextFrame
-            && !scheduler.slots[runner.fiber].flags.has(Flags::STOPPED)
-        {
-            scheduler.wait_frame(runner.fiber, Seat::NONE);
-        } else {
-            drop(scheduler);
-            // SAFETY: `step` is from the fiber's top frame.
-            unsafe { pass.carry_on(runner.fiber, step, Seat::NONE) };
-            scheduler = pass.scheduler();
-        }
-        if !scheduler.doomed.is_empty() {
-            drop(scheduler);
+        pass.set_runner(runner);
+        // SAFETY: the caller vouches for the first frame, and the rest were queued from the same
+        // site. Nothing has the scheduler borrowed, and no reference to it is kept across a call.
+        unsafe {
+            let step = pass.resume_with(block, F::resume);
+            let scheduler = pass.between_steps();
+            if step.kind == StepKind::NextFrame && list == NIL {
+                list = scheduler.list_for(site, home);
+            }
+            let slot = &mut scheduler.slots[runner.fiber];
+            if step.kind == StepKind::NextFrame && !slot.flags.has(Flags::STOPPED.or(Flags::PAUSED))
+            {
+                scheduler.run_lists.append(list, runner.fiber, slot, tick);
+            } else {
+                pass.carry_on(runner.fiber, step, Seat::NONE);
+            }
             pass.tidy();
-            scheduler = pass.scheduler();
+            next = if alone { None } else { pass.between_steps().next_start_like(site, home) };
         }
-        next = if alone { None } else { scheduler.next_start_from(site) };
     }
     pass.scheduler().resumes += resumes;
 }

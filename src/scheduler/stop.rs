@@ -2,6 +2,7 @@
 
 use super::groups::Key;
 use super::pass::Runner;
+use super::run_lists::RunLists;
 use super::slot::{Flags, Slot, State};
 use super::{Join, Pass, Scheduler};
 use crate::behaviour::Reason;
@@ -54,30 +55,32 @@ impl Scheduler {
         }
     }
 
-    /// Ends a started coroutine that has returned.
+    /// Ends a started coroutine that has returned. If it is `Listed`, `vacate` is given its place.
     ///
     /// # Safety
     ///
     /// Its frame has just given `StepKind::Ended`, and so has been dropped.
     #[inline(always)]
-    pub(super) unsafe fn end(&mut self, fiber: u32) {
-        let Slot { detail, flags, state, token, links, .. } = self.slots[fiber];
-        // SAFETY: as the caller promises.
-        unsafe { self.free_ended(fiber) };
-        if detail != NIL || flags.has(Flags::STOPPED) {
-            return self.stop(fiber);
+    pub(super) unsafe fn end(&mut self, fiber: u32, vacate: impl FnOnce(&mut RunLists, u32)) {
+        let slot = &mut self.slots[fiber];
+        let Slot { detail, flags, state, token, links, .. } = *slot;
+        let frame = slot.top();
+        slot.block = None;
+        let is_plain = detail == NIL && !flags.has(Flags::STOPPED);
+        if is_plain && matches!(state, State::Listed | State::Running) {
+            if links.next != NIL {
+                self.disown(fiber);
+            }
+            self.free_slot(fiber);
+            self.live -= 1;
+            if state == State::Listed {
+                vacate(&mut self.run_lists, token);
+            }
+        } else {
+            self.stop(fiber);
         }
-        self.live -= 1;
-        match state {
-            // It is running, so its list is being walked, and will count the gap.
-            State::Listed => _ = self.run_lists.vacate(token),
-            State::Running => {}
-            _ => self.leave(fiber),
-        }
-        if links.next != NIL {
-            self.disown(fiber);
-        }
-        self.free_slot(fiber);
+        // SAFETY: as the caller promises, and the slot has let go of it.
+        unsafe { self.free_dropped(frame) };
     }
 
     /// Frees a fiber that has no frames and no children, and is in no queue, ring or group.
@@ -156,14 +159,6 @@ impl Scheduler {
 }
 
 impl Pass<'_> {
-    /// Reaps if there is anything to reap.
-    #[inline(always)]
-    pub(super) fn tidy(&self) {
-        if !self.scheduler().doomed.is_empty() {
-            self.reap();
-        }
-    }
-
     /// Drops the frames of the doomed, and of those that their cleanups stop in turn.
     /// Every running fiber must be among the starters.
     #[inline(never)]
@@ -222,7 +217,7 @@ mod tests {
         let id = scheduler.start_queued(origin, wait::forever());
         assert!(scheduler.is_alive(id));
         // SAFETY: a plain wait has nothing to drop.
-        unsafe { scheduler.end(id.slot) };
+        unsafe { scheduler.end(id.slot, |_, _| {}) };
         id
     }
 

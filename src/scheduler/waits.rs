@@ -65,14 +65,13 @@ impl Scheduler {
                 self.slots[fiber].note(queue.state(), step.value);
                 self.enqueue(fiber, step.value as u8, queue);
             }
-            StepKind::Block if step.value == Reason::Held.value() => self.hold(fiber, self.pass),
-            StepKind::Block => self.block(fiber, step.value, self.pass),
+            StepKind::Block => self.hold(fiber, self.pass),
             _ => self.slots[fiber].state = State::Forever,
         }
     }
 
     #[inline]
-    fn block(&mut self, fiber: u32, reason: f64, last_ran: u32) {
+    pub(super) fn block(&mut self, fiber: u32, reason: f64, last_ran: u32) {
         let slot = &mut self.slots[fiber];
         slot.note(State::Blocked, reason);
         slot.token = last_ran;

@@ -5,6 +5,8 @@
 //! frame pays for all of it. Deadlines past the last ring, three days ahead, wait in one list until
 //! the clock is wound back and the wheel refilled, which happens sooner.
 
+use ordered_float::OrderedFloat;
+
 use super::{FRAME, Ticket};
 use crate::table::{List, Lists};
 
@@ -44,8 +46,8 @@ pub(crate) struct Wheel {
 
 #[inline]
 fn tick_of(time: f64) -> u64 {
-    // The cast saturates, and this one is cheaper than the one to `u64`.
-    ((time / FRAME) as i64).max(0) as u64
+    // The cast saturates, far beyond the last ring.
+    u64::from((time / FRAME) as u32)
 }
 
 impl Wheel {
@@ -73,12 +75,21 @@ impl Wheel {
         if tick - self.tick < RING {
             self.file(store, 0, tick, ticket);
         } else {
-            self.insert_far(store, tick, ticket);
+            self.insert_far(store, tick, ticket.deadline, ticket.token, ticket.fiber);
         }
     }
 
+    /// The ticket comes in parts, so that the near path need not build it in memory.
     #[inline(never)]
-    fn insert_far(&mut self, store: &mut Lists<Ticket>, tick: u64, ticket: Ticket) {
+    fn insert_far(
+        &mut self,
+        store: &mut Lists<Ticket>,
+        tick: u64,
+        deadline: OrderedFloat<f64>,
+        token: u32,
+        fiber: u32,
+    ) {
+        let ticket = Ticket { deadline, token, fiber };
         let reaches =
             |level: &usize| (tick >> (level * WIDER)) - (self.tick >> (level * WIDER)) < RING;
         match (1..LEVELS).find(reaches) {
