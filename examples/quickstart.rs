@@ -1,0 +1,75 @@
+//! A legion system starts behaviours that wait, change components and end.
+//!
+//! `cargo run --release --example quickstart`
+
+#![feature(coroutines)]
+
+use legion::*;
+use segue::prelude::*;
+
+struct Name(&'static str);
+struct Health(u32);
+struct Bitten(bool);
+
+/// Takes 10 health every half second, three times, unless its victim dies first.
+fn poison() -> impl Behaviour {
+    #[coroutine]
+    |cx: Ctx| {
+        for _ in 0..3 {
+            yield wait::seconds(0.5);
+            let left = cx.with(|health: &mut Health| {
+                health.0 = health.0.saturating_sub(10);
+                health.0
+            });
+            say(cx, &format!("has {left} health"));
+            if left == 0 {
+                say(cx, "dies");
+                cx.despawn(cx.entity());
+                return;
+            }
+        }
+        say(cx, "shakes off the poison");
+    }
+}
+
+fn say(cx: Ctx, what: &str) {
+    cx.with(|name: &Name| println!("{:.1} s  the {} {what}", cx.time(), name.0));
+}
+
+#[system(for_each)]
+fn poison_the_bitten(
+    entity: &Entity,
+    name: &Name,
+    bitten: &mut Bitten,
+    #[resource] coroutines: &mut Coroutines,
+) {
+    if std::mem::take(&mut bitten.0) {
+        println!("A snake bites the {}.", name.0);
+        coroutines.start(*entity, poison());
+    }
+}
+
+fn main() {
+    let mut world = World::default();
+    let knight = world.push((Name("knight"), Health(100), Bitten(true)));
+    let goblin = world.push((Name("goblin"), Health(20), Bitten(true)));
+
+    let mut resources = Resources::default();
+    resources.insert(Coroutines::new());
+
+    let systems = Schedule::builder().add_system(poison_the_bitten_system()).build();
+    let mut game = GameLoop::new().with_schedule(Phase::Update, systems);
+    for _ in 0..120 {
+        game.frame(&mut world, &mut resources, 1.0 / 60.0);
+    }
+
+    assert_eq!(<&Health>::query().get(&world, knight).unwrap().0, 70);
+    assert!(!world.contains(goblin));
+    assert!(resources.get::<Coroutines>().unwrap().is_empty());
+    println!("Both behaviours have ended.");
+}
+
+#[test]
+fn the_knight_lives_and_the_goblin_dies() {
+    main();
+}
