@@ -1,0 +1,111 @@
+//! A small shooter whose behaviour is all coroutines.
+//!
+//! ```text
+//! cargo run --release --example arcade
+//! cargo run --release --example arcade -- --screenshot arcade.png
+//! ```
+//!
+//! Arrows or WASD move, Space fires, P or Escape pauses, G adds 100,000 scripted stars,
+//! and Tab shows the live coroutines. Start reading at `game/flow.rs`.
+
+#![feature(coroutines)]
+
+mod draw;
+mod game;
+
+use draw::View;
+use game::{ARENA, Button, Game, Input, Screen, autopilot};
+use macroquad::prelude::*;
+use segue::Config;
+use std::{env, fs, panic, process};
+
+fn main() {
+    let args: Vec<String> = env::args().skip(1).collect();
+    match args.as_slice() {
+        [] => open_window(play()),
+        [flag, file] if flag == "--screenshot" && file.ends_with(".png") => {
+            open_window(screenshot(file.clone()));
+        }
+        _ => fail("usage: arcade [--screenshot FILE.png]"),
+    }
+}
+
+async fn play() {
+    let mut game = Game::new(Config::new());
+    let mut view = View::new();
+    loop {
+        view.show_table ^= is_key_pressed(KeyCode::Tab);
+        game.frame(keyboard(), get_frame_time());
+        if game.resource::<Screen>().quit {
+            break;
+        }
+        view.draw(&game);
+        next_frame().await;
+    }
+}
+
+fn keyboard() -> Input {
+    use KeyCode::*;
+    let held = |keys: [KeyCode; 2]| f32::from(keys.into_iter().any(is_key_down));
+    let button = |key| match key {
+        P | Escape => Some(Button::Pause),
+        G => Some(Button::Swarm),
+        Up | W => Some(Button::Up),
+        Down | S => Some(Button::Down),
+        Enter => Some(Button::Confirm),
+        _ => None,
+    };
+    Input {
+        steer: vec2(held([Right, D]) - held([Left, A]), held([Down, S]) - held([Up, W])),
+        fire: is_key_down(Space),
+        pressed: get_keys_pressed().into_iter().filter_map(button).collect(),
+    }
+}
+
+/// Plays the same few seconds every time, and saves the last frame.
+async fn screenshot(file: String) {
+    let mut game = Game::new(Config::new().inline_jobs());
+    let mut view = View::new();
+    for frame in 0..430 {
+        let mut input = autopilot(&game.world);
+        input.pressed.extend((frame == 120).then_some(Button::Swarm));
+        game.frame(input, 1.0 / 60.0);
+    }
+    view.draw(&game);
+
+    // macroquad panics on a file that it cannot write.
+    if let Err(error) = fs::File::create(&file) {
+        fail(&format!("cannot write {file}: {error}"));
+    }
+    let mut image = get_screen_data();
+    image.get_image_data_mut().iter_mut().for_each(|[.., alpha]| *alpha = 255);
+    image.export_png(&file);
+    println!("saved {file}");
+}
+
+fn open_window(run: impl Future<Output = ()> + 'static) {
+    // macroquad panics when there is no display; say so plainly until the window is up.
+    let usual_hook = panic::take_hook();
+    panic::set_hook(Box::new(|panic| {
+        let reason = panic.payload_as_str().unwrap_or("unknown reason");
+        fail(&format!(
+            "The arcade needs a display, and could not open a window ({reason}).\n\
+             Run it on a desktop or under xvfb-run. The other examples need no display."
+        ));
+    }));
+    let conf = Conf {
+        window_title: "segue arcade".into(),
+        window_width: ARENA.x as i32,
+        window_height: ARENA.y as i32,
+        ..Default::default()
+    };
+    macroquad::Window::from_config(conf, async {
+        panic::set_hook(usual_hook);
+        run.await;
+    });
+}
+
+fn fail(message: &str) -> ! {
+    eprintln!("{message}");
+    process::exit(1)
+}
