@@ -4,6 +4,7 @@ use super::call::finished;
 use crate::behaviour::{Behaviour, Ctx, Seconds, wait};
 use crate::scheduler::{Join, Pass};
 use crate::table::NIL;
+use crate::time::tolerance;
 
 /// The result of a [`race`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -117,17 +118,16 @@ pub fn timeout<T: Send + 'static>(
     time: impl Into<Seconds>,
     behaviour: impl Behaviour<T>,
 ) -> impl Behaviour<Option<T>> {
-    let time = time.into();
+    let time = time.into().0;
     #[coroutine]
     move |_: Ctx| {
         add_arm(0, behaviour);
-        add_arm(
-            1,
-            #[coroutine]
-            move |_: Ctx| {
-                yield wait::seconds(time);
-            },
-        );
+        if time > 0.0 && time.is_finite() {
+            Pass::current(|pass| pass.set_mark(time - tolerance(time)));
+            yield Join::Timed.wait();
+            return Pass::current(|pass| pass.take_arm());
+        }
+        add_arm(1, wait::seconds(time));
         yield Join::Race.wait();
         if winner() == 0 {
             return Some(take_arm());

@@ -9,7 +9,7 @@ use legion::{Entity, EntityStore, Resources, World};
 
 use super::Coroutines;
 use super::columns::{ColumnCache, Place, archetypes};
-use super::params::{Fetch, ResourceAccess};
+use super::params::{Fetch, Finder, ResourceAccess};
 use crate::table::prefetch;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,18 +44,19 @@ pub(super) enum Missing {
     Component(&'static str),
 }
 
-/// An entity's components, lent to one closure.
-pub struct Source<'a> {
-    lender: &'a Lender<'a>,
-    place: Place,
-}
+/// Finds components at a place while the world is not lent. Unless `FILLS`, only cached ones.
+struct At<'a, const FILLS: bool>(&'a Lender<'a>, Place);
 
-impl Source<'_> {
+impl<const FILLS: bool> Finder for At<'_, FILLS> {
     #[inline(always)]
-    pub(super) fn component<T: Component>(&self, write: bool) -> Option<*mut T> {
-        // SAFETY: a `Source` exists only inside a loan of its entity, so the world is not lent, and
-        // the cache was cleared when it last came back.
-        unsafe { self.lender.columns.component(self.lender.world, self.place, write) }
+    fn find<C: Component>(&self, write: bool) -> Option<Option<*mut C>> {
+        let Self(lender, place) = *self;
+        if FILLS {
+            // SAFETY: the world is not lent, and the cache was cleared when it last came back.
+            Some(unsafe { lender.columns.component(&*lender.world, place, write) })
+        } else {
+            lender.columns.cached(place, write)
+        }
     }
 }
 
@@ -141,14 +142,32 @@ impl<'a> Lender<'a> {
         }
     }
 
-    /// Calls `access` on `entity`. If that is not at `guess`, `moved` is told where it is.
+    /// Calls `access` on `entity` if that is at `place`, no closure is open, and its columns are
+    /// cached. Otherwise gives it back. This has no call in it but the closure's.
     #[inline(always)]
-    pub fn with<P, R>(
+    pub fn with_quickly<P, R, F: Fetch<P, R>>(
+        &self,
+        entity: Entity,
+        place: Place,
+        access: F,
+    ) -> Result<Result<R, Missing>, F> {
+        // SAFETY: no closure is open, so the world is not lent, and these are its archetypes.
+        let is_there = self.is_idle() && place.holds(entity, unsafe { &*self.archetypes.get() });
+        match is_there.then(|| F::find(&At::<false>(self, place))).flatten() {
+            // SAFETY: `place` holds the entity, and no loan is open.
+            Some(addresses) => Ok(unsafe { self.lend_components(entity, access, addresses) }),
+            None => Err(access),
+        }
+    }
+
+    /// Calls `access` on `entity`. If that is not at `guess`, `moved` is told where it is.
+    #[inline]
+    pub fn with<P, R, F: Fetch<P, R>>(
         &self,
         entity: Entity,
         guess: Option<Place>,
         moved: impl FnOnce(Place),
-        access: impl Fetch<P, R>,
+        access: F,
     ) -> Result<R, Missing> {
         if !self.is_idle() {
             self.refuse_if_lent(entity);
@@ -157,16 +176,25 @@ impl<'a> Lender<'a> {
         let archetypes = unsafe { &*self.archetypes.get() };
         let place = match guess {
             Some(place) if place.holds(entity, archetypes) => place,
-            _ => {
-                if guess.is_some() {
-                    std::hint::cold_path();
-                }
-                let place = self.locate(entity).ok_or(Missing::Entity)?;
-                moved(place);
-                place
-            }
+            _ => self.locate(entity).inspect(|&place| moved(place)).ok_or(Missing::Entity)?,
         };
-        self.lending(Lent::Entity(entity), || access.call(Source { lender: self, place }))
+        let addresses = F::find(&At::<true>(self, place)).ok_or(Missing::Entity)?;
+        // SAFETY: `place` holds the entity, and neither it nor the world is lent.
+        unsafe { self.lend_components(entity, access, addresses) }
+    }
+
+    /// # Safety
+    ///
+    /// The addresses are those of `entity`'s components, and neither it nor the world is lent.
+    #[inline(always)]
+    unsafe fn lend_components<P, R, F: Fetch<P, R>>(
+        &self,
+        entity: Entity,
+        access: F,
+        addresses: F::Addresses,
+    ) -> Result<R, Missing> {
+        // SAFETY: the loan refuses every other use of this entity, and every change to the world.
+        self.lending(Lent::Entity(entity), || unsafe { access.call(addresses) })
             .map_err(Missing::Component)
     }
 

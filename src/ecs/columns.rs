@@ -17,7 +17,7 @@ const PROBES: usize = 8;
 
 /// Where an entity's components are.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub(super) struct Place {
     pub(super) archetype: u32,
     pub(super) row: u32,
 }
@@ -73,6 +73,13 @@ pub(super) struct Column {
     len: u32,
     /// Equal to `key` if its version was bumped, which is what `maybe_changed` filters look at.
     written_key: u64,
+}
+
+impl Column {
+    #[inline(always)]
+    fn at<T>(self, place: Place) -> Option<*mut T> {
+        (place.row < self.len).then(|| self.first.cast::<T>().wrapping_add(place.row as usize))
+    }
 }
 
 // SAFETY: the pointer is used only in the epoch that cached it, which lies within one pass, and so
@@ -152,30 +159,41 @@ impl ColumnCache<'_> {
         }
     }
 
+    /// The first line in which a column may be, and its key.
+    #[inline(always)]
+    fn home<T: Component>(&self, place: Place) -> (usize, u64) {
+        // The hash is of a constant, and folds away.
+        let hash = FxBuildHasher.hash_one(TypeId::of::<T>()) as usize % LINES;
+        ((hash + place.archetype as usize) % LINES, self.key.get() | u64::from(place.archetype))
+    }
+
+    /// Like `component`, if the column is in its first line and ready for this use.
+    #[inline(always)]
+    pub fn cached<T: Component>(&self, place: Place, write: bool) -> Option<Option<*mut T>> {
+        let (line, key) = self.home::<T>(place);
+        let column = self.lines[line].get();
+        let cached_key = if write { column.written_key } else { column.key };
+        (cached_key == key && column.component == TypeId::of::<T>()).then(|| column.at(place))
+    }
+
     /// The address of the `T` at `place`, if there is one.
     ///
     /// # Safety
     ///
-    /// `world` is valid, has not been changed or lent since `clear`, and is the one that every call
-    /// since then was given. Nothing else is using it, but through addresses from here.
-    #[inline(always)]
+    /// `world` has not been changed or lent since `clear`, and is the one that every call since then
+    /// was given. Nothing else is using it, but through addresses from here.
+    #[inline]
     pub unsafe fn component<T: Component>(
         &self,
-        world: *const World,
+        world: &World,
         place: Place,
         write: bool,
     ) -> Option<*mut T> {
-        // The hash is of a constant, and folds away.
-        let line = (FxBuildHasher.hash_one(TypeId::of::<T>()) as usize)
-            .wrapping_add(place.archetype as usize);
-        let key = self.key.get() | u64::from(place.archetype);
-        let mut column = self.lines[line % LINES].get();
-        let cached_key = if write { column.written_key } else { column.key };
-        if cached_key != key || column.component != TypeId::of::<T>() {
+        self.cached(place, write).unwrap_or_else(|| {
+            let (line, key) = self.home::<T>(place);
             // SAFETY: as the caller promises.
-            column = self.lines[unsafe { self.fill::<T>(&*world, line, key, write) }].get();
-        }
-        (place.row < column.len).then(|| column.first.cast::<T>().wrapping_add(place.row as usize))
+            self.lines[unsafe { self.fill::<T>(world, line, key, write) }].get().at(place)
+        })
     }
 
     /// Finds or caches a column, and gives its line.

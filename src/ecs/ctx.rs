@@ -95,18 +95,32 @@ impl Ctx {
     #[inline(always)]
     #[track_caller]
     fn with_owner<P, R>(self, access: impl Access<P, R>) -> Result<R, Missing> {
-        Session::current(
+        let quickly = Session::current(
             #[inline(always)]
-            |pass, session| {
-                let owner = pass.owner();
-                let row = session.owner(owner);
-                let Some(Owner { entity: Some(entity), place }) = row else {
-                    return Err(Missing::Entity);
-                };
-                let moved = |place| session.owners.borrow_mut().relocate(owner, place);
-                session.lender.with(entity, Some(place), moved, access)
+            |pass, session| match session.owner(pass.owner()) {
+                Some(Owner { entity: Some(entity), place }) => {
+                    session.lender.with_quickly(entity, place, access)
+                }
+                _ => Err(access),
             },
-        )
+        );
+        match quickly {
+            Ok(result) => result,
+            Err(access) => self.with_owner_slowly(access),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn with_owner_slowly<P, R>(self, access: impl Access<P, R>) -> Result<R, Missing> {
+        Session::current(|pass, session| {
+            let owner = pass.owner();
+            let Some(Owner { entity: Some(entity), place }) = session.owner(owner) else {
+                return Err(Missing::Entity);
+            };
+            let moved = |place| session.owners.borrow_mut().relocate(owner, place);
+            session.lender.with(entity, Some(place), moved, access)
+        })
     }
 
     #[cold]

@@ -4,8 +4,6 @@ use std::any::{TypeId, type_name};
 
 use legion::storage::Component;
 
-use super::access::Source;
-
 /// A closure of one to eight parameters, each `&C`, `&mut C`, `Option<&C>` or `Option<&mut C>` for a
 /// component type `C`. `P` stands for those parameters, and is inferred.
 ///
@@ -22,8 +20,24 @@ pub trait Access<P, R>: Fetch<P, R> {}
 impl<F: Fetch<P, R>, P, R> Access<P, R> for F {}
 
 pub trait Fetch<P, R> {
+    /// The address of each component, if the entity has it.
+    type Addresses;
+
+    /// `None` if `finder` gives up.
+    fn find(finder: &impl Finder) -> Option<Self::Addresses>;
+
     /// Calls the closure, or gives the name of a component that is missing.
-    fn call(self, source: Source<'_>) -> Result<R, &'static str>;
+    ///
+    /// # Safety
+    ///
+    /// `find` gave the addresses, and nothing else uses those components until this returns.
+    unsafe fn call(self, addresses: Self::Addresses) -> Result<R, &'static str>;
+}
+
+/// Finds the components of one entity.
+pub trait Finder {
+    /// The outer `None` is giving up, and the inner one a missing component.
+    fn find<C: Component>(&self, write: bool) -> Option<Option<*mut C>>;
 }
 
 #[diagnostic::on_unimplemented(
@@ -106,20 +120,26 @@ macro_rules! fetch {
             // The first bound lets the parameters be inferred. The second keeps references inside.
             Func: FnOnce($($param),+) -> R + for<'a> FnOnce($($param::Item<'a>),+) -> R,
         {
+            type Addresses = ($(Option<*mut $param::Component>,)+);
+
+            #[inline(always)]
+            fn find(finder: &impl Finder) -> Option<Self::Addresses> {
+                assert_distinct([$((TypeId::of::<$param::Component>(), type_name::<$param::Component>())),+]);
+                Some(($(finder.find($param::WRITES)?,)+))
+            }
+
             #[inline(always)]
             #[allow(non_snake_case)]
-            fn call(self, source: Source<'_>) -> Result<R, &'static str> {
+            unsafe fn call(self, ($($param,)+): Self::Addresses) -> Result<R, &'static str> {
+                #[inline(always)]
                 fn apply<R, $($param),+>(f: impl FnOnce($($param),+) -> R, ($($param,)+): ($($param,)+)) -> R {
                     f($($param),+)
                 }
 
-                assert_distinct([$((TypeId::of::<$param::Component>(), type_name::<$param::Component>())),+]);
-                let items = ($({
-                    let component = source.component::<$param::Component>($param::WRITES);
-                    // SAFETY: a `Source` has its entity to itself, and keeps the world from changing,
-                    // until this returns. No two parameters are the same component.
-                    unsafe { $param::item(component) }.ok_or(type_name::<$param::Component>())?
-                },)+);
+                let items = ($(
+                    // SAFETY: as the caller promises, and `find` saw that no two are the same.
+                    unsafe { $param::item($param) }.ok_or(type_name::<$param::Component>())?,
+                )+);
                 Ok(apply::<R, $($param::Item<'_>),+>(self, items))
             }
         }

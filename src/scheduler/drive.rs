@@ -43,8 +43,8 @@ impl Scheduler {
             StepKind::Seconds | StepKind::RealSeconds if step.value.is_nan() => {
                 return Flow::Fail(&NAN_WAIT);
             }
-            // SAFETY: as the caller promises. A gap in a list is counted by the walk that made it.
-            StepKind::Ended => unsafe { self.end(fiber, |lists, place| _ = lists.vacate(place)) },
+            // SAFETY: as the caller promises.
+            StepKind::Ended => unsafe { self.end(fiber) },
             // SAFETY: as the caller promises.
             StepKind::Returned => return unsafe { self.ascend(fiber, *work) },
             StepKind::Block if step.value != Reason::Held.value() => {
@@ -93,7 +93,8 @@ impl Scheduler {
         if slot.state == State::Listening {
             self.leave(fiber);
         }
-        let started_some = detail != NIL && self.stop_started_by(detail, top.block);
+        let started_some = self.details.get(detail).is_some_and(|detail| detail.children != NIL)
+            && self.stop_started_by(detail, top.block);
         if flags.has(Flags::PAUSED) {
             self.hold(fiber, self.pass);
         } else if started_some {
@@ -206,7 +207,7 @@ impl Pass<'_> {
         // SAFETY: as the caller promises.
         let slot = unsafe { &self.between_steps().slots[fiber] };
         let (top, owner) = (slot.top(), slot.owner);
-        self.set_runner(Runner { fiber, owner });
+        self.set_runner(Runner::new(fiber, owner));
         top
     }
 

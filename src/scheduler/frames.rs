@@ -14,12 +14,15 @@ use std::pin::Pin;
 use super::{Pass, Scheduler};
 use crate::behaviour::{Behaviour, Ctx, Step, StepKind, YieldInstruction};
 use crate::pool::Block;
+use crate::time::Ticket;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Frame {
     pub block: Block,
     pub site: u32,
 }
+
+type RunStarts = unsafe fn(&Pass<'_>, &[Ticket]) -> usize;
 
 pub(super) struct FrameType {
     pub id: TypeId,
@@ -33,7 +36,7 @@ pub(super) struct FrameType {
     /// Runs a run list whose frames are all of this type.
     pub run_list: unsafe fn(&Pass<'_>, u32),
     /// Runs a start of this type, and those from the same site that follow it.
-    pub run_starts: Option<unsafe fn(&Pass<'_>, u32, bool)>,
+    pub run_starts: Option<RunStarts>,
 }
 
 /// What a block holds.
@@ -238,14 +241,6 @@ impl Scheduler {
         (link.below, link.below_site) = (slot.block, slot.site);
         slot.set_top(callee);
         Some(callee)
-    }
-
-    /// # Safety
-    ///
-    /// The frame has been dropped, and has no owner.
-    #[inline(always)]
-    pub(super) unsafe fn free_dropped(&mut self, frame: Frame) {
-        self.free_frame(Emptied(frame));
     }
 
     /// Takes the top frame from a fiber.

@@ -5,6 +5,7 @@ use super::slot::{Flags, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::{Behaviour, Step, StepKind, YieldInstruction};
 use crate::table::NIL;
+use crate::time::Clock;
 
 /// When a parent goes on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub(crate) enum Join {
     All,
     /// When the first one listed has, or has been stopped.
     First,
+    /// Like `Race`, with the parent's own mark as a last arm that needs no fiber.
+    Timed,
 }
 
 impl Join {
@@ -28,11 +31,11 @@ impl Join {
 impl Scheduler {
     /// Puts a fiber's new arms on the ready stack, and says whether there were any.
     pub(super) fn launch_arms(&mut self, fiber: u32, step: Step, work: u32) -> bool {
-        let join = [Join::Race, Join::All, Join::First][step.value as usize];
+        let join = [Join::Race, Join::All, Join::First, Join::Timed][step.value as usize];
         let parent = self.detail_of(fiber);
         let first = self.details[parent].children;
         let race = match self.details[parent].race {
-            NIL if join == Join::Race => parent,
+            NIL if matches!(join, Join::Race | Join::Timed) => parent,
             outer => outer,
         };
         let mut count = 0;
@@ -51,13 +54,17 @@ impl Scheduler {
         if count > 0 {
             self.leave(fiber);
             let (slot, detail) = (&mut self.slots[fiber], &mut self.details[parent]);
-            (slot.state, slot.token) = (State::Joining, self.pass);
-            (detail.join, detail.open_arms, detail.work) = (join, count, work);
+            (detail.join, detail.joined_in) = (Some(join), self.pass);
+            (detail.open_arms, detail.work) = (count, work);
+            slot.state = State::Joining;
+            if join == Join::Timed && slot.clock != Clock::None {
+                self.sleep(fiber);
+            }
         }
         count > 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn make_ready(&mut self, fiber: u32) {
         self.slots[fiber].state = State::Ready;
         self.ready.push(self.handle(fiber));
@@ -71,26 +78,27 @@ impl Scheduler {
         let arm = self.slots[fiber].detail;
         let (parent, is_first) = (self.details[arm].parent, self.details[arm].index == 0);
         let detail = &mut self.details[parent];
-        let (above, join) = (detail.fiber, detail.join);
-        detail.open_arms = detail.open_arms.saturating_sub(1);
-        let slot = &self.slots[above];
-        if !matches!(slot.state, State::Joining | State::Settling) {
-            return;
-        }
+        let (above, Some(join)) = (detail.fiber, detail.join) else { return };
+        detail.open_arms -= 1;
         match join {
             Join::All if detail.open_arms > 0 => {}
             Join::All => self.go_on(above),
             Join::First if !is_first => self.stop(fiber),
             // Arms that began in this pass have had their turn in it.
-            _ if is_first || self.decisive || slot.token == self.pass => self.settle(parent, arm),
+            _ if is_first || self.decisive || detail.joined_in == self.pass => {
+                self.settle(parent, arm)
+            }
             _ => {
                 self.stop_arms_from(self.next_sibling(arm), NIL);
-                if std::mem::replace(&mut self.slots[above].state, State::Settling)
-                    == State::Joining
-                {
-                    self.unsettled.push_back(self.handle(above));
-                }
+                self.leave_open(above);
             }
+        }
+    }
+
+    /// Has a race that something other than its first arm has won wait to be settled.
+    pub(super) fn leave_open(&mut self, race: u32) {
+        if std::mem::replace(&mut self.slots[race].state, State::Settling) != State::Settling {
+            self.unsettled.push_back(self.handle(race));
         }
     }
 
@@ -115,14 +123,18 @@ impl Scheduler {
     }
 
     fn settle(&mut self, parent: u32, winner: u32) {
-        self.stop_arms_from(self.first_arm(parent), winner);
+        if winner == NIL || self.details[winner].siblings.next != winner {
+            self.stop_arms_from(self.first_arm(parent), winner);
+        }
         self.go_on(self.details[parent].fiber);
     }
 
     fn go_on(&mut self, parent: u32) {
-        let slot = &self.slots[parent];
-        if slot.token != self.pass {
-            self.details[slot.detail].work = 0;
+        self.leave(parent);
+        let detail = &mut self.details[self.slots[parent].detail];
+        detail.join = None;
+        if detail.joined_in != self.pass {
+            detail.work = 0;
         }
         self.make_ready(parent);
     }

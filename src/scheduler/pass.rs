@@ -26,14 +26,21 @@ pub(crate) trait Host {
 
 /// The fiber whose code is running, with its owner at hand for `Ctx::with`.
 #[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub(super) struct Runner {
-    pub fiber: u32,
-    pub owner: u32,
-}
+pub(super) struct Runner(u64);
 
 impl Runner {
-    pub const NONE: Self = Self { fiber: NIL, owner: NIL };
+    pub const NONE: Self = Self::new(NIL, NIL);
+
+    /// They share a word, so that one move copies both.
+    #[inline(always)]
+    pub const fn new(fiber: u32, owner: u32) -> Self {
+        Self((owner as u64) << 32 | fiber as u64)
+    }
+
+    #[inline(always)]
+    pub fn fiber(self) -> u32 {
+        self.0 as u32
+    }
 }
 
 pub(crate) struct Pass<'a> {
@@ -161,26 +168,36 @@ impl<'a> Pass<'a> {
         unsafe { &mut *self.scheduler }
     }
 
+    /// `tidy`, for a loop that keeps the scheduler's address in a register.
+    #[inline(always)]
+    pub(super) fn tidier(&self) -> impl Fn() {
+        let scheduler = self.scheduler;
+        move || {
+            // SAFETY: this reads one word. Only the scheduler's own code calls it, and holds no
+            // borrow of the scheduler then, since `reap` would refuse that.
+            if unsafe { !(*scheduler).doomed.is_empty() } {
+                std::hint::cold_path();
+                self.reap();
+            }
+        }
+    }
+
     /// Reaps if there is anything to reap. No running fiber may be missing from the starters.
     #[inline(always)]
     pub(super) fn tidy(&self) {
-        // SAFETY: this reads one word, and only the scheduler's own code calls it, which holds no
-        // borrow of the scheduler then, since `reap` would refuse that.
-        if unsafe { !(*self.scheduler).doomed.is_empty() } {
-            self.reap();
-        }
+        self.tidier()();
     }
 
     /// The fiber whose code is running, or `NIL`.
     #[inline]
     pub(super) fn fiber(&self) -> u32 {
-        self.runner.get().fiber
+        self.runner.get().fiber()
     }
 
     /// The running fiber's owner, or `NIL`.
     #[inline]
     pub fn owner(&self) -> u32 {
-        self.runner.get().owner
+        (self.runner.get().0 >> 32) as u32
     }
 
     #[inline]

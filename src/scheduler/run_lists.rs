@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::frames::Body;
 use super::pass::Runner;
+use super::sites::Site;
 use super::slot::{Flags, Slot, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::StepKind;
@@ -33,6 +34,11 @@ impl Entry {
 struct RunList {
     entries: List<Entry>,
     run: unsafe fn(&Pass<'_>, u32),
+    /// The pool class of its frames.
+    class: u32,
+    /// The last `fresh` entries all began their waits in `fresh_tick`, so a walk in it can stop short.
+    fresh: u32,
+    fresh_tick: u32,
 }
 
 /// The entry that a fiber is being resumed from. It keeps it if it comes back to the same list.
@@ -70,9 +76,14 @@ impl RunLists {
     /// Lists a fiber that is in no queue and not paused. `list` is the one for its top frame and home.
     #[inline(always)]
     pub fn append(&mut self, list: u32, fiber: u32, slot: &mut Slot, tick: u32) {
-        let entry = Entry { block: slot.block, runner: Runner { fiber, owner: slot.owner }, tick };
+        let entry = Entry { block: slot.block, runner: Runner::new(fiber, slot.owner), tick };
         slot.state = State::Listed;
-        slot.token = self.store.push(&mut self.lists[list as usize].entries, entry);
+        let list = &mut self.lists[list as usize];
+        if list.fresh_tick != tick {
+            (list.fresh, list.fresh_tick) = (0, tick);
+        }
+        list.fresh += 1;
+        slot.token = self.store.push(&mut list.entries, entry);
     }
 
     /// Empties an entry, and gives the tick in which its wait began.
@@ -111,11 +122,17 @@ impl Scheduler {
 
     #[cold]
     fn find_list(&mut self, site: u32, home: u8) -> u32 {
-        let frame_type = self.sites[site].frame_type;
+        let Site { frame_type, class, .. } = self.sites[site];
         let RunLists { lists, by_type, .. } = &mut self.run_lists;
         let list = *by_type.entry((frame_type.id, home)).or_insert_with(|| {
             let list = lists.len() as u32;
-            lists.push(RunList { entries: List::default(), run: frame_type.run_list });
+            lists.push(RunList {
+                entries: List::default(),
+                run: frame_type.run_list,
+                class,
+                fresh: 0,
+                fresh_tick: 0,
+            });
             self.phases[usize::from(home)].run_lists.push(list);
             self.phases[usize::from(home)].is_used = true;
             list
@@ -135,7 +152,8 @@ impl Scheduler {
 
     fn compact(&mut self, list: u32) {
         let RunLists { store, lists, .. } = &mut self.run_lists;
-        let moved = |entry: Entry, place| self.slots[entry.runner.fiber].token = place;
+        let moved = |entry: Entry, place| self.slots[{ entry.runner }.fiber()].token = place;
+        lists[list as usize].fresh = 0;
         store.retain_moving(&mut lists[list as usize].entries, Entry::is_taken, moved);
     }
 
@@ -158,7 +176,7 @@ impl Pass<'_> {
             let mut scheduler = self.scheduler();
             let phase = &scheduler.phases[usize::from(scheduler.phase)];
             let Some(&list) = phase.run_lists.get(position) else { break };
-            let RunList { entries, run } = &scheduler.run_lists.lists[list as usize];
+            let RunList { entries, run, .. } = &scheduler.run_lists.lists[list as usize];
             if !entries.is_empty() {
                 let run = *run;
                 scheduler.run_lists.walking = Some(list);
@@ -171,9 +189,16 @@ impl Pass<'_> {
     }
 
     #[inline]
-    fn next_stretch(&self, list: u32, cursor: &mut Cursor) -> Option<(u32, *mut [Entry])> {
+    fn next_stretch(
+        &self,
+        list: u32,
+        tick: u32,
+        cursor: &mut Cursor,
+    ) -> Option<(u32, *mut [Entry])> {
         let RunLists { store, lists, .. } = &mut self.scheduler().run_lists;
-        store.stretch(&lists[list as usize].entries, cursor)
+        let RunList { entries, fresh, fresh_tick, .. } = &lists[list as usize];
+        let early = if *fresh_tick == tick { *fresh as usize } else { 0 };
+        store.stretch(entries, entries.len().saturating_sub(early), cursor)
     }
 
     /// Closes the gaps once there are enough. The oldest often end first, and that moves nobody.
@@ -202,16 +227,23 @@ impl Pass<'_> {
 ///
 /// The list's frames are `F`s, it is marked as being walked, and no fiber is running.
 pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, list: u32) {
-    let tick = {
+    let (tick, class) = {
         let scheduler = pass.scheduler();
-        scheduler.clocks.tick(scheduler.in_fixed_phase)
+        (
+            scheduler.clocks.tick(scheduler.in_fixed_phase),
+            scheduler.run_lists.lists[list as usize].class,
+        )
     };
+    let tidy = pass.tidier();
     let mut cursor = Cursor::default();
     let (mut resumes, mut gaps) = (0, 0);
-    while let Some((first, stretch)) = pass.next_stretch(list, &mut cursor) {
+    while let Some((first, stretch)) = pass.next_stretch(list, tick, &mut cursor) {
         resumes += stretch.len();
-        for offset in 0..stretch.len() {
-            let entry = stretch.cast::<Entry>().wrapping_add(offset);
+        let start = stretch.cast::<Entry>();
+        let (mut next, end) = (start, start.wrapping_add(stretch.len()));
+        while next != end {
+            let entry = next;
+            next = next.wrapping_add(1);
             // SAFETY: a list that is being walked keeps its entries in place, and nothing has the
             // scheduler borrowed.
             let Entry { block, runner, tick: began } = unsafe { *entry };
@@ -227,25 +259,27 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, list: u32) {
             // SAFETY: an entry is vacated or rewritten by the time its fiber comes to rest with
             // another top frame, or is stopped. So this is a live `F`, and it is not running.
             let step = unsafe { pass.resume_with(block, F::resume) };
-            if step.kind != StepKind::NextFrame {
-                let seat = Seat { list, place: first + offset as u32 };
-                // SAFETY: `step` is from the runner's top frame, and `entry` is as for the read.
-                unsafe {
-                    if step.kind == StepKind::Ended {
-                        pass.between_steps().end(runner.fiber, |lists, place| {
-                            if place == seat.place {
-                                (*entry).block = None
-                            } else {
-                                _ = lists.vacate(place)
-                            }
-                        });
-                    } else {
-                        pass.carry_on(runner.fiber, step, seat);
+            // SAFETY: `step` is from the runner's top frame, which is `block`, of the list's class.
+            // `entry` is as for the read, and lies in the stretch.
+            unsafe {
+                match step.kind {
+                    StepKind::NextFrame => {}
+                    // If it still has its entry, it has been neither stopped nor paused.
+                    StepKind::Ended
+                        if (*entry).is_taken()
+                            && pass.between_steps().end_plainly(runner.fiber(), block, class) =>
+                    {
+                        (*entry).block = None;
+                        gaps += 1;
                     }
-                    gaps += usize::from(!(*entry).is_taken());
+                    _ => {
+                        let place = first + entry.offset_from_unsigned(start) as u32;
+                        pass.carry_on(runner.fiber(), step, Seat { list, place });
+                        gaps += usize::from(!(*entry).is_taken());
+                    }
                 }
             }
-            pass.tidy();
+            tidy();
         }
     }
     pass.finish_list(list, resumes, gaps);

@@ -41,7 +41,7 @@ pub(super) enum State {
     Unlaunched,
     /// On the ready stack.
     Ready,
-    /// Waits for its arms. `token` is the pass in which it launched them.
+    /// Waits for its arms. One that also has a timeout is a `Timer` instead.
     Joining,
     /// Like `Joining`, with a winner that an earlier arm may still beat. Among the unsettled.
     Settling,
@@ -49,7 +49,7 @@ pub(super) enum State {
     Finished,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Flags(u8);
 
 impl Flags {
@@ -75,11 +75,6 @@ impl Flags {
     #[inline]
     pub fn has(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
-    }
-
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
     }
 
     #[inline]

@@ -186,7 +186,7 @@ impl Scheduler {
 
     /// Makes a fiber below `parent` with its owner, home, clock, speed and pause, and gives its id
     /// and its detail. It comes last among the children.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new_child(&mut self, parent: u32, frame: Frame) -> (CoroutineId, u32) {
         let above = self.detail_of(parent);
         let Slot { owner, home, flags, .. } = self.slots[parent];
@@ -251,7 +251,7 @@ impl Pass<'_> {
     /// Runs a new coroutine to its first yield, or queues it. Those it replaces are among the
     /// doomed, from `doomed` on.
     fn launch(&self, id: CoroutineId, may_run: bool, doomed: usize) {
-        let starter = Runner { fiber: self.fiber(), owner: self.owner() };
+        let starter = Runner::new(self.fiber(), self.owner());
         let mut scheduler = self.scheduler();
         if scheduler.reaping {
             let pass = scheduler.pass;
@@ -267,7 +267,7 @@ impl Pass<'_> {
         {
             return scheduler.queue_start(id.slot);
         }
-        scheduler.starters.push(starter.fiber);
+        scheduler.starters.push(starter.fiber());
         let replaces_running =
             scheduler.doomed.range(doomed..).any(|&old| scheduler.is_in_use(old));
         let replaces = scheduler.doomed.len() > doomed;

@@ -1,11 +1,12 @@
 //! Ending fibers. `stop` only marks, so any thread may call it; `reap` drops frames inside a pass.
 
+use super::frames::Frame;
 use super::groups::Key;
 use super::pass::Runner;
-use super::run_lists::RunLists;
 use super::slot::{Flags, Slot, State};
 use super::{Join, Pass, Scheduler};
 use crate::behaviour::Reason;
+use crate::pool::Block;
 use crate::table::NIL;
 
 impl Scheduler {
@@ -55,32 +56,46 @@ impl Scheduler {
         }
     }
 
-    /// Ends a started coroutine that has returned. If it is `Listed`, `vacate` is given its place.
+    /// Ends a started coroutine that has returned.
     ///
     /// # Safety
     ///
     /// Its frame has just given `StepKind::Ended`, and so has been dropped.
-    #[inline(always)]
-    pub(super) unsafe fn end(&mut self, fiber: u32, vacate: impl FnOnce(&mut RunLists, u32)) {
-        let slot = &mut self.slots[fiber];
-        let Slot { detail, flags, state, token, links, .. } = *slot;
-        let frame = slot.top();
-        slot.block = None;
-        let is_plain = detail == NIL && !flags.has(Flags::STOPPED);
-        if is_plain && matches!(state, State::Listed | State::Running) {
-            if links.next != NIL {
-                self.disown(fiber);
+    pub(super) unsafe fn end(&mut self, fiber: u32) {
+        let slot = &self.slots[fiber];
+        let (Frame { block, site }, is_stopped) = (slot.top(), slot.flags.has(Flags::STOPPED));
+        let class = self.sites[site].class;
+        self.leave(fiber);
+        // SAFETY: as the caller promises. If the slot is not freed, it lets go of the block.
+        unsafe {
+            if is_stopped || !self.end_plainly(fiber, block, class) {
+                self.slots[fiber].block = None;
+                self.pool.free(block, class);
+                self.stop(fiber);
             }
-            self.free_slot(fiber);
-            self.live -= 1;
-            if state == State::Listed {
-                vacate(&mut self.run_lists, token);
-            }
-        } else {
-            self.stop(fiber);
         }
+    }
+
+    /// Frees at once a coroutine that has returned and has no detail, and says whether it did. The
+    /// caller takes it out of any queue.
+    ///
+    /// # Safety
+    ///
+    /// It is not stopped, and `block`, of `class`, is its frame, which has been dropped.
+    #[inline(always)]
+    pub(super) unsafe fn end_plainly(&mut self, fiber: u32, block: Block, class: u32) -> bool {
+        let Slot { detail, links, .. } = self.slots[fiber];
+        if detail != NIL {
+            return false;
+        }
+        if links.next != NIL {
+            self.disown(fiber);
+        }
+        self.free_slot(fiber);
+        self.live -= 1;
         // SAFETY: as the caller promises, and the slot has let go of it.
-        unsafe { self.free_dropped(frame) };
+        unsafe { self.pool.free(block, class) };
+        true
     }
 
     /// Frees a fiber that has no frames and no children, and is in no queue, ring or group.
@@ -104,7 +119,8 @@ impl Scheduler {
     #[inline(always)]
     fn free_slot(&mut self, fiber: u32) {
         self.slots.release_with(fiber, |slot| {
-            (slot.state, slot.flags, slot.detail) = (State::Running, Flags::STOPPED, NIL);
+            (slot.state, slot.flags) = (State::Running, Flags::STOPPED);
+            (slot.block, slot.detail) = (None, NIL);
             slot.generation += 1;
             // A slot that has spent its generations is never used again, so no id comes round twice.
             slot.generation < u32::MAX
@@ -149,10 +165,12 @@ impl Scheduler {
     fn release_parent(&mut self, arm: u32) {
         let slot = &self.slots[arm];
         if slot.flags.has(Flags::ARM) && self.details[slot.detail].index == 0 {
-            let parent = &self.details[self.details[slot.detail].parent];
-            let Slot { state, token, .. } = self.slots[parent.fiber];
-            if parent.join == Join::First && state == State::Joining {
-                self.hold(parent.fiber, token);
+            let parent = self.details[slot.detail].parent;
+            let parent = &mut self.details[parent];
+            let (fiber, joined_in) = (parent.fiber, parent.joined_in);
+            if parent.join == Some(Join::First) && self.slots[fiber].state == State::Joining {
+                parent.join = None;
+                self.hold(fiber, joined_in);
             }
         }
     }
@@ -167,7 +185,7 @@ impl Pass<'_> {
         let mut scheduler = self.scheduler();
         scheduler.reaping = true;
         while let Some(fiber) = scheduler.next_doomed(&mut in_use) {
-            self.set_runner(Runner { fiber, owner: scheduler.slots[fiber].owner });
+            self.set_runner(Runner::new(fiber, scheduler.slots[fiber].owner));
             // SAFETY: `doom` vacated the fiber's entry. It is not running, since `next_doomed` passes
             // over the starters.
             while let Some(corpse) = unsafe { scheduler.pop_frame(fiber) } {
@@ -217,7 +235,7 @@ mod tests {
         let id = scheduler.start_queued(origin, wait::forever());
         assert!(scheduler.is_alive(id));
         // SAFETY: a plain wait has nothing to drop.
-        unsafe { scheduler.end(id.slot, |_, _| {}) };
+        unsafe { scheduler.end(id.slot) };
         id
     }
 

@@ -46,10 +46,8 @@ impl Scheduler {
         let now = self.clocks.now(clock);
         let slot = &mut self.slots[fiber];
         slot.clock = clock;
-        if slot.detail == NIL
-            && !slot.flags.has(Flags::PAUSED.or(Flags::FROZEN))
-            && now + left != now
-        {
+        let is_plain = self.details.get(slot.detail).is_none_or(|detail| detail.speed == 1.0);
+        if is_plain && !slot.flags.has(Flags::PAUSED.or(Flags::FROZEN)) && now + left != now {
             slot.mark = now + left;
         } else {
             self.set_mark_at_rate(fiber, now, left);
@@ -131,7 +129,10 @@ impl Scheduler {
             {
                 slot.state = State::Running;
                 self.timers -= 1;
-                return Some(ticket.fiber);
+                if self.details.get(slot.detail).is_none_or(|detail| detail.join.is_none()) {
+                    return Some(ticket.fiber);
+                }
+                self.leave_open(ticket.fiber);
             }
         }
         self.ringing = 0;

@@ -20,8 +20,9 @@ pub(super) struct Detail {
     pub race: u32,
     /// An arm's position.
     pub index: u32,
-    /// While it is joining: how, and how many arms have not finished.
-    pub join: Join,
+    /// While it waits for arms: how, since which pass, and how many have not finished.
+    pub join: Option<Join>,
+    pub joined_in: u32,
     pub open_arms: u32,
     /// Towards `MOST_WORK`, for when it next goes on from the ready stack.
     pub work: u32,
@@ -46,7 +47,8 @@ impl Record for Detail {
             memberships: NIL,
             race: NIL,
             index: 0,
-            join: Join::All,
+            join: None,
+            joined_in: 0,
             open_arms: 0,
             work: 0,
             starter: None,
@@ -76,7 +78,7 @@ impl Linked for Detail {
 
 impl Scheduler {
     /// The fiber's detail, made if it has none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn detail_of(&mut self, fiber: u32) -> u32 {
         let slot = &mut self.slots[fiber];
         if slot.detail == NIL {

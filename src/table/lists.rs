@@ -3,6 +3,8 @@ use std::ptr::NonNull;
 use super::{NIL, Record, Slab, prefetch};
 
 const CHUNK: u32 = 32;
+/// The most items that [`Lists::front`] gives.
+pub(crate) const CHUNK_ITEMS: usize = CHUNK as usize;
 
 struct Chunk<T> {
     next: u32,
@@ -12,7 +14,7 @@ struct Chunk<T> {
 
 impl<T: Copy + Default> Record for Chunk<T> {
     fn vacant(_: u32) -> Self {
-        Self { next: NIL, items: vec![T::default(); CHUNK as usize] }
+        Self { next: NIL, items: vec![T::default(); CHUNK_ITEMS] }
     }
 
     fn link(&mut self) -> &mut u32 {
@@ -107,7 +109,7 @@ impl<T: Copy + Default> Lists<T> {
     }
 
     #[inline(always)]
-    pub fn first(&self, list: &List<T>) -> Option<T> {
+    fn first(&self, list: &List<T>) -> Option<T> {
         (!list.is_empty())
             .then(|| self.chunks[list.head / CHUNK].items[(list.head % CHUNK) as usize])
     }
@@ -150,13 +152,21 @@ impl<T: Copy + Default> Lists<T> {
             let next = self.chunks[chunk].next;
             list.head = next * CHUNK;
             // The chunk after that, since this one is needed at once.
-            if let Some(later) =
-                self.chunks.get(self.chunks[next].next).filter(|_| list.len > CHUNK)
-            {
-                later.items.iter().step_by(4).for_each(|item| prefetch(item));
+            if list.len > CHUNK {
+                self.prefetch_after(next);
             }
         }
         self.chunks.release(chunk);
+    }
+
+    #[inline]
+    fn prefetch_after(&self, chunk: u32) {
+        if let Some(next) = self.chunks.get(self.chunks[chunk].next) {
+            let items = next.items.as_ptr();
+            (0..CHUNK_ITEMS * size_of::<T>())
+                .step_by(64)
+                .for_each(|at| prefetch(items.wrapping_byte_add(at)));
+        }
     }
 
     #[inline(always)]
@@ -183,11 +193,11 @@ impl<T: Copy + Default> Lists<T> {
         mut moved: impl FnMut(T, u32),
     ) {
         let mut old = std::mem::take(list);
-        let mut batch = [T::default(); CHUNK as usize];
+        let mut batch = [T::default(); CHUNK_ITEMS];
         while let items @ [_, ..] = self.front(&old) {
             let mut kept = 0;
             for item in items {
-                batch[kept % CHUNK as usize] = *item;
+                batch[kept % CHUNK_ITEMS] = *item;
                 kept += usize::from(keep(item));
             }
             self.skip(&mut old, items.len());
@@ -199,11 +209,18 @@ impl<T: Copy + Default> Lists<T> {
         self.retain_moving(list, keep, |_, _| {});
     }
 
-    /// The next stretch of a list that may be pushed to, but not popped, during the walk: the place
-    /// of its first item, and its items. They stay valid as long as they are in the list.
+    /// The next stretch of the first `limit` items of a list that may be pushed to, but not popped,
+    /// during the walk: the place of its first item, and its items. They stay valid as long as they
+    /// are in the list.
     #[inline]
-    pub fn stretch(&mut self, list: &List<T>, cursor: &mut Cursor) -> Option<(u32, *mut [T])> {
-        if cursor.seen == list.len {
+    pub fn stretch(
+        &mut self,
+        list: &List<T>,
+        limit: usize,
+        cursor: &mut Cursor,
+    ) -> Option<(u32, *mut [T])> {
+        let limit = limit.min(list.len()) as u32;
+        if cursor.seen >= limit {
             return None;
         }
         let place = match cursor.end {
@@ -211,9 +228,12 @@ impl<T: Copy + Default> Lists<T> {
             end if end.is_multiple_of(CHUNK) => self.chunks[end / CHUNK - 1].next * CHUNK,
             end => end,
         };
-        let count = (list.len - cursor.seen).min(CHUNK - place % CHUNK);
+        let count = (limit - cursor.seen).min(CHUNK - place % CHUNK);
         cursor.seen += count;
         cursor.end = place + count;
+        if cursor.seen < limit {
+            self.prefetch_after(place / CHUNK);
+        }
         let first =
             self.chunks[place / CHUNK].items.as_mut_ptr().wrapping_add((place % CHUNK) as usize);
         Some((place, std::ptr::slice_from_raw_parts_mut(first, count as usize)))
@@ -221,20 +241,20 @@ impl<T: Copy + Default> Lists<T> {
 
     /// Makes room for `items` spread over `lists` queues, and gives back chunks beyond that.
     pub fn fit(&mut self, items: usize, lists: usize) {
-        let keep = items.div_ceil(CHUNK as usize) + lists;
+        let keep = items.div_ceil(CHUNK_ITEMS) + lists;
         let spare = keep.saturating_sub(self.chunks.len());
         let vacant = self.chunks.fit(keep);
         self.hollow = vacant.len().saturating_sub(spare);
         for (rank, index) in vacant.into_iter().enumerate() {
             let items = &mut self.chunks[index].items;
-            items.resize(if rank < spare { CHUNK as usize } else { 0 }, T::default());
+            items.resize(if rank < spare { CHUNK_ITEMS } else { 0 }, T::default());
             items.shrink_to_fit();
         }
     }
 
     pub fn bytes(&self) -> usize {
         let full = self.chunks.end() as usize - self.hollow;
-        self.chunks.bytes() + full * CHUNK as usize * size_of::<T>()
+        self.chunks.bytes() + full * CHUNK_ITEMS * size_of::<T>()
     }
 }
 

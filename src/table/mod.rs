@@ -4,7 +4,7 @@ mod lists;
 mod ring;
 mod slab;
 
-pub(crate) use lists::{Cursor, List, Lists};
+pub(crate) use lists::{CHUNK_ITEMS, Cursor, List, Lists};
 pub(crate) use ring::{Linked, Links};
 pub(crate) use slab::{Record, Slab};
 

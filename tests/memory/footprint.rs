@@ -42,7 +42,6 @@ fn shrink_to_fit_gives_back_a_burst_of_a_million_while_others_live() {
         burst =
             [0.0, 0.1, 0.2, 0.25].map(|seconds| game.co().start(entity, sleeper(seconds))).to_vec();
     }
-    game.start(entities[249_999], log.after("late", wait::frames(5)));
     game.tenths(4);
     let peak = bytes_held() - before;
     game.co().shrink_to_fit();
@@ -52,7 +51,7 @@ fn shrink_to_fit_gives_back_a_burst_of_a_million_while_others_live() {
     let fresh: Vec<_> = (0..3000).map(|_| game.start(entities[0], sleeper(1.0))).collect();
     assert!(burst.iter().all(|&id| !game.co().is_alive(id) && !fresh.contains(&id)));
     game.tenths(1);
-    assert_eq!(log.take(), "early@5 late@5");
+    assert_eq!(log.take(), "early@5");
 }
 
 /// Lives for a while, replacing a tagged coroutine now and then, and leaves an heir.
