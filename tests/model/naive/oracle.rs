@@ -1,0 +1,98 @@
+//! The real trace, read one event at a time as the model makes its own.
+
+use std::fmt;
+
+use crate::trace::{Event, Task};
+
+/// The most ways of filling in unseen choices that are tried for one program.
+const MOST_ATTEMPTS: usize = 500;
+
+#[derive(Default)]
+pub struct Oracle<'a> {
+    trace: &'a [Event],
+    matched: usize,
+    /// What the model did from the first difference on.
+    instead: Vec<Event>,
+    /// Each guess so far, with the number of options that it had.
+    guesses: Vec<(usize, usize)>,
+    guesses_used: usize,
+}
+
+/// Runs the model until it matches `trace`. A few steps leave no event, so the trace cannot say
+/// when they were taken; each further run guesses their order differently.
+pub fn search<'a>(
+    trace: &'a [Event],
+    run: impl Fn(Oracle<'a>) -> Oracle<'a>,
+) -> Result<(), Mismatch> {
+    let mut guesses = Vec::new();
+    let (mut furthest, mut model) = (0, Vec::new());
+    for _ in 0..MOST_ATTEMPTS {
+        let oracle = run(Oracle { trace, guesses, ..Oracle::default() });
+        if oracle.matched == trace.len() && oracle.instead.is_empty() {
+            return Ok(());
+        }
+        if oracle.matched >= furthest {
+            (furthest, model) = (oracle.matched, oracle.instead);
+        }
+        guesses = oracle.guesses;
+        let Some(last) = guesses.iter().rposition(|(guess, options)| guess + 1 < *options) else {
+            break;
+        };
+        guesses.truncate(last + 1);
+        guesses[last].0 += 1;
+    }
+    let (agreed, real) = trace.split_at(furthest);
+    Err(Mismatch { agreed: agreed.to_vec(), real: real.to_vec(), model })
+}
+
+impl<'a> Oracle<'a> {
+    /// Picks one of several options that the trace cannot tell apart.
+    pub fn guess<T: Copy>(&mut self, options: &[T]) -> Option<T> {
+        if options.len() < 2 || !self.instead.is_empty() {
+            return options.first().copied();
+        }
+        if self.guesses_used == self.guesses.len() {
+            self.guesses.push((0, options.len()));
+        }
+        self.guesses_used += 1;
+        Some(options[self.guesses[self.guesses_used - 1].0])
+    }
+
+    /// What the real scheduler did next, while the two still agree.
+    fn peek(&self) -> Option<&'a Event> {
+        self.trace.get(self.matched).filter(|_| self.instead.is_empty())
+    }
+
+    /// The task that the real scheduler resumed next, if that is what it did.
+    pub fn sees_step(&self) -> Option<Task> {
+        self.peek()?.task().filter(|_| self.sees_drop().is_none())
+    }
+
+    /// The task that the real scheduler dropped next, if that is what it did.
+    pub fn sees_drop(&self) -> Option<Task> {
+        if let Event::Dropped(task) = self.peek()? { Some(*task) } else { None }
+    }
+
+    pub fn expect(&mut self, event: Event) {
+        if self.peek() == Some(&event) {
+            self.matched += 1;
+        } else {
+            self.instead.push(event);
+        }
+    }
+}
+
+pub struct Mismatch {
+    agreed: Vec<Event>,
+    real: Vec<Event>,
+    model: Vec<Event>,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let next = |events: &[Event]| format!("{:?}", &events[..events.len().min(10)]);
+        writeln!(f, "both:  {:?}", self.agreed)?;
+        writeln!(f, "segue: {}", next(&self.real))?;
+        write!(f, "model: {}", next(&self.model))
+    }
+}

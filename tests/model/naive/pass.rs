@@ -1,0 +1,180 @@
+//! One pass: who is due, and in what order.
+
+use super::task::{Life, Source, State};
+use super::{Caller, Model, Post};
+use crate::program::Phase;
+use crate::trace::{Event, Task};
+
+impl Model<'_> {
+    pub(super) fn pass(&mut self, phase: Phase) {
+        self.phase = Some(phase);
+        let began = self.now();
+        (self.pass_began, self.entered) = (began, began);
+        self.run_posts();
+
+        self.stage(Self::start_precedes, |model, task| {
+            let node = &model.tasks[task];
+            matches!(node.state, State::Queued { at } if at <= began)
+                && (node.home == phase || !node.home.is_fixed())
+                && !model.is_absent(node.owner)
+        });
+        let starts_done = self.now();
+        self.stage(Self::timer_precedes, |model, task| {
+            let node = &model.tasks[task];
+            matches!(node.state, State::Timer) && node.home == phase && node.timer.overdue() >= 0.0
+        });
+        self.stage(Self::listener_precedes, |model, task| {
+            let node = &model.tasks[task];
+            matches!(node.state, State::Listening { phase: heard, .. } if heard == phase)
+                && node.yielded < starts_done
+        });
+        self.stage(
+            |_, _, _| false,
+            |model, task| {
+                let node = &model.tasks[task];
+                match node.state {
+                    State::Frames { left: 0 } | State::Predicate { frames_left: 0, .. } => {
+                        node.home == phase
+                    }
+                    State::Phase(awaited) => awaited == phase && node.yielded < began,
+                    _ => false,
+                }
+            },
+        );
+        self.stage(Self::woken_precedes, |model, task| {
+            let node = &model.tasks[task];
+            match node.state {
+                State::Woken { .. } => node.home == phase && node.yielded < began,
+                State::Unsettled => true,
+                _ => false,
+            }
+        });
+        self.phase = None;
+    }
+
+    fn run_posts(&mut self) {
+        let posts = std::mem::take(&mut self.posts);
+        self.check_owners();
+        self.clean_up_all();
+        if posts.is_empty() {
+            return;
+        }
+        for post in posts {
+            match post {
+                Post::Run(actions) => {
+                    self.log(Event::Posted);
+                    let _ = self.act_all(Caller::Post, actions);
+                }
+                Post::Start(launch, task) => {
+                    self.enrol(launch, task);
+                    self.tasks[task].state = State::Queued { at: self.pass_began };
+                }
+            }
+        }
+        self.check_owners();
+        self.clean_up_all();
+    }
+
+    /// Runs tasks until none is due. The oracle picks among those that no other must precede.
+    fn stage(
+        &mut self,
+        precedes: impl Fn(&Self, Task, Task) -> bool,
+        is_due: impl Fn(&Self, Task) -> bool,
+    ) {
+        loop {
+            let due = self.find(|task| {
+                self.tasks[task].life == Life::Alive && is_due(self, task) && !self.is_held(task)
+            });
+            let must_run: Vec<_> =
+                due.iter().copied().filter(|&task| !self.may_have_missed_its_turn(task)).collect();
+            let legal = due
+                .iter()
+                .copied()
+                .filter(|&task| !must_run.iter().any(|&other| precedes(self, other, task)));
+            let Some(task) = self.choose(&legal.collect::<Vec<_>>(), &must_run) else { return };
+            self.settling = self.is_late(task);
+            self.step(task);
+            self.settling = false;
+            self.clean_up_all();
+        }
+    }
+
+    /// Gives `None` to end the stage, which it may do only when nothing must run.
+    fn choose(&mut self, legal: &[Task], must_run: &[Task]) -> Option<Task> {
+        let (seen, dropped) = (self.oracle.sees_step(), self.oracle.sees_drop());
+        let fits = |task: Task| match self.tasks[task].state {
+            State::Unsettled => dropped.or(seen).is_some_and(|other| self.is_under(other, task)),
+            state => {
+                seen == Some(task) || self.is_hidden(task) || self.arrived_since(state).is_some()
+            }
+        };
+        let mut options: Vec<_> =
+            legal.iter().copied().filter(|&task| fits(task)).map(Some).collect();
+        if must_run.is_empty() && (seen.is_none() || !options.contains(&seen)) {
+            options.push(None);
+        }
+        self.oracle.guess(&options).unwrap_or_else(|| must_run.first().copied())
+    }
+
+    /// A paused race is still settled, and a paused receiver still passes its call on.
+    fn is_held(&self, task: Task) -> bool {
+        let state = self.tasks[task].state;
+        self.is_paused(task)
+            && !matches!(
+                state,
+                State::Unsettled | State::Woken { by: Some(Source::Channel(_)), .. }
+            )
+    }
+
+    /// One that was released during this pass runs in it only if its turn had not gone by.
+    fn may_have_missed_its_turn(&self, task: Task) -> bool {
+        let node = &self.tasks[task];
+        node.released > self.pass_began.max(node.yielded) && !matches!(node.state, State::Unsettled)
+    }
+
+    /// A start that has been held up may have lost its place.
+    fn start_precedes(&self, a: Task, b: Task) -> bool {
+        let place = |task: Task| match self.tasks[task].state {
+            State::Queued { at } if self.tasks[task].released < at => Some((at, task)),
+            _ => None,
+        };
+        place(a).zip(place(b)).is_some_and(|(a, b)| a < b)
+    }
+
+    fn listener_precedes(&self, a: Task, b: Task) -> bool {
+        matches!(
+            (self.tasks[a].state, self.tasks[b].state),
+            (State::Listening { since: first, .. }, State::Listening { since: second, .. }) if first < second
+        )
+    }
+
+    /// Whether this waits until all the woken have run: an unsettled race, or a `recv` in a race.
+    fn is_late(&self, task: Task) -> bool {
+        match self.tasks[task].state {
+            State::Woken { by: Some(Source::Channel(_)), .. } => {
+                self.outermost_race(task).is_some()
+            }
+            state => matches!(state, State::Unsettled),
+        }
+    }
+
+    fn woken_precedes(&self, a: Task, b: Task) -> bool {
+        match (self.is_late(a), self.is_late(b)) {
+            (false, false) => matches!(
+                (self.tasks[a].state, self.tasks[b].state),
+                (State::Woken { until, .. }, State::Woken { at, .. }) if until < at
+            ),
+            (true, true) => {
+                self.outermost_race(a) == self.outermost_race(b) && self.path(a) < self.path(b)
+            }
+            (_, b_is_late) => b_is_late,
+        }
+    }
+
+    /// Sorts the tasks of one coroutine with earlier arms first, and inner tasks before outer ones.
+    fn path(&self, task: Task) -> Vec<Task> {
+        let mut path: Vec<_> = [Task::MAX].into_iter().chain(self.awaiters(task)).collect();
+        path.reverse();
+        path
+    }
+}

@@ -1,0 +1,137 @@
+//! Stopping, failing and cleaning up.
+
+use super::task::{Key, Life, Source};
+use super::{Caller, Model, Panicked};
+use crate::program::{Composer, Plan};
+use crate::trace::{Event, Task};
+
+impl Model<'_> {
+    /// Stops a task and all that cannot outlive it.
+    pub(super) fn stop(&mut self, task: Task) {
+        for other in task..self.tasks.len() {
+            if self.tasks[other].life == Life::Alive && self.is_under(other, task) {
+                self.tasks[other].speed_when_stopped = Some(self.speed(other));
+                self.tasks[other].life = Life::Stopped;
+            }
+        }
+    }
+
+    /// The arm of an `on` is its entity's only from the moment that the `on` begins.
+    pub(super) fn stop_named(&mut self, key: Key) {
+        let is_placed =
+            |task: Task| self.tasks[task].parent.is_none_or(|parent| self.tasks[parent].begun);
+        for task in self.find(|task| self.is_named_by(task, key) && is_placed(task)) {
+            self.stop(task);
+        }
+    }
+
+    pub(super) fn fail(&mut self, task: Task) {
+        let root = self.root(task);
+        self.failed.push(root);
+        self.stop(root);
+    }
+
+    pub(super) fn clean_up_all(&mut self) {
+        self.clean_up(|_, _| true);
+        self.close_wakes();
+    }
+
+    pub(super) fn clean_up_below(&mut self, task: Task) {
+        self.clean_up(|model, other| model.is_under(other, task));
+    }
+
+    /// Whether to take it that the drop which comes next in the trace happens here, and not after
+    /// more calls that leave no event.
+    pub(super) fn guesses_cleanup(&mut self) -> bool {
+        self.oracle
+            .sees_drop()
+            .is_some_and(|task| task < self.tasks.len() && self.tasks[task].life == Life::Stopped)
+            && self.oracle.guess(&[false, true]) == Some(true)
+    }
+
+    /// Drops the stopped frames that must go now, and any others that the oracle saw go now.
+    pub(super) fn clean_up(&mut self, must: impl Fn(&Self, Task) -> bool) {
+        loop {
+            let ready = self.find(|task| self.can_drop(task));
+            let seen =
+                |task: &Task| self.is_hidden(*task) || self.oracle.sees_drop() == Some(*task);
+            // What one cleanup starts and another stops may wait a pass, or a pass might never end.
+            let overdue = |task: &Task| {
+                must(self, *task) && self.tasks[*task].born_in_cleanup < Some(self.pass_began)
+            };
+            let mut ready = ready.into_iter();
+            let Some(task) = ready.clone().find(seen).or_else(|| ready.find(overdue)) else {
+                return;
+            };
+            self.cleaning = true;
+            self.drop_frame(task);
+            self.cleaning = false;
+        }
+    }
+
+    /// Arms that were never launched lie inside their parent's frame. All others go before it.
+    fn can_drop(&self, task: Task) -> bool {
+        let node = &self.tasks[task];
+        let holds_up = |other: Task| {
+            matches!(self.tasks[other].life, Life::Alive | Life::Stopped)
+                && self.is_under(other, task)
+        };
+        node.life == Life::Stopped
+            && !node.running
+            && node.parent.is_none_or(|parent| self.tasks[parent].begun)
+            && !(node.begun && (task + 1..self.tasks.len()).any(holds_up))
+    }
+
+    pub(super) fn drop_frame(&mut self, task: Task) {
+        self.log(Event::Dropped(task));
+        self.tasks[task].running = true;
+        let _ = self.run_defers(task, Ok(()));
+        self.tasks[task].running = false;
+        self.tasks[task].life = Life::Gone;
+        if !self.tasks[task].begun {
+            self.tasks[task].arms.clone().into_iter().for_each(|arm| self.drop_frame(arm));
+        }
+        if let Plan::Recv(name) = self.tasks[task].plan {
+            self.leave_channel(task, *name);
+        }
+        self.wake_in_cleanup(Source::End(task));
+        if let Some(parent) = self.tasks[task].parent
+            && matches!(self.composer(parent), Some(Composer::On(_)))
+            && !self.tasks[parent].running
+        {
+            self.tasks[parent].state = self.woken_in_cleanup();
+        }
+    }
+
+    /// Runs a script's `defer`s as it leaves with `outcome`. The first panic of a script that has
+    /// not been stopped becomes its outcome; any other is a failure of its own.
+    pub(super) fn run_defers(
+        &mut self,
+        task: Task,
+        mut outcome: Result<(), Panicked>,
+    ) -> Result<(), Panicked> {
+        for actions in std::mem::take(&mut self.tasks[task].defers) {
+            self.log(Event::Deferred(task));
+            match self.act_all(Caller::Cleanup(task), actions) {
+                Ok(()) => {}
+                Err(_) if outcome.is_err() || self.tasks[task].life != Life::Alive => {
+                    self.fail(task)
+                }
+                Err(panicked) => outcome = Err(panicked),
+            }
+        }
+        outcome
+    }
+
+    /// Every frame drops, children first, and no `defer` runs.
+    pub(super) fn drop_scheduler(&mut self) {
+        for node in &mut self.tasks {
+            node.defers.clear();
+            node.born_in_cleanup = None;
+            if matches!(node.life, Life::Posted | Life::Alive) {
+                node.life = Life::Stopped;
+            }
+        }
+        self.clean_up_all();
+    }
+}

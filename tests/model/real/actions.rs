@@ -1,0 +1,177 @@
+//! Performs actions through `Ctx`, or through `Coroutines` and the world.
+
+use legion::{Resources, World};
+use segue::{Coroutines, Ctx, Inactive, Start, start_now};
+
+use super::behaviours::build;
+use super::stage::{self, Counter, Parcel};
+use super::watch::typed;
+use crate::program::{Action, Edit, Launch, NAMES, Route, TASK_BUDGET, Target, recent};
+use crate::trace::{Event, Rounded, Value};
+
+const TAGS: [&str; NAMES] = ["red", "blue"];
+
+/// Its coming and going moves an entity between archetypes.
+struct Marker;
+
+pub enum Caller<'a> {
+    Outside(&'a mut World, &'a mut Resources),
+    Post(&'a mut World, &'a mut Resources),
+    Inside(Ctx),
+}
+
+/// Calls a method that `Ctx` and `Coroutines` both have.
+macro_rules! control {
+    ($caller:expr, $method:ident($($argument:expr),*)) => {
+        match $caller {
+            Caller::Inside(cx) => cx.$method($($argument),*),
+            Caller::Outside(_, resources) | Caller::Post(_, resources) => {
+                resources.get_mut::<Coroutines>().unwrap().$method($($argument),*)
+            }
+        }
+    };
+}
+
+impl Caller<'_> {
+    pub fn act_all(&mut self, actions: &[Action]) {
+        actions.iter().for_each(|action| self.act(action));
+    }
+
+    pub fn act(&mut self, action: &Action) {
+        match (action, &mut *self) {
+            (Action::Start(launch), _) if stage::with(|stage| stage.tasks) < TASK_BUDGET => {
+                self.start(launch)
+            }
+            (Action::Stop(target), _) => self.aim(*target, |this, at| control!(this, stop(at))),
+            (Action::StopAll, Self::Outside(_, resources) | Self::Post(_, resources)) => {
+                resources.get_mut::<Coroutines>().unwrap().stop_all();
+            }
+            (Action::Pause(target), _) => self.aim(*target, |this, at| control!(this, pause(at))),
+            (Action::Unpause(target), _) => {
+                self.aim(*target, |this, at| control!(this, unpause(at)))
+            }
+            (Action::SetSpeed(target, speed), _) => {
+                self.aim(*target, |this, at| control!(this, set_speed(at, *speed)))
+            }
+            (Action::SetScale(scale), this) => control!(this, set_time_scale(*scale)),
+            (Action::Emit(name), _) => send(|stage, message| stage.signals[*name].emit(message)),
+            (Action::Set(name), _) => send(|stage, message| _ = stage.latches[*name].set(message)),
+            (Action::Send(name), _) => send(|stage, message| stage.channels[*name].send(message)),
+            (Action::TryRecv(name), _) => {
+                let item = stage::with(|stage| stage.channels[*name].try_recv());
+                stage::log(Event::Took(item.map(|item| item.value)));
+            }
+            (Action::Edit(name, change), Self::Inside(cx)) => {
+                cx.world(|world| edit(world, *name, *change))
+            }
+            (Action::Edit(name, change), Self::Outside(world, _) | Self::Post(world, _)) => {
+                edit(world, *name, *change)
+            }
+            (Action::Count(name), _) => stage::log(Event::Answer(self.count(*name))),
+            (Action::ReadClock, Self::Inside(cx)) => {
+                stage::log(Event::Clock {
+                    frame: cx.frame(),
+                    time: Rounded(cx.time()),
+                    dt: Rounded(cx.dt().into()),
+                });
+            }
+            (Action::IsAlive(back), this) => {
+                let id = stage::with(|stage| recent(&stage.started, *back));
+                stage::log(Event::Answer(id.map(|id| control!(this, is_alive(id)).into())));
+            }
+            (Action::Post(actions), _) => {
+                let actions = actions.clone();
+                let post = move |world: &mut World, resources: &mut Resources| {
+                    stage::log(Event::Posted);
+                    Caller::Post(world, resources).act_all(&actions);
+                };
+                stage::with(|stage| stage.remote.post(post)).unwrap();
+            }
+            // Unlike `panic!`, this prints nothing.
+            (Action::Panic, Self::Inside(_)) => std::panic::resume_unwind(Box::new("as planned")),
+            _ => {}
+        }
+    }
+
+    fn aim(&mut self, target: Target, act: impl FnOnce(&mut Self, segue::Target)) {
+        let target = match (target, &*self) {
+            (Target::Me, Self::Inside(cx)) => Some(cx.id().into()),
+            (Target::Me, _) => None,
+            (Target::Recent(back), _) => {
+                stage::with(|stage| recent(&stage.started, back)).map(Into::into)
+            }
+            (Target::Entity(name), _) => Some(stage::entity(name).into()),
+            (Target::Tag(tag), _) => Some(TAGS[tag].into()),
+            (Target::Tagged(name, tag), _) => Some((stage::entity(name), TAGS[tag]).into()),
+        };
+        if let Some(target) = target {
+            act(self, target);
+        }
+    }
+
+    fn start(&mut self, launch: &Launch) {
+        let mut start = launch.owner.map(stage::entity).map_or_else(Start::global, Start::on);
+        // A start with no options takes a shorter path.
+        if launch.home != crate::program::Phase::Update {
+            start = start.home(launch.home.into());
+        }
+        if let Some(tag) = launch.tag {
+            start = start.tag(TAGS[tag]);
+        }
+        if let Some(tag) = launch.replacing {
+            start = start.replacing(TAGS[tag]);
+        }
+        let id = typed!(build(&launch.plan), |behaviour| match (launch.route, self) {
+            (Route::Remote, _) =>
+                return stage::with(|stage| stage.remote.start(start, behaviour)).unwrap(),
+            (Route::Child, Self::Inside(cx)) => cx.start_child(behaviour),
+            (Route::Queued, Self::Inside(cx)) => cx.world(|_| cx.start(start, behaviour)),
+            (Route::Now | Route::Child, Self::Outside(world, resources)) =>
+                start_now(world, resources, start, behaviour),
+            (_, this) => control!(this, start(start, behaviour)),
+        });
+        stage::with(|stage| stage.started.push(id));
+    }
+
+    fn count(&mut self, name: Option<usize>) -> Option<u32> {
+        let add_one = |counter: &mut Counter| {
+            counter.0 += 1;
+            counter.0
+        };
+        match (self, name.map(stage::entity)) {
+            (Self::Inside(cx), None) => cx.try_with(add_one),
+            (Self::Inside(cx), Some(entity)) => cx.with_entity(entity, add_one),
+            (Self::Outside(world, _) | Self::Post(world, _), entity) => {
+                world.entry(entity?)?.get_component_mut().ok().map(add_one)
+            }
+        }
+    }
+}
+
+fn send(deliver: impl FnOnce(&stage::Stage, Parcel)) {
+    stage::with(|stage| {
+        stage.messages_sent += 1;
+        deliver(stage, Value::Number(stage.messages_sent).into());
+    });
+}
+
+fn edit(world: &mut World, name: usize, edit: Edit) {
+    let (entity, is_reserved) = stage::with(|stage| stage.named[name]);
+    match (edit, world.entry(entity)) {
+        (Edit::Despawn, Some(_)) => _ = world.remove(entity),
+        (Edit::Deactivate, Some(mut entry)) => entry.add_component(Inactive),
+        (Edit::Activate, Some(mut entry)) => entry.remove_component::<Inactive>(),
+        (Edit::Move, Some(mut entry)) if entry.get_component::<Marker>().is_ok() => {
+            entry.remove_component::<Marker>()
+        }
+        (Edit::Move, Some(mut entry)) => entry.add_component(Marker),
+        (Edit::Reserve | Edit::Spawn, None) => stage::with(|stage| {
+            let entity = if is_reserved { entity } else { stage.entity_ids.next().unwrap() };
+            stage.named[name] = (entity, edit == Edit::Reserve);
+            if edit == Edit::Spawn {
+                world.push_with_id(entity, (Counter(0),));
+            }
+        }),
+        _ => {}
+    }
+}

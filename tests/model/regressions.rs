@@ -1,0 +1,72 @@
+//! Faults that the model found, each cut down to its smallest case.
+
+use legion::{Resources, World};
+use segue::prelude::*;
+use segue::{begin_frame, run_phase};
+
+fn game(config: Config) -> (World, Resources) {
+    let mut resources = Resources::default();
+    resources.insert(Coroutines::with_config(config));
+    (World::default(), resources)
+}
+
+fn coroutines(resources: &Resources) -> impl std::ops::DerefMut<Target = Coroutines> {
+    resources.get_mut::<Coroutines>().unwrap()
+}
+
+#[test]
+fn a_fixed_wait_of_many_days_ends_within_one_long_frame() {
+    const DAY: f64 = 86_400.0;
+    let (mut world, mut resources) = game(Config::new().fixed_step(DAY).longest_frame(10.0 * DAY));
+    let woke_in_step = Latch::new();
+    let report = woke_in_step.clone();
+    let sleeper = #[coroutine]
+    move |cx: Ctx| {
+        yield wait::seconds(5.0 * DAY);
+        report.set(cx.frame());
+    };
+    start_now(&mut world, &mut resources, Start::global().home(Phase::FixedUpdate), sleeper);
+
+    GameLoop::new().frame(&mut world, &mut resources, 10.0 * DAY);
+    assert_eq!(woke_in_step.get(), Some(5));
+}
+
+#[test]
+fn a_post_from_a_cleanup_waits_for_the_next_pass_even_behind_another_post() {
+    let (mut world, mut resources) = game(Config::new());
+    let (remote, posted) = (coroutines(&resources).remote(), Latch::new());
+    remote.post(|_, _| {}).unwrap();
+    let report = posted.clone();
+    let poster = #[coroutine]
+    move |cx: Ctx| {
+        let _guard = cx.defer(move |_| remote.post(move |_, _| _ = report.set(())).unwrap());
+        yield wait::forever();
+    };
+    let id = start_now(&mut world, &mut resources, Start::global(), poster);
+    coroutines(&resources).stop(id);
+
+    begin_frame(&mut resources, 0.1);
+    run_phase(Phase::Update)(&mut world, &mut resources);
+    assert_eq!(posted.get(), None);
+    run_phase(Phase::LateUpdate)(&mut world, &mut resources);
+    assert_eq!(posted.get(), Some(()));
+}
+
+#[test]
+fn a_recv_that_loses_a_race_after_a_pause_takes_nothing() {
+    let (mut world, mut resources) = game(Config::new());
+    let (alarm, orders) = (Signal::new(), Channel::new());
+    let id =
+        start_now(&mut world, &mut resources, Start::global(), race(alarm.next(), orders.recv()));
+    let mut game = GameLoop::new();
+
+    coroutines(&resources).pause(id);
+    orders.send("march");
+    game.frame(&mut world, &mut resources, 0.1);
+    coroutines(&resources).unpause(id);
+    alarm.emit(());
+    game.frame(&mut world, &mut resources, 0.1);
+
+    assert!(!coroutines(&resources).is_alive(id));
+    assert_eq!(orders.try_recv(), Some("march"));
+}
