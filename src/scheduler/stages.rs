@@ -223,20 +223,22 @@ impl Pass<'_> {
 
     #[inline]
     fn run_woken(&self) {
-        let mut batch = 0;
+        let (mut batch, mut left) = (0, 0);
         loop {
             self.run_each(Scheduler::next_woken);
             let mut scheduler = self.scheduler();
             if scheduler.unsettled.is_empty() {
                 return scheduler.requeue(Queue::NextWoken, Queue::Woken);
             }
-            if batch == 0 {
+            // A newcomer may belong ahead of those that are in order already.
+            if batch == 0 || scheduler.unsettled.len() > left {
                 batch = scheduler.order_unsettled();
             }
             batch -= 1;
             // Whatever could beat this one has had its turn.
             scheduler.decisive = true;
             let receiver = scheduler.settle_next();
+            left = scheduler.unsettled.len();
             drop(scheduler);
             if let Some(fiber) = receiver.or_else(|| Some(self.take_ready(0)?.0)) {
                 // SAFETY: no fiber is running between steps, and both sources give only live ones.

@@ -70,3 +70,26 @@ fn a_recv_that_loses_a_race_after_a_pause_takes_nothing() {
     assert!(!coroutines(&resources).is_alive(id));
     assert_eq!(orders.try_recv(), Some("march"));
 }
+
+#[test]
+fn an_inner_race_that_ends_late_in_the_pass_still_beats_a_later_arm() {
+    let (mut world, mut resources) = game(Config::new());
+    let (alarm, winner) = (Signal::new(), Latch::new());
+    let listener = race(wait::forever(), alarm.next());
+    let raiser = #[coroutine]
+    move |_: Ctx| {
+        yield_from!(timeout(0.1, wait::forever()));
+        alarm.emit(());
+        yield wait::forever();
+    };
+    let report = winner.clone();
+    let referee = #[coroutine]
+    move |_: Ctx| {
+        let result = yield_from!(timeout(0.1, race(listener, raiser)));
+        report.set(result);
+    };
+    start_now(&mut world, &mut resources, Start::global(), referee);
+
+    GameLoop::new().frame(&mut world, &mut resources, 0.1);
+    assert_eq!(winner.get(), Some(Some(Either::Left(Either::Right(())))));
+}
