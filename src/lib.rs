@@ -93,8 +93,9 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Behaviour, Channel, Config, CoroutineId, Coroutines, Ctx, Either, GameLoop, Inactive,
-        Latch, Phase, Progress, Signal, Start, Time, all, all_of, boxed, during, every, every_pass,
-        future, job, on, race, race_of, real_time, start_now, timeout, tween, wait, yield_from,
+        Latch, Phase, Progress, Signal, Start, Time, YieldInstruction, all, all_of, boxed, during,
+        every, every_pass, future, job, on, race, race_of, real_time, start_now, timeout, tween,
+        wait, yield_from,
     };
 }
 

@@ -40,7 +40,7 @@ fn a_pass_has_a_span_with_one_inside_for_each_step() {
     let (mut game, log) = game();
     tracing::subscriber::with_default(Spans(log.clone()), || {
         game.start(Start::global().name("timer"), wait::seconds(0.1));
-        game.go(every(0.0, |_| {}));
+        game.start(Start::global().name("every"), every(0.0, |_| {}));
         log.take();
         segue::begin_frame(&mut game.resources, 0.1);
         game.pass(Phase::Update);

@@ -19,7 +19,7 @@ impl Wake for FutureWaker {
 
     fn wake_by_ref(self: &Arc<Self>) {
         if !self.woken.swap(true, Ordering::AcqRel) {
-            self.waker.wake();
+            self.waker.wake(Reason::Future);
         }
     }
 }
@@ -46,7 +46,7 @@ pub fn future<T: Send + 'static>(
     #[coroutine]
     static move |_: Ctx| {
         let mut future = pin!(future);
-        let waker = Pass::current(|pass| pass.waker(Reason::Future));
+        let waker = Pass::current(|pass| pass.waker());
         let shared = Arc::new(FutureWaker { waker, woken: AtomicBool::new(true) });
         let waker = std::task::Waker::from(shared.clone());
         loop {

@@ -94,8 +94,7 @@ impl<T: Send + 'static> Job<T> {
     }
 
     fn begin(&self, work: Work<T>, pass: &Pass<'_>) {
-        let (progress, outcome, waker) =
-            (self.progress(), self.outcome.clone(), pass.waker(Reason::Job));
+        let (progress, outcome, waker) = (self.progress(), self.outcome.clone(), pass.waker());
         // `contain` covers the destructors of the work and of a result that comes too late.
         let run = move || {
             contain(move || {
@@ -107,7 +106,7 @@ impl<T: Send + 'static> Job<T> {
                     progress.set(1.0);
                 }
                 *outcome.lock() = Some(result);
-                waker.wake();
+                waker.wake(Reason::Job);
             });
         };
         if pass.scheduler().config.inline_jobs {

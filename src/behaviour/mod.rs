@@ -42,6 +42,7 @@ pub(crate) use tag::{Plain, TagValue};
     label = "not a behaviour",
     note = "write a behaviour as `#[coroutine] move |cx: Ctx| {{ yield wait::next_frame(); }}`",
     note = "if this is a function that returns a behaviour, call it: `flash()`, not `flash`",
+    note = "`Behaviour` means `Behaviour<()>`; one that gives a `T`, as `race` does, is a `Behaviour<T>`",
     note = "to run an `async` block, wrap it in `segue::future`"
 )]
 pub trait Behaviour<T: Send + 'static = ()>:

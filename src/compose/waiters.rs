@@ -51,13 +51,16 @@ impl<C: Contents> Queue<C> {
     /// Wakes the longest waiter, if there is one.
     #[inline]
     pub fn wake_one(&mut self, value: C::Handed) {
-        self.hand_over(value).inspect(Waker::wake);
+        self.hand_over(value).inspect(|waker| waker.wake(C::REASON));
     }
 
     /// Wakes all waiters but the last `spare`, each with a `value`.
     #[inline]
     pub fn wake_many(&mut self, spare: usize, mut value: impl FnMut() -> C::Handed) {
-        Waker::wake_all(|| if self.len > spare { self.hand_over(value()) } else { None });
+        Waker::wake_all(
+            C::REASON,
+            || if self.len > spare { self.hand_over(value()) } else { None },
+        );
     }
 }
 
@@ -102,7 +105,7 @@ impl<'a, C: Contents> Waiter<'a, C> {
     pub fn line_up(self: Pin<&mut Self>, queue: &mut Queue<C>, at_front: bool) {
         let node = self.project().node;
         if node.is_initial() {
-            let waker = Pass::current(|pass| pass.waker(C::REASON));
+            let waker = Pass::current(|pass| pass.waker());
             if at_front {
                 queue.waiters.push_front(node, waker, ());
             } else {

@@ -40,7 +40,7 @@ impl Pass<'_> {
     }
 
     fn lower_routine(&self, routine: Routine) -> Step {
-        self.set_callee(Child::new(condition(routine), true), Location::caller());
+        self.set_callee(condition(routine), true, Location::caller());
         Step::bare(StepKind::Descend)
     }
 
@@ -51,17 +51,18 @@ impl Pass<'_> {
         child: impl Behaviour<T>,
         location: &'static Location<'static>,
     ) {
-        self.set_callee(Child::new(child, false), location);
+        self.set_callee(child, false, location);
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_callee<T: Send + 'static>(
         &self,
-        child: Child<impl Behaviour<T>, T>,
+        child: impl Behaviour<T>,
+        is_wait: bool,
         location: &'static Location<'static>,
     ) {
         let mut scheduler = self.scheduler();
-        let frame = scheduler.make_frame(child, location);
+        let frame = scheduler.make_frame(|| Child::new(child, is_wait), location);
         if let Some(unclaimed) = scheduler.callee.replace(frame) {
             scheduler.litter.push(unclaimed);
         }
@@ -91,9 +92,9 @@ impl Pass<'_> {
     }
 
     #[inline]
-    pub fn waker(&self, reason: Reason) -> Waker {
+    pub fn waker(&self) -> Waker {
         let scheduler = self.scheduler();
-        Waker { inbox: scheduler.inbox.clone(), fiber: scheduler.handle(self.fiber()), reason }
+        Waker { inbox: scheduler.inbox.clone(), fiber: scheduler.handle(self.fiber()) }
     }
 
     /// Has the running fiber woken when `owner` is removed.

@@ -170,8 +170,7 @@ impl Pass<'_> {
         let _span = self.step_span(self.fiber());
         // SAFETY: the frame is live, as the caller promises. It stays so, because a fiber's frames
         // are dropped only by `reap`, which passes over those that are running.
-        let step = self.catching(|| unsafe { resume(block, self) });
-        step.unwrap_or(Step::bare(StepKind::Forever))
+        self.catching(Step::bare(StepKind::Forever), || unsafe { resume(block, self) })
     }
 
     /// Runs a fiber until it rests, and all that can then go on at once.

@@ -40,19 +40,19 @@ pub(crate) fn log_panic(what: &str, body: impl FnOnce()) {
 impl Pass<'_> {
     /// Runs the running fiber's code. If that panics, the fiber fails.
     #[inline(always)]
-    pub(super) fn catching<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
+    pub(super) fn catching<R>(&self, if_failed: R, body: impl FnOnce() -> R) -> R {
         match catch_unwind(AssertUnwindSafe(body)) {
-            Ok(result) => Some(result),
+            Ok(result) => result,
             Err(payload) => {
                 self.fail(payload);
-                None
+                if_failed
             }
         }
     }
 
     #[inline(always)]
     pub(super) fn guarded(&self, body: impl FnOnce()) {
-        self.catching(body);
+        self.catching((), body);
     }
 
     /// Reports a failure of the running fiber, and stops it with the parents that await it.

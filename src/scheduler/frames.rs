@@ -194,16 +194,17 @@ impl Corpse {
 pub(super) struct Emptied(Frame);
 
 impl Scheduler {
+    /// `body` only moves values together. It runs last, so that they go straight into the block.
     #[inline(always)]
     pub(super) fn make_frame<F: Body>(
         &mut self,
-        body: F,
+        body: impl FnOnce() -> F,
         location: &'static Location<'static>,
     ) -> Frame {
         let (site, class) = self.sites.intern(const { &F::TYPE }, location, &mut self.pool);
         let block = self.pool.alloc(class);
         // SAFETY: the block is unused, and its class was chosen for the layout of `F`.
-        unsafe { block.0.cast::<F>().write(body) };
+        unsafe { block.0.cast::<F>().write(body()) };
         Frame { block, site }
     }
 

@@ -65,21 +65,21 @@ impl Inbox {
     }
 }
 
-/// Wakes one blocked fiber from any thread. It does nothing once the fiber has moved on.
+/// Wakes one blocked fiber from any thread. It does nothing unless the fiber is still blocked for
+/// the same reason.
 pub(crate) struct Waker {
     pub(super) inbox: Arc<Inbox>,
     pub(super) fiber: Handle,
-    pub(super) reason: Reason,
 }
 
 impl Waker {
-    pub fn wake(&self) {
-        self.inbox.wake(self.fiber, self.reason);
+    pub fn wake(&self, reason: Reason) {
+        self.inbox.wake(self.fiber, reason);
     }
 
     /// Wakes each that `next` gives, in order, taking a scheduler's lock once for a whole batch.
     #[inline]
-    pub fn wake_all(mut next: impl FnMut() -> Option<Self>) {
+    pub fn wake_all(reason: Reason, mut next: impl FnMut() -> Option<Self>) {
         /// Sends when dropped, so that a panic in `next` loses no wake-up.
         struct Batch {
             inbox: Arc<Inbox>,
@@ -96,13 +96,13 @@ impl Waker {
         }
 
         let mut waker = next();
-        while let Some(Self { inbox, fiber, reason }) = waker {
+        while let Some(Self { inbox, fiber }) = waker {
             let mut batch = Batch { inbox, wakes: [(fiber, reason); 32], len: 1 };
             waker = next();
             while let Some(same) =
                 waker.take_if(|w| batch.len < 32 && Arc::ptr_eq(&w.inbox, &batch.inbox))
             {
-                batch.wakes[batch.len] = (same.fiber, same.reason);
+                batch.wakes[batch.len].0 = same.fiber;
                 batch.len += 1;
                 waker = next();
             }

@@ -209,7 +209,7 @@ impl Pass<'_> {
         }
         let mut scheduler = self.scheduler();
         let location = scheduler.sites[scheduler.slots[self.fiber()].site].location;
-        let frame = scheduler.make_frame(Child::new(behaviour, false), location);
+        let frame = scheduler.make_frame(|| Child::new(behaviour, false), location);
         let (id, detail) = scheduler.new_child(self.fiber(), frame);
         let root = scheduler.root_of(self.fiber());
         let arm = &mut scheduler.details[detail];

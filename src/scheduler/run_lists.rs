@@ -36,8 +36,9 @@ struct RunList {
     run: unsafe fn(&Pass<'_>, u32),
     /// The pool class of its frames.
     class: u32,
-    /// The last `fresh` entries all began their waits in `fresh_tick`, so a walk in it can stop short.
-    fresh: u32,
+    /// Entries past the first `settled` began their waits in `fresh_tick`, so a walk in that tick
+    /// can stop short. It may be too high.
+    settled: usize,
     fresh_tick: u32,
 }
 
@@ -75,14 +76,14 @@ impl RunLists {
 
     /// Lists a fiber that is in no queue and not paused. `list` is the one for its top frame and home.
     #[inline(always)]
-    pub fn append(&mut self, list: u32, fiber: u32, slot: &mut Slot, tick: u32) {
-        let entry = Entry { block: slot.block, runner: Runner::new(fiber, slot.owner), tick };
+    pub fn append(&mut self, list: u32, runner: Runner, slot: &mut Slot, tick: u32) {
+        let entry = Entry { block: slot.block, runner, tick };
         slot.state = State::Listed;
         let list = &mut self.lists[list as usize];
         if list.fresh_tick != tick {
-            (list.fresh, list.fresh_tick) = (0, tick);
+            std::hint::cold_path();
+            (list.settled, list.fresh_tick) = (list.entries.len(), tick);
         }
-        list.fresh += 1;
         slot.token = self.store.push(&mut list.entries, entry);
     }
 
@@ -117,7 +118,8 @@ impl Scheduler {
             }
             self.leave(fiber);
         }
-        self.run_lists.append(list, fiber, &mut self.slots[fiber], tick);
+        let slot = &mut self.slots[fiber];
+        self.run_lists.append(list, Runner::new(fiber, slot.owner), slot, tick);
     }
 
     #[cold]
@@ -130,7 +132,7 @@ impl Scheduler {
                 entries: List::default(),
                 run: frame_type.run_list,
                 class,
-                fresh: 0,
+                settled: usize::MAX,
                 fresh_tick: 0,
             });
             self.phases[usize::from(home)].run_lists.push(list);
@@ -153,7 +155,6 @@ impl Scheduler {
     fn compact(&mut self, list: u32) {
         let RunLists { store, lists, .. } = &mut self.run_lists;
         let moved = |entry: Entry, place| self.slots[{ entry.runner }.fiber()].token = place;
-        lists[list as usize].fresh = 0;
         store.retain_moving(&mut lists[list as usize].entries, Entry::is_taken, moved);
     }
 
@@ -196,21 +197,27 @@ impl Pass<'_> {
         cursor: &mut Cursor,
     ) -> Option<(u32, *mut [Entry])> {
         let RunLists { store, lists, .. } = &mut self.scheduler().run_lists;
-        let RunList { entries, fresh, fresh_tick, .. } = &lists[list as usize];
-        let early = if *fresh_tick == tick { *fresh as usize } else { 0 };
-        store.stretch(entries, entries.len().saturating_sub(early), cursor)
+        let RunList { entries, settled, fresh_tick, .. } = &lists[list as usize];
+        store.stretch(entries, if *fresh_tick == tick { *settled } else { usize::MAX }, cursor)
     }
 
     /// Closes the gaps once there are enough. The oldest often end first, and that moves nobody.
-    fn finish_list(&self, list: u32, resumes: usize, mut gaps: usize) {
+    fn finish_list(&self, list: u32, walked: usize, resumes: usize, mut gaps: usize) {
         let scheduler = &mut *self.scheduler();
         scheduler.resumes += resumes as u64;
         let RunLists { store, lists, walking, .. } = &mut scheduler.run_lists;
         *walking = None;
         let entries = &mut lists[list as usize].entries;
-        while let leading @ 1.. =
-            store.front(entries).iter().take_while(|entry| !entry.is_taken()).count()
-        {
+        // If the walk met nothing but gaps, there is no need to look at them again.
+        let mut known = if gaps == walked { gaps } else { 0 };
+        loop {
+            let front = store.front(entries);
+            let sure = known.min(front.len());
+            let leading = sure + front[sure..].iter().take_while(|entry| !entry.is_taken()).count();
+            if leading == 0 {
+                break;
+            }
+            known -= sure;
             store.skip(entries, leading);
             gaps = gaps.saturating_sub(leading);
             scheduler.cancelled = scheduler.cancelled.saturating_sub(leading);
@@ -282,5 +289,5 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, list: u32) {
             tidy();
         }
     }
-    pass.finish_list(list, resumes, gaps);
+    pass.finish_list(list, cursor.seen(), resumes, gaps);
 }

@@ -8,7 +8,7 @@ use super::frames::FrameType;
 use crate::pool::Pool;
 use crate::table::{NIL, vec_bytes};
 
-const RECENT: usize = 256;
+const RECENT: usize = 128;
 
 /// Of a frame type and of a location.
 type Addresses = (usize, usize);
@@ -25,7 +25,7 @@ pub(super) struct Site {
 pub(super) struct Sites {
     all: Vec<Site>,
     by_address: FxHashMap<Addresses, u32>,
-    recent: Box<[(Addresses, (u32, u32)); RECENT]>,
+    recent: [(Addresses, (u32, u32)); RECENT],
 }
 
 impl Default for Sites {
@@ -33,7 +33,7 @@ impl Default for Sites {
         Self {
             all: Vec::new(),
             by_address: FxHashMap::default(),
-            recent: Box::new([((0, 0), (NIL, NIL)); RECENT]),
+            recent: [((0, 0), (NIL, NIL)); RECENT],
         }
     }
 }
@@ -79,7 +79,7 @@ impl Sites {
     }
 
     pub fn bytes(&self) -> usize {
-        vec_bytes(&self.all) + self.by_address.capacity() * 25 + size_of_val(&*self.recent)
+        vec_bytes(&self.all) + self.by_address.capacity() * 25
     }
 }
 

@@ -49,7 +49,7 @@ pub(super) enum State {
     Finished,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Flags(u8);
 
 impl Flags {
@@ -100,6 +100,7 @@ pub(super) struct Handle {
     pub generation: u32,
 }
 
+#[repr(C)]
 pub(super) struct Slot {
     /// The top frame, which the slot owns along with those below it.
     pub block: Option<Block>,
@@ -130,6 +131,12 @@ impl Slot {
     #[inline]
     pub fn set_top(&mut self, frame: Frame) {
         (self.block, self.site) = (Some(frame.block), frame.site);
+    }
+
+    /// The four bytes that say where and how it waits, to compare at once.
+    #[inline(always)]
+    pub fn standing(&self) -> u32 {
+        u32::from_le_bytes([self.state as u8, self.flags.0, self.home, self.clock as u8])
     }
 
     /// Whether `ticket`, from a queue of fibers in `state`, is still good.

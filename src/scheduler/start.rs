@@ -9,8 +9,8 @@ use super::pass::Runner;
 use super::slot::{Flags, Slot, State};
 use super::{MOST_NESTED, Pass, Scheduler, Scope};
 use crate::behaviour::{Behaviour, CoroutineId, Phase, Tag};
-use crate::table::{Links, NIL};
-use crate::time::Clock;
+use crate::table::{NIL, Record};
+use crate::time::Ticket;
 
 const USUAL_HOME: u8 = Phase::Update.built_in_index().unwrap();
 
@@ -82,8 +82,23 @@ impl Scheduler {
         origin: Origin<'_>,
         behaviour: impl Behaviour<T>,
     ) -> CoroutineId {
-        let id = self.admit(origin, behaviour);
-        self.queue_start(id.slot);
+        let (home, flags) = self.make_way(origin);
+        let frame = self.make_frame(|| Root(behaviour), origin.location);
+        self.token = self.token.wrapping_add(1);
+        let token = self.token;
+        let id = self.new_fiber(
+            frame,
+            Slot {
+                state: State::Queued,
+                token,
+                owner: origin.owner,
+                home,
+                flags,
+                ..Slot::vacant(0)
+            },
+        );
+        self.tickets.push(&mut self.queued, Ticket { fiber: id.slot, token, ..Ticket::default() });
+        self.enrol(id.slot, origin);
         id
     }
 
@@ -101,25 +116,36 @@ impl Scheduler {
         origin: Origin<'_>,
         behaviour: impl Behaviour<T>,
     ) -> CoroutineId {
-        let (home, flags) = match origin.options {
-            None => (USUAL_HOME, Flags::default()),
-            Some(options) => self.make_way(origin.owner, options),
-        };
-        let frame = self.make_frame(Root(behaviour), origin.location);
-        let id = self.new_fiber(frame, origin.owner, home, flags);
-        self.live += 1;
-        if origin.owner != NIL {
-            self.own(id.slot, origin.owner);
-        }
-        if origin.options.is_some() || self.groups.tuned > 0 {
-            self.label(id.slot, origin.owner, origin.options);
-        }
+        let (home, flags) = self.make_way(origin);
+        let frame = self.make_frame(|| Root(behaviour), origin.location);
+        let id =
+            self.new_fiber(frame, Slot { owner: origin.owner, home, flags, ..Slot::vacant(0) });
+        self.enrol(id.slot, origin);
         id
     }
 
+    /// Counts a new coroutine, and gives it its owner, labels, speed and pause.
+    #[inline(always)]
+    fn enrol(&mut self, fiber: u32, origin: Origin<'_>) {
+        self.live += 1;
+        if origin.owner != NIL {
+            self.own(fiber, origin.owner);
+        }
+        if origin.options.is_some() || self.groups.tuned > 0 {
+            self.label(fiber, origin.owner, origin.options);
+        }
+    }
+
     /// Stops those that are replaced, and gives the new fiber's home and flags.
+    #[inline(always)]
+    fn make_way(&mut self, origin: Origin<'_>) -> (u8, Flags) {
+        origin
+            .options
+            .map_or((USUAL_HOME, Flags::default()), |options| self.apply(origin.owner, options))
+    }
+
     #[inline(never)]
-    fn make_way(&mut self, owner: u32, options: &StartOptions) -> (u8, Flags) {
+    fn apply(&mut self, owner: u32, options: &StartOptions) -> (u8, Flags) {
         let home = self.phase_index(options.home);
         options.replaced().for_each(|tag| self.stop_scope(Scope::OwnerTag(owner, tag)));
         (home, if options.home.is_fixed() { Flags::FIXED } else { Flags::default() })
@@ -143,33 +169,19 @@ impl Scheduler {
     }
 
     #[inline(always)]
-    pub(super) fn new_fiber(
-        &mut self,
-        frame: Frame,
-        owner: u32,
-        home: u8,
-        flags: Flags,
-    ) -> CoroutineId {
+    pub(super) fn new_fiber(&mut self, frame: Frame, rest: Slot) -> CoroutineId {
         let (fiber, slot) = self.slots.claim();
         *slot = Slot {
             block: Some(frame.block),
-            mark: 0.0,
             site: frame.site,
             generation: slot.generation,
-            token: 0,
-            owner,
-            detail: NIL,
-            links: Links::NONE,
-            state: State::Running,
-            flags,
-            home,
-            clock: Clock::None,
+            ..rest
         };
         CoroutineId { scheduler: self.id, slot: fiber, generation: slot.generation }
     }
 
     /// Puts a fiber last in its owner's ring.
-    #[inline]
+    #[inline(always)]
     pub(super) fn own(&mut self, fiber: u32, owner: u32) {
         if self.owned.len() <= owner as usize {
             self.grow_owned(owner);
@@ -191,7 +203,7 @@ impl Scheduler {
         let above = self.detail_of(parent);
         let Slot { owner, home, flags, .. } = self.slots[parent];
         let flags = flags.only(Flags::PAUSED.or(Flags::REAL).or(Flags::FIXED));
-        let id = self.new_fiber(frame, owner, home, flags);
+        let id = self.new_fiber(frame, Slot { owner, home, flags, ..Slot::vacant(0) });
         let detail = self.detail_of(id.slot);
         let (speed, children) = (self.details[above].speed, self.details[above].children);
         self.details[above].children = self.details.link_last(children, detail);
@@ -200,7 +212,6 @@ impl Scheduler {
         (id, detail)
     }
 
-    #[inline(always)]
     pub(super) fn queue_start(&mut self, fiber: u32) {
         let ticket = self.new_ticket(fiber, State::Queued);
         self.tickets.push(&mut self.queued, ticket);
@@ -235,7 +246,7 @@ impl Pass<'_> {
             return self.scheduler().stale_id();
         }
         let mut scheduler = self.scheduler();
-        let frame = scheduler.make_frame(Root(behaviour), location);
+        let frame = scheduler.make_frame(|| Root(behaviour), location);
         let (id, detail) = scheduler.new_child(self.fiber(), frame);
         scheduler.live += 1;
         scheduler.details[detail].starter = scheduler.slots[self.fiber()].block;

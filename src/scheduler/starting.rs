@@ -95,7 +95,7 @@ impl Pass<'_> {
 pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize {
     let scheduler = pass.scheduler();
     let slot = &scheduler.slots[tickets[0].fiber];
-    let (site, likeness) = (slot.site, (slot.flags, slot.home, State::Queued));
+    let (site, standing) = (slot.site, slot.standing());
     let (home, tick) = (slot.home, scheduler.clocks.tick(slot.flags.has(Flags::FIXED)));
     drop(scheduler);
 
@@ -106,23 +106,25 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
         // Nothing has the scheduler borrowed, and no reference to it is kept across a call.
         unsafe {
             let Some(slot) = pass.between_steps().slots.get_mut(fiber) else { break };
-            let is_like = (slot.flags, slot.home, slot.state) == likeness && slot.site == site;
+            let is_like = slot.standing() == standing && slot.site == site;
             let Some(block) = slot.block.filter(|_| is_like && slot.token == token) else { break };
             slot.state = State::Running;
             taken += 1;
-            pass.set_runner(Runner::new(fiber, slot.owner));
+            let runner = Runner::new(fiber, slot.owner);
+            pass.set_runner(runner);
             let step = pass.resume_with(block, F::resume);
 
             let scheduler = pass.between_steps();
-            let waits_frame = step.kind == StepKind::NextFrame;
-            if waits_frame && list == NIL {
-                list = scheduler.list_for(site, home);
-            }
             let slot = &mut scheduler.slots[fiber];
-            if waits_frame && !slot.flags.has(Flags::STOPPED.or(Flags::PAUSED)) {
-                scheduler.run_lists.append(list, fiber, slot, tick);
-            } else {
+            if step.kind != StepKind::NextFrame || slot.flags.has(Flags::STOPPED.or(Flags::PAUSED))
+            {
                 pass.carry_on(fiber, step, Seat::NONE);
+            } else if list == NIL {
+                std::hint::cold_path();
+                list = scheduler.list_for(site, home);
+                scheduler.enlist(fiber, tick, Seat::NONE);
+            } else {
+                scheduler.run_lists.append(list, runner, slot, tick);
             }
         }
         tidy();

@@ -120,6 +120,19 @@ fn short_name(type_name: &'static str) -> &'static str {
     name
 }
 
+/// If this is the type of an `every`, `every_pass` or `tween`, the function that wrote its closure.
+fn maker_of_repeat(type_name: &'static str) -> Option<&'static str> {
+    let arguments =
+        type_name.strip_prefix("segue::compose::repeat::")?.strip_suffix(">::{{closure}}")?;
+    // The closure is the last argument.
+    let mut depth = 0;
+    let start = arguments.rfind(|symbol| {
+        depth += i32::from(symbol == '>') - i32::from(symbol == '<');
+        depth == 0 && symbol == ','
+    })?;
+    Some(short_name(arguments[start + 1..].trim_start()))
+}
+
 impl Scheduler {
     /// The fiber's frames, from the top down.
     fn frames(&self, slot: &Slot) -> impl Iterator<Item = Frame> {
@@ -127,10 +140,15 @@ impl Scheduler {
     }
 
     fn frame_name(&self, site: u32) -> &'static str {
-        match short_name((self.sites[site].frame_type.name)()) {
+        let type_name = (self.sites[site].frame_type.name)();
+        match short_name(type_name) {
+            name if !type_name.starts_with("segue::") => name,
             "YieldInstruction" => "wait",
             "Boxed" => "boxed",
             "Job" => "job",
+            "next" => "Signal::next",
+            "wait" => "Latch::wait",
+            "recv" => "Channel::recv",
             name => name,
         }
     }
@@ -140,7 +158,12 @@ impl Scheduler {
         let slot = &self.slots[fiber];
         let given = self.details.get(slot.detail).and_then(|detail| detail.name);
         given.unwrap_or_else(|| {
-            self.frame_name(self.frames(slot).last().map_or(slot.site, |first| first.site))
+            let site = self.frames(slot).last().map_or(slot.site, |first| first.site);
+            let type_name = (self.sites[site].frame_type.name)();
+            let is_started = !slot.flags.has(Flags::ARM);
+            maker_of_repeat(type_name)
+                .filter(|_| is_started)
+                .unwrap_or_else(|| self.frame_name(site))
         })
     }
 
@@ -204,10 +227,7 @@ impl Scheduler {
         Sighting {
             id: self.id_of(fiber),
             depth,
-            name: detail
-                .and_then(|d| d.name)
-                .filter(|_| is_first)
-                .unwrap_or_else(|| self.frame_name(frame.site)),
+            name: if is_first { self.name_of(fiber) } else { self.frame_name(frame.site) },
             owner: slot.owner,
             tags,
             location: self.sites[frame.site].location,

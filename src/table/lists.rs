@@ -65,6 +65,12 @@ pub(crate) struct Cursor {
     end: u32,
 }
 
+impl Cursor {
+    pub fn seen(&self) -> usize {
+        self.seen as usize
+    }
+}
+
 /// Storage for any number of queues, in shared chunks.
 ///
 /// Items are dense and stay where they were pushed, and one reservation serves every queue,

@@ -35,7 +35,7 @@ fn prints_a_tree_for_one_entity() {
             "  wait: waits 4 more frames, PAUSED",
             "  race, PAUSED",
             "    patrol: waits 1.50 s more, PAUSED",
-            "    next: waits for a signal, PAUSED",
+            "    Signal::next: waits for a signal, PAUSED",
         ]
     );
     assert_eq!(places[0], format!("{}:{line})", file!()));
@@ -77,6 +77,18 @@ fn says_what_each_coroutine_waits_for() {
         ]
     );
     assert_eq!((rows[0].id, rows[5].watching, rows[10].name), (first, Some(entity), "late"));
+}
+
+#[test]
+fn a_started_repeat_is_named_for_the_function_that_made_it() {
+    fn blink<T: 'static, U: 'static>() -> impl Behaviour {
+        every(0.5, |_| {})
+    }
+    let (mut game, _) = game();
+    game.go(blink::<u8, Vec<u8>>());
+    game.go(real_time(blink::<u8, u8>()));
+    let names: Vec<_> = game.co().inspect().iter().map(|row| row.name).collect();
+    assert_eq!(names, ["blink", "real_time", "every"]);
 }
 
 #[test]
