@@ -3,6 +3,7 @@
 use std::any::{TypeId, type_name};
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::ptr::NonNull;
 
 use legion::storage::{Archetype, Component};
 use legion::{Entity, EntityStore, Resources, World};
@@ -10,7 +11,6 @@ use legion::{Entity, EntityStore, Resources, World};
 use super::Coroutines;
 use super::columns::{ColumnCache, Place, archetypes};
 use super::params::{Fetch, Finder, ResourceAccess};
-use crate::table::prefetch;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Lent {
@@ -44,18 +44,20 @@ pub(super) enum Missing {
     Component(&'static str),
 }
 
-/// Finds components at a place while the world is not lent. Unless `FILLS`, only cached ones.
-struct At<'a, const FILLS: bool>(&'a Lender<'a>, Place);
+/// Finds an entity's components, and is made only while the world is not lent. Unless `FILLS`, it
+/// gives up on a column that is not cached, or if the entity is not at the place.
+struct At<'a, const FILLS: bool>(&'a Lender<'a>, Entity, Place);
 
 impl<const FILLS: bool> Finder for At<'_, FILLS> {
     #[inline(always)]
-    fn find<C: Component>(&self, write: bool) -> Option<Option<*mut C>> {
-        let Self(lender, place) = *self;
-        if FILLS {
-            // SAFETY: the world is not lent, and the cache was cleared when it last came back.
-            Some(unsafe { lender.columns.component(&*lender.world, place, write) })
-        } else {
-            lender.columns.cached(place, write)
+    fn find<C: Component>(&self, write: bool) -> Option<Option<NonNull<C>>> {
+        let Self(Lender { columns, world, .. }, entity, place) = *self;
+        // SAFETY: the world is not lent, and the cache was cleared when it last came back.
+        unsafe {
+            match columns.cached(entity, place, write) {
+                None if FILLS => Some(columns.component(&**world, place, write)),
+                cached => cached,
+            }
         }
     }
 }
@@ -135,11 +137,6 @@ impl<'a> Lender<'a> {
     #[inline]
     pub fn prefetch(&self, place: Place) {
         self.columns.prefetch(place);
-        // SAFETY: no closure is open, so the world is not lent, and these are its archetypes.
-        let archetypes = self.is_idle().then(|| unsafe { &*self.archetypes.get() });
-        if let Some(archetype) = archetypes.and_then(|all| all.get(place.archetype as usize)) {
-            prefetch(archetype.entities().as_ptr().wrapping_add(place.row as usize));
-        }
     }
 
     /// Calls `access` on `entity` if that is at `place`, no closure is open, and its columns are
@@ -151,10 +148,8 @@ impl<'a> Lender<'a> {
         place: Place,
         access: F,
     ) -> Result<Result<R, Missing>, F> {
-        // SAFETY: no closure is open, so the world is not lent, and these are its archetypes.
-        let is_there = self.is_idle() && place.holds(entity, unsafe { &*self.archetypes.get() });
-        match is_there.then(|| F::find(&At::<false>(self, place))).flatten() {
-            // SAFETY: `place` holds the entity, and no loan is open.
+        match self.is_idle().then(|| F::find(&At::<false>(self, entity, place))).flatten() {
+            // SAFETY: the finder saw that `place` holds the entity, and no loan is open.
             Some(addresses) => Ok(unsafe { self.lend_components(entity, access, addresses) }),
             None => Err(access),
         }
@@ -178,7 +173,7 @@ impl<'a> Lender<'a> {
             Some(place) if place.holds(entity, archetypes) => place,
             _ => self.locate(entity).inspect(|&place| moved(place)).ok_or(Missing::Entity)?,
         };
-        let addresses = F::find(&At::<true>(self, place)).ok_or(Missing::Entity)?;
+        let addresses = F::find(&At::<true>(self, entity, place)).ok_or(Missing::Entity)?;
         // SAFETY: `place` holds the entity, and neither it nor the world is lent.
         unsafe { self.lend_components(entity, access, addresses) }
     }

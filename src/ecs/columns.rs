@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::cell::Cell;
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::ptr::NonNull;
 
 use legion::storage::{Archetype, ArchetypeIndex, Component, UnknownComponentStorage};
 use legion::world::EntityLocation;
@@ -66,8 +67,11 @@ pub(super) struct Column {
     component: TypeId,
     /// The epoch in which this was cached, above the archetype's index.
     key: u64,
-    first: *mut u8,
-    /// The size of one.
+    first: NonNull<u8>,
+    /// The archetype's entities, and how many there are.
+    entities: *const Entity,
+    rows: u32,
+    /// The size of one component.
     stride: u32,
     /// Zero if the archetype lacks the component.
     len: u32,
@@ -76,13 +80,17 @@ pub(super) struct Column {
 }
 
 impl Column {
+    /// # Safety
+    ///
+    /// It was cached in this epoch.
     #[inline(always)]
-    fn at<T>(self, place: Place) -> Option<*mut T> {
-        (place.row < self.len).then(|| self.first.cast::<T>().wrapping_add(place.row as usize))
+    unsafe fn at<T>(self, place: Place) -> Option<NonNull<T>> {
+        // SAFETY: the row is inside the column, which is valid throughout its epoch.
+        (place.row < self.len).then(|| unsafe { self.first.cast::<T>().add(place.row as usize) })
     }
 }
 
-// SAFETY: the pointer is used only in the epoch that cached it, which lies within one pass, and so
+// SAFETY: its pointers are used only in the epoch that cached it, which lies within one pass, and so
 // on one thread that holds the world exclusively.
 unsafe impl Send for Column {}
 // SAFETY: as for `Send`.
@@ -91,7 +99,9 @@ unsafe impl Sync for Column {}
 const EMPTY: Column = Column {
     component: TypeId::of::<()>(),
     key: 0,
-    first: std::ptr::null_mut(),
+    first: NonNull::dangling(),
+    entities: std::ptr::null(),
+    rows: 0,
     stride: 0,
     len: 0,
     written_key: 0,
@@ -155,7 +165,10 @@ impl ColumnCache<'_> {
     pub fn prefetch(&self, place: Place) {
         let column = self.lines[self.latest.get() % LINES].get();
         if column.key as u32 == place.archetype {
-            prefetch(column.first.wrapping_add(place.row as usize * column.stride as usize));
+            prefetch(
+                column.first.as_ptr().wrapping_add(place.row as usize * column.stride as usize),
+            );
+            prefetch(column.entities.wrapping_add(place.row as usize));
         }
     }
 
@@ -167,13 +180,27 @@ impl ColumnCache<'_> {
         ((hash + place.archetype as usize) % LINES, self.key.get() | u64::from(place.archetype))
     }
 
-    /// Like `component`, if the column is in its first line and ready for this use.
+    /// Like `component`, if the column is in its first line and ready for this use, and `entity` is
+    /// at `place`.
+    ///
+    /// # Safety
+    ///
+    /// The world has not been changed or lent since `clear`.
     #[inline(always)]
-    pub fn cached<T: Component>(&self, place: Place, write: bool) -> Option<Option<*mut T>> {
+    pub unsafe fn cached<T: Component>(
+        &self,
+        entity: Entity,
+        place: Place,
+        write: bool,
+    ) -> Option<Option<NonNull<T>>> {
         let (line, key) = self.home::<T>(place);
         let column = self.lines[line].get();
         let cached_key = if write { column.written_key } else { column.key };
-        (cached_key == key && column.component == TypeId::of::<T>()).then(|| column.at(place))
+        if cached_key != key || column.component != TypeId::of::<T>() || place.row >= column.rows {
+            return None;
+        }
+        // SAFETY: the column was cached since `clear`, so it has `rows` entities there.
+        unsafe { (*column.entities.add(place.row as usize) == entity).then(|| column.at(place)) }
     }
 
     /// The address of the `T` at `place`, if there is one.
@@ -188,12 +215,10 @@ impl ColumnCache<'_> {
         world: &World,
         place: Place,
         write: bool,
-    ) -> Option<*mut T> {
-        self.cached(place, write).unwrap_or_else(|| {
-            let (line, key) = self.home::<T>(place);
-            // SAFETY: as the caller promises.
-            self.lines[unsafe { self.fill::<T>(world, line, key, write) }].get().at(place)
-        })
+    ) -> Option<NonNull<T>> {
+        let (line, key) = self.home::<T>(place);
+        // SAFETY: as the caller promises.
+        unsafe { self.lines[self.fill::<T>(world, line, key, write)].get().at(place) }
     }
 
     /// Finds or caches a column, and gives its line.
@@ -201,7 +226,6 @@ impl ColumnCache<'_> {
     /// # Safety
     ///
     /// As for `component`.
-    #[cold]
     unsafe fn fill<T: Component>(
         &self,
         world: &World,
@@ -233,12 +257,17 @@ impl ColumnCache<'_> {
                 storage.get_raw(archetype).map(|(first, len)| (first.cast_mut(), len))
             }
         });
-        let (first, len) = slice.unwrap_or((std::ptr::null_mut(), 0));
+        let slice = slice.and_then(|(first, len)| Some((NonNull::new(first)?, len)));
+        let (first, len) = slice.unwrap_or((NonNull::dangling(), 0));
+        let entities =
+            archetypes(world).get(archetype.0 as usize).map_or(&[][..], Archetype::entities);
         let len = u32::try_from(len).unwrap_or(u32::MAX);
         self.lines[line].set(Column {
             component: TypeId::of::<T>(),
             key,
             first,
+            entities: entities.as_ptr(),
+            rows: u32::try_from(entities.len()).unwrap_or(u32::MAX),
             stride: size_of::<T>() as u32,
             len,
             written_key: if write { key } else { 0 },

@@ -1,6 +1,7 @@
 //! The closures that `Ctx::with` and `Ctx::resource` take.
 
 use std::any::{TypeId, type_name};
+use std::ptr::NonNull;
 
 use legion::storage::Component;
 
@@ -37,7 +38,7 @@ pub trait Fetch<P, R> {
 /// Finds the components of one entity.
 pub trait Finder {
     /// The outer `None` is giving up, and the inner one a missing component.
-    fn find<C: Component>(&self, write: bool) -> Option<Option<*mut C>>;
+    fn find<C: Component>(&self, write: bool) -> Option<Option<NonNull<C>>>;
 }
 
 #[diagnostic::on_unimplemented(
@@ -53,7 +54,7 @@ pub trait Param {
     /// # Safety
     ///
     /// For `'a`, the component is valid and borrowed nowhere else.
-    unsafe fn item<'a>(component: Option<*mut Self::Component>) -> Option<Self::Item<'a>>;
+    unsafe fn item<'a>(component: Option<NonNull<Self::Component>>) -> Option<Self::Item<'a>>;
 }
 
 impl<C: Component> Param for &C {
@@ -63,9 +64,9 @@ impl<C: Component> Param for &C {
     const WRITES: bool = false;
 
     #[inline]
-    unsafe fn item<'a>(component: Option<*mut C>) -> Option<&'a C> {
+    unsafe fn item<'a>(component: Option<NonNull<C>>) -> Option<&'a C> {
         // SAFETY: as the caller promises.
-        component.map(|component| unsafe { &*component })
+        component.map(|component| unsafe { component.as_ref() })
     }
 }
 
@@ -76,9 +77,9 @@ impl<C: Component> Param for &mut C {
     const WRITES: bool = true;
 
     #[inline]
-    unsafe fn item<'a>(component: Option<*mut C>) -> Option<&'a mut C> {
+    unsafe fn item<'a>(component: Option<NonNull<C>>) -> Option<&'a mut C> {
         // SAFETY: as the caller promises.
-        component.map(|component| unsafe { &mut *component })
+        component.map(|mut component| unsafe { component.as_mut() })
     }
 }
 
@@ -89,7 +90,7 @@ impl<P: Param> Param for Option<P> {
     const WRITES: bool = P::WRITES;
 
     #[inline]
-    unsafe fn item<'a>(component: Option<*mut P::Component>) -> Option<Self::Item<'a>> {
+    unsafe fn item<'a>(component: Option<NonNull<P::Component>>) -> Option<Self::Item<'a>> {
         // SAFETY: as the caller promises.
         Some(unsafe { P::item(component) })
     }
@@ -120,7 +121,7 @@ macro_rules! fetch {
             // The first bound lets the parameters be inferred. The second keeps references inside.
             Func: FnOnce($($param),+) -> R + for<'a> FnOnce($($param::Item<'a>),+) -> R,
         {
-            type Addresses = ($(Option<*mut $param::Component>,)+);
+            type Addresses = ($(Option<NonNull<$param::Component>>,)+);
 
             #[inline(always)]
             fn find(finder: &impl Finder) -> Option<Self::Addresses> {

@@ -218,7 +218,7 @@ impl Scheduler {
             }
             _ if paused => {}
             State::HeldFrame => self.enlist(fiber, tick, Seat::NONE),
-            State::HeldFrameDue => self.enlist(fiber, tick.wrapping_sub(1), Seat::NONE),
+            State::HeldFrameDue => self.enlist_due(fiber, tick),
             State::HeldStart => self.queue_start(fiber),
             State::HeldPhase => {
                 let phase = slot.mark as u8;

@@ -11,6 +11,7 @@ use std::ops::{Coroutine, CoroutineState};
 use std::panic::Location;
 use std::pin::Pin;
 
+use super::run_lists::RunFn;
 use super::{Pass, Scheduler};
 use crate::behaviour::{Behaviour, Ctx, Step, StepKind, YieldInstruction};
 use crate::pool::Block;
@@ -34,7 +35,7 @@ pub(super) struct FrameType {
     pub resume: unsafe fn(Block, &Pass<'_>) -> Step,
     drop: Option<unsafe fn(Block)>,
     /// Runs a run list whose frames are all of this type.
-    pub run_list: unsafe fn(&Pass<'_>, u32),
+    pub run_list: RunFn,
     /// Runs a start of this type, and those from the same site that follow it.
     pub run_starts: Option<RunStarts>,
 }
@@ -58,7 +59,7 @@ const fn frame_type<F: Body, B>(result: Option<TypeId>) -> FrameType {
         result,
         resume: F::resume,
         drop: if std::mem::needs_drop::<F>() { Some(drop_body::<F>) } else { None },
-        run_list: super::run_lists::run::<F>,
+        run_list: super::walk::run::<F>,
         run_starts: None,
     }
 }

@@ -29,6 +29,7 @@ mod timers;
 mod tree;
 mod upkeep;
 mod waits;
+mod walk;
 
 use std::collections::VecDeque;
 use std::num::NonZeroU64;

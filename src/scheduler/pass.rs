@@ -168,24 +168,22 @@ impl<'a> Pass<'a> {
         unsafe { &mut *self.scheduler }
     }
 
-    /// `tidy`, for a loop that keeps the scheduler's address in a register.
+    /// The address of `RunLists::walk_to`, which is good for the whole pass.
     #[inline(always)]
-    pub(super) fn tidier(&self) -> impl Fn() {
-        let scheduler = self.scheduler;
-        move || {
-            // SAFETY: this reads one word. Only the scheduler's own code calls it, and holds no
-            // borrow of the scheduler then, since `reap` would refuse that.
-            if unsafe { !(*scheduler).doomed.is_empty() } {
-                std::hint::cold_path();
-                self.reap();
-            }
-        }
+    pub(super) fn walk_to(&self) -> *mut usize {
+        // SAFETY: the scheduler is valid for `'a`, and this makes no reference to it.
+        unsafe { &raw mut (*self.scheduler).run_lists.walk_to }
     }
 
     /// Reaps if there is anything to reap. No running fiber may be missing from the starters.
     #[inline(always)]
     pub(super) fn tidy(&self) {
-        self.tidier()();
+        // SAFETY: this reads one word. Only the scheduler's own code calls it, and holds no borrow
+        // of the scheduler then, since `reap` would refuse that.
+        if unsafe { !(*self.scheduler).doomed.is_empty() } {
+            std::hint::cold_path();
+            self.reap();
+        }
     }
 
     /// The fiber whose code is running, or `NIL`.

@@ -1,56 +1,99 @@
-//! Next-frame waiters: one dense list for each frame type and home phase, resumed in a loop that is
-//! compiled for that type. A fiber that keeps waiting one frame stays put, and its slot is not read.
+//! Next-frame waiters: one dense list for each frame type and home phase.
+//! A fiber that keeps waiting one frame stays put, and its slot is not read.
 
 use std::any::TypeId;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::frames::Body;
 use super::pass::Runner;
 use super::sites::Site;
 use super::slot::{Flags, Slot, State};
 use super::{Pass, Scheduler};
-use crate::behaviour::StepKind;
 use crate::pool::Block;
 use crate::table::{Cursor, List, Lists, NIL, vec_bytes};
 
+/// Walks a list whose frames are all of one type.
+pub(super) type RunFn = unsafe fn(&Pass<'_>, &mut Walk);
+
 #[derive(Clone, Copy, Default)]
 #[repr(C, packed(4))]
-struct Entry {
+pub(super) struct Entry {
     /// The fiber's top frame, or `None` once it has left.
-    block: Option<Block>,
-    runner: Runner,
+    pub block: Option<Block>,
+    pub runner: Runner,
     /// The frame, or fixed step, in which the wait began.
-    tick: u32,
+    pub tick: u32,
 }
 
 impl Entry {
     #[inline]
-    fn is_taken(&self) -> bool {
+    pub fn is_taken(&self) -> bool {
         { self.block }.is_some()
     }
 }
 
-struct RunList {
+pub(super) struct RunList {
     entries: List<Entry>,
-    run: unsafe fn(&Pass<'_>, u32),
+    run: RunFn,
     /// The pool class of its frames.
     class: u32,
-    /// Entries past the first `settled` began their waits in `fresh_tick`, so a walk in that tick
-    /// can stop short. It may be too high.
-    settled: usize,
-    fresh_tick: u32,
+    /// The tick that `due` and `mixed` are about.
+    tick: u32,
+    /// So many entries, from the first, are known to be due.
+    due: usize,
+    /// Whether any after those may be due too.
+    mixed: bool,
+}
+
+impl RunList {
+    #[inline(always)]
+    fn turn_to(&mut self, tick: u32) {
+        if self.tick != tick {
+            std::hint::cold_path();
+            (self.tick, self.due, self.mixed) = (tick, self.entries.len(), false);
+        }
+    }
+
+    /// Has the rest of this tick go by each entry's own.
+    fn mix(&mut self) {
+        (self.due, self.mixed) = (0, true);
+    }
 }
 
 /// The entry that a fiber is being resumed from. It keeps it if it comes back to the same list.
 #[derive(Clone, Copy)]
 pub(super) struct Seat {
-    list: u32,
-    place: u32,
+    pub list: u32,
+    pub place: u32,
 }
 
 impl Seat {
     pub const NONE: Self = Self { list: NIL, place: NIL };
+}
+
+/// One pass's way through one list.
+pub(super) struct Walk {
+    list: u32,
+    pub tick: u32,
+    /// The pool class of the list's frames.
+    pub class: u32,
+    cursor: Cursor,
+    /// The first entry of the current stretch, and its place.
+    first: (*mut Entry, u32),
+    /// How many entries were met, how many of those were vacant, and how many became so.
+    met: usize,
+    pub vacant: usize,
+    pub left: usize,
+}
+
+impl Walk {
+    /// The seat of an entry in the current stretch.
+    #[inline]
+    pub fn seat(&self, entry: *mut Entry) -> Seat {
+        let offset = (entry.addr() - self.first.0.addr()) / size_of::<Entry>();
+        Seat { list: self.list, place: self.first.1 + offset as u32 }
+    }
 }
 
 #[derive(Default)]
@@ -61,6 +104,9 @@ pub(super) struct RunLists {
     by_type: FxHashMap<(TypeId, u8), u32>,
     /// The list being run, whose entries must stay where they are.
     walking: Option<u32>,
+    /// The address at which the walk must next look up: the end of its stretch, or zero once
+    /// something is doomed. So each resume makes one check for both.
+    pub walk_to: usize,
 }
 
 impl RunLists {
@@ -80,10 +126,7 @@ impl RunLists {
         let entry = Entry { block: slot.block, runner, tick };
         slot.state = State::Listed;
         let list = &mut self.lists[list as usize];
-        if list.fresh_tick != tick {
-            std::hint::cold_path();
-            (list.settled, list.fresh_tick) = (list.entries.len(), tick);
-        }
+        list.turn_to(tick);
         slot.token = self.store.push(&mut list.entries, entry);
     }
 
@@ -122,6 +165,15 @@ impl Scheduler {
         self.run_lists.append(list, Runner::new(fiber, slot.owner), slot, tick);
     }
 
+    /// Like `enlist`, for a fiber in no queue whose wait is over as of `tick`.
+    pub(super) fn enlist_due(&mut self, fiber: u32, tick: u32) {
+        self.enlist(fiber, tick, Seat::NONE);
+        let Slot { site, home, token, .. } = self.slots[fiber];
+        let list = self.list_for(site, home);
+        self.run_lists.lists[list as usize].mixed = true;
+        self.run_lists.store.at(token).tick = tick.wrapping_sub(1);
+    }
+
     #[cold]
     fn find_list(&mut self, site: u32, home: u8) -> u32 {
         let Site { frame_type, class, .. } = self.sites[site];
@@ -132,8 +184,10 @@ impl Scheduler {
                 entries: List::default(),
                 run: frame_type.run_list,
                 class,
-                settled: usize::MAX,
-                fresh_tick: 0,
+
+                tick: 0,
+                due: 0,
+                mixed: false,
             });
             self.phases[usize::from(home)].run_lists.push(list);
             self.phases[usize::from(home)].is_used = true;
@@ -155,6 +209,7 @@ impl Scheduler {
     fn compact(&mut self, list: u32) {
         let RunLists { store, lists, .. } = &mut self.run_lists;
         let moved = |entry: Entry, place| self.slots[{ entry.runner }.fiber()].token = place;
+        lists[list as usize].mix();
         store.retain_moving(&mut lists[list as usize].entries, Entry::is_taken, moved);
     }
 
@@ -171,123 +226,66 @@ impl Scheduler {
     }
 }
 
-impl Pass<'_> {
-    pub(super) fn run_frame_waiters(&self) {
-        for position in 0.. {
-            let mut scheduler = self.scheduler();
-            let phase = &scheduler.phases[usize::from(scheduler.phase)];
-            let Some(&list) = phase.run_lists.get(position) else { break };
-            let RunList { entries, run, .. } = &scheduler.run_lists.lists[list as usize];
-            if !entries.is_empty() {
-                let run = *run;
-                scheduler.run_lists.walking = Some(list);
-                drop(scheduler);
-                // SAFETY: `run` is for the type that this list is keyed by, the list is marked as
-                // being walked, and no fiber is running between the stages of a pass.
-                unsafe { run(self, list) };
-            }
-        }
+impl Scheduler {
+    /// Marks a list of the current phase as being walked, unless it is empty.
+    #[inline]
+    pub(super) fn begin_walk(&mut self, index: u32) -> Option<(RunFn, Walk)> {
+        let list = Some(&mut self.run_lists.lists[index as usize])
+            .filter(|list| !list.entries.is_empty())?;
+        let (tick, class, first) =
+            (self.clocks.tick(self.in_fixed_phase), list.class, (std::ptr::null_mut(), 0));
+        list.turn_to(tick);
+        self.run_lists.walking = Some(index);
+        let cursor = Cursor::default();
+        Some((
+            list.run,
+            Walk { list: index, tick, class, cursor, first, met: 0, vacant: 0, left: 0 },
+        ))
     }
 
-    #[inline]
-    fn next_stretch(
-        &self,
-        list: u32,
-        tick: u32,
-        cursor: &mut Cursor,
-    ) -> Option<(u32, *mut [Entry])> {
-        let RunLists { store, lists, .. } = &mut self.scheduler().run_lists;
-        let RunList { entries, settled, fresh_tick, .. } = &lists[list as usize];
-        store.stretch(entries, if *fresh_tick == tick { *settled } else { usize::MAX }, cursor)
+    /// The next entries that are due or vacant. They stay in place until the walk ends.
+    pub(super) fn next_stretch(&mut self, walk: &mut Walk) -> Option<Range<*mut Entry>> {
+        let RunLists { store, lists, .. } = &mut self.run_lists;
+        let list = &lists[walk.list as usize];
+        let (place, entries) =
+            store.stretch(&list.entries, list.due, &mut walk.cursor).or_else(|| {
+                while list.mixed {
+                    let (place, one) =
+                        store.stretch(&list.entries, walk.cursor.seen() + 1, &mut walk.cursor)?;
+                    if store.at(place).tick != walk.tick {
+                        return Some((place, one));
+                    }
+                }
+                None
+            })?;
+        let first = entries.cast::<Entry>();
+        (walk.first, walk.met) = ((first, place), walk.met + entries.len());
+        Some(first..first.wrapping_add(entries.len()))
     }
 
     /// Closes the gaps once there are enough. The oldest often end first, and that moves nobody.
-    fn finish_list(&self, list: u32, walked: usize, resumes: usize, mut gaps: usize) {
-        let scheduler = &mut *self.scheduler();
-        scheduler.resumes += resumes as u64;
-        let RunLists { store, lists, walking, .. } = &mut scheduler.run_lists;
+    pub(super) fn end_walk(&mut self, walk: &Walk) {
+        self.resumes += (walk.met - walk.vacant) as u64;
+        let RunLists { store, lists, walking, .. } = &mut self.run_lists;
         *walking = None;
-        let entries = &mut lists[list as usize].entries;
-        // If the walk met nothing but gaps, there is no need to look at them again.
-        let mut known = if gaps == walked { gaps } else { 0 };
+        let list = &mut lists[walk.list as usize];
+        list.mix();
+        let mut gaps = walk.vacant + walk.left;
+        // If the walk left nothing but gaps behind, there is no need to look at them again.
+        let mut known = if gaps == walk.cursor.seen() { gaps } else { 0 };
         loop {
-            let front = store.front(entries);
+            let front = store.front(&list.entries);
             let sure = known.min(front.len());
             let leading = sure + front[sure..].iter().take_while(|entry| !entry.is_taken()).count();
             if leading == 0 {
                 break;
             }
-            known -= sure;
-            store.skip(entries, leading);
-            gaps = gaps.saturating_sub(leading);
-            scheduler.cancelled = scheduler.cancelled.saturating_sub(leading);
+            store.skip(&mut list.entries, leading);
+            (known, gaps) = (known - sure, gaps.saturating_sub(leading));
+            self.cancelled = self.cancelled.saturating_sub(leading);
         }
-        if gaps * 8 > entries.len() {
-            scheduler.compact(list);
-        }
-    }
-}
-
-/// Resumes each fiber of `list` whose wait began in an earlier frame.
-///
-/// # Safety
-///
-/// The list's frames are `F`s, it is marked as being walked, and no fiber is running.
-pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, list: u32) {
-    let (tick, class) = {
-        let scheduler = pass.scheduler();
-        (
-            scheduler.clocks.tick(scheduler.in_fixed_phase),
-            scheduler.run_lists.lists[list as usize].class,
-        )
-    };
-    let tidy = pass.tidier();
-    let mut cursor = Cursor::default();
-    let (mut resumes, mut gaps) = (0, 0);
-    while let Some((first, stretch)) = pass.next_stretch(list, tick, &mut cursor) {
-        resumes += stretch.len();
-        let start = stretch.cast::<Entry>();
-        let (mut next, end) = (start, start.wrapping_add(stretch.len()));
-        while next != end {
-            let entry = next;
-            next = next.wrapping_add(1);
-            // SAFETY: a list that is being walked keeps its entries in place, and nothing has the
-            // scheduler borrowed.
-            let Entry { block, runner, tick: began } = unsafe { *entry };
-            let Some(block) = block.filter(|_| began != tick) else {
-                std::hint::cold_path();
-                resumes -= 1;
-                gaps += usize::from(block.is_none());
-                continue;
-            };
-            // SAFETY: as for the read.
-            unsafe { (*entry).tick = tick };
-            pass.set_runner(runner);
-            // SAFETY: an entry is vacated or rewritten by the time its fiber comes to rest with
-            // another top frame, or is stopped. So this is a live `F`, and it is not running.
-            let step = unsafe { pass.resume_with(block, F::resume) };
-            // SAFETY: `step` is from the runner's top frame, which is `block`, of the list's class.
-            // `entry` is as for the read, and lies in the stretch.
-            unsafe {
-                match step.kind {
-                    StepKind::NextFrame => {}
-                    // If it still has its entry, it has been neither stopped nor paused.
-                    StepKind::Ended
-                        if (*entry).is_taken()
-                            && pass.between_steps().end_plainly(runner.fiber(), block, class) =>
-                    {
-                        (*entry).block = None;
-                        gaps += 1;
-                    }
-                    _ => {
-                        let place = first + entry.offset_from_unsigned(start) as u32;
-                        pass.carry_on(runner.fiber(), step, Seat { list, place });
-                        gaps += usize::from(!(*entry).is_taken());
-                    }
-                }
-            }
-            tidy();
+        if gaps * 8 > list.entries.len() {
+            self.compact(walk.list);
         }
     }
-    pass.finish_list(list, cursor.seen(), resumes, gaps);
 }

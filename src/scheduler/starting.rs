@@ -99,7 +99,6 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
     let (home, tick) = (slot.home, scheduler.clocks.tick(slot.flags.has(Flags::FIXED)));
     drop(scheduler);
 
-    let tidy = pass.tidier();
     let (mut list, mut taken) = (NIL, 0);
     for &Ticket { fiber, token, .. } in tickets {
         // SAFETY: a queued fiber is live and not running, and one from the same site is an `F` too.
@@ -127,7 +126,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
                 scheduler.run_lists.append(list, runner, slot, tick);
             }
         }
-        tidy();
+        pass.tidy();
     }
     pass.scheduler().resumes += taken as u64;
     taken

@@ -44,6 +44,7 @@ impl Scheduler {
         self.leave(fiber);
         self.disown(fiber);
         self.doomed.push_back(fiber);
+        self.run_lists.walk_to = 0;
     }
 
     /// Takes a fiber out of its owner's ring, if it is in it.

@@ -12,7 +12,7 @@ const STALE_SLACK: usize = 1024;
 const RESERVED_TYPES: usize = 256;
 const RESERVED_SITES: usize = 1024;
 /// The timer buckets in use at once that a reservation allows for.
-const RESERVED_BUCKETS: usize = 4096;
+const RESERVED_BUCKETS: usize = 2048;
 
 pub(crate) fn fit_vec<T>(vec: &mut Vec<T>, capacity: usize) {
     vec.shrink_to(capacity);

@@ -2,7 +2,7 @@ use std::ptr::NonNull;
 
 use super::{NIL, Record, Slab, prefetch};
 
-const CHUNK: u32 = 32;
+const CHUNK: u32 = 64;
 /// The most items that [`Lists::front`] gives.
 pub(crate) const CHUNK_ITEMS: usize = CHUNK as usize;
 
