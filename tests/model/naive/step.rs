@@ -33,7 +33,7 @@ impl<'a> Model<'a> {
                 self.go_on(self.tasks[task].arms[0])
             }
             Ok(Step::AwaitArms) => {
-                for arm in self.tasks[task].arms.clone() {
+                for arm in self.launch_order(task) {
                     self.clean_up(|_, _| false);
                     self.go_on(arm);
                 }
@@ -41,6 +41,17 @@ impl<'a> Model<'a> {
             Ok(Step::Return(value)) => self.finish(task, value),
             Err(Panicked) => self.fail(task),
         }
+    }
+
+    /// Arms begin in the order listed, but the clock of a `timeout` starts before its behaviour.
+    fn launch_order(&self, task: Task) -> Vec<Task> {
+        let mut arms = self.tasks[task].arms.clone();
+        if let Plan::Compose(Composer::Timeout, plans) = self.tasks[task].plan
+            && matches!(plans[1], Plan::Wait(Wait::Seconds(limit)) if limit > 0.0)
+        {
+            arms.reverse();
+        }
+        arms
     }
 
     /// Enters a child or returns to a parent. That counts as a yield for a stop or a pause.
