@@ -31,7 +31,11 @@ use crate::scheduler::Pass;
 #[macro_export]
 macro_rules! yield_from {
     ($behaviour:expr $(,)?) => {{
-        let call = $crate::__private::Call::new($behaviour);
+        let call = {
+            // The argument's temporaries are dropped before the child is made.
+            let child = $behaviour;
+            $crate::__private::Call::new(child)
+        };
         yield $crate::__private::descend();
         call.result()
     }};

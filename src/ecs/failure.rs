@@ -44,7 +44,6 @@ pub(crate) struct Failures {
 impl Failures {
     pub(super) fn record(&mut self, failure: Failure) {
         self.total += 1;
-        failure.log();
         if self.listed.len() < MOST_FAILURES {
             self.listed.push(failure);
         }
@@ -53,6 +52,6 @@ impl Failures {
 
 impl Failure {
     pub(super) fn log(&self) {
-        crate::scheduler::contain(|| log::error!("{self}"));
+        crate::scheduler::log_quietly(|| log::error!("{self}"));
     }
 }

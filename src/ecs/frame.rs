@@ -141,15 +141,13 @@ fn run_posts(
             continue;
         };
         let failure = Failure { id: None, name: "post", owner: None, message: message_of(&*panic) };
-        match resources.get_mut::<Coroutines>() {
-            Some(mut co) => {
-                co.failures.record(failure);
-                if co.scheduler.config.rethrow_panics && first_panic.is_none() {
-                    first_panic = Some(panic);
-                    continue;
-                }
+        failure.log();
+        if let Some(mut co) = resources.get_mut::<Coroutines>() {
+            co.failures.record(failure);
+            if co.scheduler.config.rethrow_panics && first_panic.is_none() {
+                first_panic = Some(panic);
+                continue;
             }
-            None => failure.log(),
         }
         contain(|| drop(panic));
     }

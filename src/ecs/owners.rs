@@ -11,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::columns::{Place, archetypes};
 use super::feed::Feed;
-use crate::scheduler::{Scheduler, Scope, contain, fit_vec};
+use crate::scheduler::{Scheduler, Scope, fit_vec, log_quietly};
 use crate::table::{NIL, Record, Slab, vec_bytes};
 
 /// A component that stops an entity's coroutines, and refuses new ones while it is there.
@@ -285,7 +285,7 @@ impl Owners {
                 if now.archetype == INACTIVE && has_fibers {
                     scheduler.stop_scope(Scope::Owner(owner));
                     if place.archetype >= GONE {
-                        contain(|| {
+                        log_quietly(|| {
                             log::warn!(
                                 "a start on {entity:?} was dropped: the entity is `Inactive`"
                             )
@@ -302,7 +302,7 @@ impl Owners {
                 scheduler.remove_owner(owner);
                 self.retire(owner);
                 if was == ABSENT && has_fibers {
-                    contain(|| {
+                    log_quietly(|| {
                         log::warn!(
                             "a start on {entity:?} was dropped: the entity is not in the world"
                         )

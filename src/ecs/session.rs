@@ -78,6 +78,7 @@ impl Host for Session<'_> {
     fn report(&self, fault: Fault) {
         let owner = self.owners.borrow().entity(fault.owner);
         let failure = Failure { id: fault.id, name: fault.name, owner, message: fault.message };
+        failure.log();
         self.failures.borrow_mut().record(failure);
     }
 

@@ -56,6 +56,9 @@ impl Scheduler {
             StepKind::Descend => return self.descend(fiber, work),
             StepKind::Join if *work + 1 >= MOST_WORK => return Flow::Fail(&OVERWORKED),
             StepKind::Join if self.launch_arms(fiber, step, *work + 1) => {}
+            StepKind::Listen if step.value as usize >= self.phases.len() => {
+                return Flow::Fail(&STRAY);
+            }
             StepKind::Join | StepKind::Spent => return Flow::Fail(&STRAY),
             _ => self.wait_otherwise(fiber, step),
         }
@@ -160,6 +163,7 @@ impl Pass<'_> {
     /// # Safety
     ///
     /// `block` is the top frame of the runner, which is not running yet, and `resume` is for its type.
+    /// The step must reach `follow` or `end_plainly`, since the frame may have dropped itself.
     #[inline(always)]
     pub(super) unsafe fn resume_with(
         &self,
@@ -167,9 +171,9 @@ impl Pass<'_> {
         resume: unsafe fn(Block, &Pass<'_>) -> Step,
     ) -> Step {
         #[cfg(feature = "tracing")]
-        let _span = self.step_span(self.fiber());
-        // SAFETY: the frame is live, as the caller promises. It stays so, because a fiber's frames
-        // are dropped only by `reap`, which passes over those that are running.
+        let _span = super::spans::Span::of_step(self);
+        // SAFETY: the frame is live, as the caller promises. Nothing else drops it meanwhile,
+        // because `reap` passes over the fibers that are running.
         self.catching(Step::bare(StepKind::Forever), || unsafe { resume(block, self) })
     }
 

@@ -30,11 +30,36 @@ pub(crate) fn contain(body: impl FnOnce()) {
     }
 }
 
+/// Calls the logger, which is a user's code that runs as no coroutine, and so sees no pass.
+pub(crate) fn log_quietly(log: impl FnOnce()) {
+    Pass::hidden(|| contain(log));
+}
+
 /// Runs code that has no coroutine to fail, and logs its panic.
 pub(crate) fn log_panic(what: &str, body: impl FnOnce()) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(body)) {
-        contain(move || log::error!("{what} panicked: {}", message_of(&*payload)));
+        log_quietly(move || log::error!("{what} panicked: {}", message_of(&*payload)));
     }
+}
+
+/// Runs the scheduler's own code, which catches every panic of a user's. If it could be left
+/// halfway, a frame might be resumed or dropped after its end, so any other panic aborts.
+#[inline(always)]
+pub(super) fn without_unwinding<R>(body: impl FnOnce() -> R) -> R {
+    struct Abort;
+
+    impl Drop for Abort {
+        #[cold]
+        fn drop(&mut self) {
+            eprintln!("segue cannot go on after a panic in its own code; please report this");
+            std::process::abort();
+        }
+    }
+
+    let abort = Abort;
+    let result = body();
+    std::mem::forget(abort);
+    result
 }
 
 impl Pass<'_> {
@@ -75,7 +100,7 @@ impl Pass<'_> {
             self.panic.set(Some(payload));
         } else {
             self.panic.set(first);
-            contain(|| drop(payload));
+            Pass::hidden(|| contain(|| drop(payload)));
         }
     }
 }

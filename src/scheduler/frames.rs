@@ -220,7 +220,7 @@ impl Scheduler {
     pub(super) fn link(&self, frame: Frame) -> Option<Link> {
         self.sites[frame.site].frame_type.result?;
         // SAFETY: only a `Child` has a result type, and it begins with a `Link`. The frame is live,
-        // and its link is written only while the scheduler is held exclusively.
+        // and its link is written only inside a pass, which holds the scheduler exclusively.
         Some(unsafe { frame.block.0.cast::<Link>().read() })
     }
 

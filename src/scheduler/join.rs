@@ -79,7 +79,7 @@ impl Scheduler {
         let (parent, is_first) = (self.details[arm].parent, self.details[arm].index == 0);
         let detail = &mut self.details[parent];
         let (above, Some(join)) = (detail.fiber, detail.join) else { return };
-        detail.open_arms -= 1;
+        detail.open_arms = detail.open_arms.saturating_sub(1);
         match join {
             Join::All if detail.open_arms > 0 => {}
             Join::All => self.go_on(above),
@@ -97,7 +97,9 @@ impl Scheduler {
 
     /// Has a race that something other than its first arm has won wait to be settled.
     pub(super) fn leave_open(&mut self, race: u32) {
-        if std::mem::replace(&mut self.slots[race].state, State::Settling) != State::Settling {
+        if self.slots[race].state != State::Settling {
+            self.leave(race);
+            self.slots[race].state = State::Settling;
             self.unsettled.push_back(self.handle(race));
         }
     }

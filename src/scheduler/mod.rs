@@ -20,6 +20,8 @@ mod phases;
 mod run_lists;
 mod sites;
 mod slot;
+#[cfg(feature = "tracing")]
+mod spans;
 mod stages;
 mod start;
 mod starting;
@@ -38,7 +40,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use config::Config;
 pub(crate) use control::{Scope, Tuning};
-pub(crate) use failure::{Fault, contain, message_of};
+pub(crate) use failure::{Fault, contain, log_quietly, message_of};
 pub(crate) use inbox::{Inbox, Waker};
 pub(crate) use join::Join;
 pub(crate) use pass::{Host, Pass};

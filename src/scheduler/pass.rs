@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell, RefMut};
 use std::marker::PhantomData;
 
+use super::failure::without_unwinding;
 use super::{Fault, Scheduler};
 use crate::table::NIL;
 
@@ -101,7 +102,7 @@ impl<'a> Pass<'a> {
         };
         let result = publishing(std::ptr::from_ref(&pass).cast(), || {
             let result = body(&pass);
-            pass.close();
+            without_unwinding(|| pass.close());
             result
         });
         if let Some(payload) = pass.panic.take() {

@@ -1,5 +1,6 @@
 //! The order of a pass.
 
+use super::failure::without_unwinding;
 use super::phases::Queue;
 use super::slot::{Flags, State};
 use super::{NO_PHASE, Pass, Scheduler, Scope};
@@ -152,7 +153,12 @@ impl Pass<'_> {
     #[inline]
     pub fn run(&self, phase: Phase) {
         #[cfg(feature = "tracing")]
-        let _span = tracing::info_span!("pass", %phase).entered();
+        let _span = super::spans::Span::of_pass(phase);
+        without_unwinding(|| self.run_stages(phase));
+    }
+
+    #[inline(always)]
+    fn run_stages(&self, phase: Phase) {
         let mut scheduler = self.scheduler();
         scheduler.enter_phase(phase);
         scheduler.take_stops();
@@ -174,7 +180,7 @@ impl Pass<'_> {
     fn run_each(&self, mut next: impl FnMut(&mut Scheduler) -> Option<u32>) {
         loop {
             let Some(fiber) = next(&mut self.scheduler()) else { return self.tidy() };
-            // SAFETY: no fiber is running between steps, and a stopped one is in no queue.
+            // SAFETY: between steps nothing runs or is borrowed, and a stopped one is in no queue.
             unsafe { self.drive_apart(fiber) };
             self.tidy();
         }
@@ -201,7 +207,7 @@ impl Pass<'_> {
             earlier = owners;
             for _ in 0..GROUP {
                 let Some(fiber) = self.scheduler().next_due() else { return };
-                // SAFETY: no fiber is running between steps, and a stopped one is on no timer.
+                // SAFETY: between steps nothing runs or is borrowed, and a stopped one is on no timer.
                 unsafe { self.drive(fiber) };
                 self.tidy();
             }
@@ -241,20 +247,18 @@ impl Pass<'_> {
             left = scheduler.unsettled.len();
             drop(scheduler);
             if let Some(fiber) = receiver.or_else(|| Some(self.take_ready(0)?.0)) {
-                // SAFETY: no fiber is running between steps, and both sources give only live ones.
+                // SAFETY: between steps nothing runs or is borrowed, and both sources give only live ones.
                 unsafe { self.drive_apart(fiber) };
             }
             self.scheduler().decisive = false;
             self.tidy();
         }
     }
-}
 
-impl Pass<'_> {
     /// Drops what was stopped before this pass. Inside a step it does nothing.
     pub fn clean_up(&self) {
         if self.fiber() == NIL && self.scheduler().starters.is_empty() {
-            self.tidy();
+            without_unwinding(|| self.tidy());
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Making fibers.
 
 use std::fmt;
-use std::panic::Location;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
+use super::failure::without_unwinding;
 use super::frames::{Frame, Root};
 use super::groups::Key;
 use super::pass::Runner;
@@ -158,9 +159,16 @@ impl Scheduler {
                 let detail = self.detail_of(fiber);
                 self.details[detail].name = options.name;
             }
-            for &(tag, _) in options.tags.iter().flatten() {
-                self.join_group(fiber, Key::Tag(tag));
-                self.join_group(fiber, Key::OwnerTag(owner, tag));
+            let tagged = catch_unwind(AssertUnwindSafe(|| {
+                for &(tag, _) in options.tags.iter().flatten() {
+                    self.join_group(fiber, Key::Tag(tag));
+                    self.join_group(fiber, Key::OwnerTag(owner, tag));
+                }
+            }));
+            // A tag's own `Hash` or `Eq` panicked, so nobody will get this coroutine's id.
+            if let Err(panic) = tagged {
+                self.stop(fiber);
+                resume_unwind(panic);
             }
         }
         if self.groups.tuned > 0 {
@@ -262,6 +270,11 @@ impl Pass<'_> {
     /// Runs a new coroutine to its first yield, or queues it. Those it replaces are among the
     /// doomed, from `doomed` on.
     fn launch(&self, id: CoroutineId, may_run: bool, doomed: usize) {
+        without_unwinding(|| self.run_or_queue(id, may_run, doomed));
+    }
+
+    #[inline(always)]
+    fn run_or_queue(&self, id: CoroutineId, may_run: bool, doomed: usize) {
         let starter = Runner::new(self.fiber(), self.owner());
         let mut scheduler = self.scheduler();
         if scheduler.reaping {
@@ -293,8 +306,8 @@ impl Pass<'_> {
                 scheduler.queue_start(id.slot);
             } else {
                 drop(scheduler);
-                // SAFETY: the fiber is new and not stopped, and nothing else can run it: it is in
-                // no queue.
+                // SAFETY: the fiber is new and not stopped, and is in no queue from which it could run.
+                // Its starter has joined the starters, and the scheduler has been let go.
                 unsafe { self.drive_apart(id.slot) };
                 scheduler = self.scheduler();
             }

@@ -139,7 +139,7 @@ impl Scheduler {
         std::iter::successors(slot.block.map(|_| slot.top()), |&frame| self.link(frame)?.below())
     }
 
-    fn frame_name(&self, site: u32) -> &'static str {
+    pub(super) fn frame_name(&self, site: u32) -> &'static str {
         let type_name = (self.sites[site].frame_type.name)();
         match short_name(type_name) {
             name if !type_name.starts_with("segue::") => name,
@@ -296,19 +296,6 @@ impl Scheduler {
         let had_chance =
             time.frame() > 1 && (!queues.phase.is_fixed() || before > 2.0 * self.config.fixed_step);
         (had_chance && !queues.has_run).then_some(queues.phase)
-    }
-}
-
-#[cfg(feature = "tracing")]
-impl super::Pass<'_> {
-    pub(super) fn step_span(&self, fiber: u32) -> tracing::span::EnteredSpan {
-        let name = || {
-            let scheduler = self.scheduler();
-            let slot = &scheduler.slots[fiber];
-            let is_child = scheduler.link(slot.top()).is_some();
-            if is_child { scheduler.frame_name(slot.site) } else { scheduler.name_of(fiber) }
-        };
-        tracing::debug_span!("behaviour", name = name()).entered()
     }
 }
 

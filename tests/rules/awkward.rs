@@ -1,8 +1,5 @@
 //! Safe code that nobody should write. Run under the sanitizer, these show that it stays safe.
 
-#[path = "unwinding.rs"]
-mod unwinding;
-
 use std::ops::{Coroutine, CoroutineState};
 use std::sync::Mutex;
 use std::thread;

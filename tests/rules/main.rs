@@ -21,3 +21,4 @@ mod races;
 mod starting;
 mod threads;
 mod time;
+mod unwinding;

@@ -1,0 +1,38 @@
+//! The spans of the `tracing` feature.
+
+use tracing::span::EnteredSpan;
+
+use super::{Pass, contain};
+use crate::behaviour::Phase;
+
+/// A subscriber is a user's code that runs as no coroutine, so it sees no pass, and its panics go
+/// no further.
+pub(super) struct Span(Option<EnteredSpan>);
+
+impl Span {
+    fn enter(make: impl FnOnce() -> tracing::Span) -> Self {
+        let mut entered = None;
+        Pass::hidden(|| contain(|| entered = Some(make().entered())));
+        Self(entered)
+    }
+
+    pub fn of_pass(phase: Phase) -> Self {
+        Self::enter(|| tracing::info_span!("pass", %phase))
+    }
+
+    pub fn of_step(pass: &Pass<'_>) -> Self {
+        let name = || {
+            let scheduler = pass.scheduler();
+            let slot = &scheduler.slots[pass.fiber()];
+            let is_child = scheduler.link(slot.top()).is_some();
+            if is_child { scheduler.frame_name(slot.site) } else { scheduler.name_of(pass.fiber()) }
+        };
+        Self::enter(|| tracing::debug_span!("behaviour", name = name()))
+    }
+}
+
+impl Drop for Span {
+    fn drop(&mut self) {
+        Pass::hidden(|| contain(|| drop(self.0.take())));
+    }
+}
