@@ -48,6 +48,8 @@ pub(crate) enum StepKind {
     /// Until woken for the [`Reason`] in `value`.
     Block,
     Forever,
+    /// Until the earlier arms of the races that it is in have had their turn in this pass.
+    GiveWay,
     /// Run the child that was just made.
     Descend,
     /// Run the arms that were just made.

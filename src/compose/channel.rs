@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use super::waiters::{Contents, Queue, Waiter};
-use crate::behaviour::{Behaviour, Ctx, Reason, Step};
+use crate::behaviour::{Behaviour, Ctx, Reason, Step, StepKind};
 use crate::scheduler::Pass;
 use crate::sync::Lock;
 
@@ -75,20 +75,24 @@ impl<T: Send + 'static> Channel<T> {
         static move |_: Ctx| {
             let mut waiter = pin!(Waiter::new(&shared));
             loop {
-                let reason = {
+                let step = {
                     let mut queue = waiter.lock();
                     let was_woken = waiter.as_mut().take(&queue).is_some();
                     if Pass::current(|pass| pass.is_paused()) {
                         Contents::pass_on(&mut queue);
-                        Reason::HeldReceiver
+                        Step::block(Reason::HeldReceiver)
+                    } else if !queue.contents.is_empty()
+                        && Pass::current(|pass| pass.may_be_beaten())
+                    {
+                        Step::bare(StepKind::GiveWay)
                     } else if let Some(item) = queue.contents.pop_front() {
                         return item;
                     } else {
                         waiter.as_mut().line_up(&mut queue, was_woken);
-                        Reason::Channel
+                        Step::block(Reason::Channel)
                     }
                 };
-                yield Step::block(reason).instruction();
+                yield step.instruction();
             }
         }
     }

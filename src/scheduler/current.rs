@@ -85,6 +85,12 @@ impl Pass<'_> {
         self.scheduler().slots[self.fiber()].flags.has(Flags::PAUSED)
     }
 
+    /// Whether the running fiber is in a race that an earlier arm could still win in this pass.
+    #[inline]
+    pub fn may_be_beaten(&self) -> bool {
+        self.scheduler().may_be_beaten(self.fiber())
+    }
+
     /// Differs from one pass to the next.
     #[inline]
     pub fn number(&self) -> u32 {

@@ -59,7 +59,8 @@ impl Scheduler {
             StepKind::Listen if step.value as usize >= self.phases.len() => {
                 return Flow::Fail(&STRAY);
             }
-            StepKind::Join | StepKind::Spent => return Flow::Fail(&STRAY),
+            StepKind::GiveWay if self.may_be_beaten(fiber) => self.give_way(fiber),
+            StepKind::Join | StepKind::GiveWay | StepKind::Spent => return Flow::Fail(&STRAY),
             _ => self.wait_otherwise(fiber, step),
         }
         Flow::Rest

@@ -104,6 +104,20 @@ impl Scheduler {
         }
     }
 
+    /// Whether an earlier arm could still win in this pass if this fiber's arm ended now.
+    pub(super) fn may_be_beaten(&self, fiber: u32) -> bool {
+        let race =
+            self.details.get(self.slots[fiber].detail).and_then(|arm| self.details.get(arm.race));
+        !self.decisive && race.is_some_and(|race| race.joined_in != self.pass)
+    }
+
+    /// Has a receiver inside a race go on among the unsettled.
+    pub(super) fn give_way(&mut self, fiber: u32) {
+        self.leave(fiber);
+        self.slots[fiber].state = State::Deferred;
+        self.unsettled.push_back(self.handle(fiber));
+    }
+
     /// The first arm among the children of `parent`.
     #[inline]
     fn first_arm(&self, parent: u32) -> u32 {

@@ -34,7 +34,7 @@ pub(super) enum State {
     Blocked,
     /// Has a ticket among the woken. `mark` is still the reason.
     Woken,
-    /// A woken receiver inside a race, among the unsettled.
+    /// A receiver inside a race that has an item to take, among the unsettled.
     Deferred,
     Forever,
     /// An arm whose parent has not yielded yet.

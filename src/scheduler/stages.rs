@@ -122,8 +122,7 @@ impl Scheduler {
             } else if is_receiver
                 && self.details.get(slot.detail).is_some_and(|arm| arm.race != NIL)
             {
-                slot.state = State::Deferred;
-                self.unsettled.push_back(self.handle(ticket.fiber));
+                self.give_way(ticket.fiber);
             } else {
                 return Some(ticket.fiber);
             }

@@ -107,6 +107,22 @@ fn a_recv_that_loses_a_race_takes_nothing() {
 }
 
 #[test]
+fn a_queued_item_stays_if_an_earlier_arm_ends_later_in_the_pass() {
+    for (frames, expected, left) in [(1, "Left(())@1", Some(7)), (2, "Right(7)@1", None)] {
+        let (mut game, log) = game();
+        let channel = Channel::new();
+        channel.send(7);
+        let late_receiver = co!([channel] | _ | {
+            yield wait::seconds(0.1);
+            yield_from!(channel.recv())
+        });
+        game.go(log.result(race(wait::frames(frames), late_receiver)));
+        game.tenths(2);
+        assert_eq!((log.take().as_str(), channel.try_recv()), (expected, left));
+    }
+}
+
+#[test]
 fn an_item_in_the_last_frame_beats_the_timeout() {
     let (mut game, log) = game();
     let channel = Channel::new();

@@ -80,7 +80,12 @@ impl Model<'_> {
             self.wake_receiver(name);
             return Err(State::HeldRecv);
         }
+        let is_older = |race: Task| self.tasks[race].yielded <= self.entered;
+        let may_lose = !self.settling && self.outermost_race(task).is_some_and(is_older);
         let channel = &mut self.channels[name];
+        if may_lose && !channel.items.is_empty() {
+            return Err(State::GivingWay);
+        }
         channel.items.pop_front().ok_or_else(|| {
             channel.line.insert(if was_called { 0 } else { channel.line.len() }, task);
             State::Message(Source::Channel(name))

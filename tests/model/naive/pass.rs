@@ -45,7 +45,7 @@ impl Model<'_> {
             let node = &model.tasks[task];
             match node.state {
                 State::Woken { .. } => node.home == phase && node.yielded < began,
-                State::Unsettled => true,
+                State::Unsettled | State::GivingWay => true,
                 _ => false,
             }
         });
@@ -122,14 +122,17 @@ impl Model<'_> {
         self.is_paused(task)
             && !matches!(
                 state,
-                State::Unsettled | State::Woken { by: Some(Source::Channel(_)), .. }
+                State::Unsettled
+                    | State::GivingWay
+                    | State::Woken { by: Some(Source::Channel(_)), .. }
             )
     }
 
     /// One that was released during this pass runs in it only if its turn had not gone by.
     fn may_have_missed_its_turn(&self, task: Task) -> bool {
         let node = &self.tasks[task];
-        node.released > self.pass_began.max(node.yielded) && !matches!(node.state, State::Unsettled)
+        node.released > self.pass_began.max(node.yielded)
+            && !matches!(node.state, State::Unsettled | State::GivingWay)
     }
 
     /// A start that has been held up may have lost its place.
@@ -154,7 +157,7 @@ impl Model<'_> {
             State::Woken { by: Some(Source::Channel(_)), .. } => {
                 self.outermost_race(task).is_some()
             }
-            state => matches!(state, State::Unsettled),
+            state => matches!(state, State::Unsettled | State::GivingWay),
         }
     }
 

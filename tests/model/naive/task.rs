@@ -81,6 +81,8 @@ pub enum State<'a> {
     },
     /// A `recv` that was paused when it was woken, and has let the next in line go first.
     HeldRecv,
+    /// A `recv` that found an item, and lets the earlier arms of its race go first.
+    GivingWay,
     /// A race that one of its later arms has ended.
     Unsettled,
 }
