@@ -249,14 +249,16 @@ impl Scheduler {
         let list = &lists[walk.list as usize];
         let (place, entries) =
             store.stretch(&list.entries, list.due, &mut walk.cursor).or_else(|| {
-                while list.mixed {
+                if !list.mixed {
+                    return None;
+                }
+                loop {
                     let (place, one) =
                         store.stretch(&list.entries, walk.cursor.seen() + 1, &mut walk.cursor)?;
                     if store.at(place).tick != walk.tick {
                         return Some((place, one));
                     }
                 }
-                None
             })?;
         let first = entries.cast::<Entry>();
         (walk.first, walk.met) = ((first, place), walk.met + entries.len());
