@@ -360,7 +360,7 @@ fn an_immediate_start_stops_its_running_starter() {
         all(
             wait::forever(),
             co!([log] | cx | {
-                let local = vec![1_u8; 64];
+                let local = "x".repeat(64);
                 yield wait::next_frame();
                 let starter = cx.id();
                 cx.start(

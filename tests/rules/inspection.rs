@@ -81,12 +81,12 @@ fn says_what_each_coroutine_waits_for() {
 
 #[test]
 fn a_started_repeat_is_named_for_the_function_that_made_it() {
-    fn blink<T: 'static, U: 'static>() -> impl Behaviour {
+    fn blink<T: 'static, U: 'static>(_: T, _: U) -> impl Behaviour {
         every(0.5, |_| {})
     }
     let (mut game, _) = game();
-    game.go(blink::<u8, Vec<u8>>());
-    game.go(real_time(blink::<u8, u8>()));
+    game.go(blink(0, vec![0]));
+    game.go(real_time(blink(0, 0)));
     let names: Vec<_> = game.co().inspect().iter().map(|row| row.name).collect();
     assert_eq!(names, ["blink", "real_time", "every"]);
 }

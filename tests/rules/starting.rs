@@ -130,7 +130,7 @@ fn frames_of_any_size_and_alignment_stay_put_and_drop_in_place() {
     impl<const N: usize> Drop for Aligned<N> {
         fn drop(&mut self) {
             let address = std::ptr::from_ref(self).addr();
-            self.2.say(address == self.1 && address % 128 == 0 && self.0 == [9; N]);
+            self.2.say(address == self.1 && address.is_multiple_of(128) && self.0 == [9; N]);
         }
     }
 
