@@ -1,5 +1,6 @@
 use std::fmt;
 use std::ops::{Coroutine, CoroutineState};
+use std::panic::Location;
 use std::pin::Pin;
 
 use smallbox::SmallBox;
@@ -20,7 +21,7 @@ pub(crate) enum Request {
     Step(Step),
     Phase(Phase),
     Ended(CoroutineId),
-    Routine(Routine),
+    Routine(Routine, &'static Location<'static>),
 }
 
 /// How a resume ended, small enough to come back in two registers.
@@ -109,8 +110,9 @@ impl Step {
 
 impl YieldInstruction {
     #[inline]
+    #[track_caller]
     pub(crate) fn routine(routine: impl FnMut(Ctx, bool) -> Option<Step> + Send + 'static) -> Self {
-        Self(Request::Routine(SmallBox::new(routine)))
+        Self(Request::Routine(SmallBox::new(routine), Location::caller()))
     }
 }
 
@@ -140,7 +142,7 @@ impl fmt::Debug for YieldInstruction {
             Request::Step(Step { kind, value }) => write!(f, "{kind:?}({value})"),
             Request::Phase(phase) => write!(f, "Phase({phase})"),
             Request::Ended(id) => write!(f, "Ended({id:?})"),
-            Request::Routine(_) => f.write_str("Condition"),
+            Request::Routine(..) => f.write_str("Condition"),
         }
     }
 }

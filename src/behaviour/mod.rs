@@ -41,6 +41,7 @@ pub(crate) use tag::{Plain, TagValue};
     message = "`{Self}` is not a `Behaviour`",
     label = "not a behaviour",
     note = "write a behaviour as `#[coroutine] move |cx: Ctx| {{ yield wait::next_frame(); }}`",
+    note = "`yield` takes only a `wait::..` and ends with `;`; run a behaviour with `yield_from!`",
     note = "if this is a function that returns a behaviour, call it: `flash()`, not `flash`",
     note = "`Behaviour` means `Behaviour<()>`; one that gives a `T`, as `race` does, is a `Behaviour<T>`",
     note = "to run an `async` block, wrap it in `segue::future`"

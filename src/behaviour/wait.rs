@@ -60,6 +60,7 @@ pub fn end_of_frame() -> YieldInstruction {
 /// A condition that captures more than 32 bytes is boxed.
 #[doc(alias = "WaitUntil")]
 #[inline]
+#[track_caller]
 pub fn until(mut condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldInstruction {
     YieldInstruction::routine(move |cx, first| {
         (first || !condition(cx)).then(|| Step::bare(StepKind::NextFrame))
@@ -69,6 +70,7 @@ pub fn until(mut condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldIn
 /// Waits while `condition` holds: the opposite of [`until`].
 #[doc(alias = "WaitWhile")]
 #[inline]
+#[track_caller]
 pub fn while_(mut condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldInstruction {
     until(move |cx| !condition(cx))
 }

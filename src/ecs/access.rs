@@ -12,6 +12,13 @@ use super::Coroutines;
 use super::columns::{ColumnCache, Place, archetypes};
 use super::params::{Fetch, Finder, ResourceAccess};
 
+const WORLD_IS_LENT: &str =
+    "the world is already lent to a `cx.world` closure; inside it, use its `&mut World`";
+const INSIDE_WITH: &str = "`world`, `spawn` and `despawn` cannot be used inside a `with` closure; \
+    return what you need from the closure, and call them after it";
+const BUSY: &str =
+    "`Coroutines` is busy running this pass; use `cx.start`, `cx.stop` and their kin";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Lent {
     Entity(Entity),
@@ -107,10 +114,7 @@ impl<'a> Lender<'a> {
     }
 
     fn refuse_if_world_is_lent(&self) {
-        assert!(
-            !self.open_loans().any(|lent| lent == Lent::World),
-            "the world is already lent to a `cx.world` closure; inside it, use its `&mut World`"
-        );
+        assert!(!self.open_loans().any(|lent| lent == Lent::World), "{WORLD_IS_LENT}");
     }
 
     #[cold]
@@ -207,7 +211,7 @@ impl<'a> Lender<'a> {
         &self,
         body: impl FnOnce(&mut World) -> R,
         afterwards: impl Fn(&mut World),
-    ) -> R {
+    ) -> Result<R, &'static str> {
         struct TakeBack<'a, 'b, F: Fn(&mut World)>(&'a Lender<'b>, F);
 
         impl<F: Fn(&mut World)> Drop for TakeBack<'_, '_, F> {
@@ -221,33 +225,36 @@ impl<'a> Lender<'a> {
             }
         }
 
-        self.refuse_if_world_is_lent();
-        assert!(
-            self.open_loans().all(|lent| matches!(lent, Lent::Resource { .. })),
-            "`world`, `spawn` and `despawn` cannot be used inside a `with` closure; \
-             return what you need from the closure, and call them after it"
-        );
-        self.lending(Lent::World, || {
+        for lent in self.open_loans() {
+            match lent {
+                Lent::World => return Err(WORLD_IS_LENT),
+                Lent::Entity(_) => return Err(INSIDE_WITH),
+                Lent::Resource { .. } => {}
+            }
+        }
+        Ok(self.lending(Lent::World, || {
             let _take_back = TakeBack(self, afterwards);
             // SAFETY: no component is borrowed, and the open loan refuses every other use.
             body(unsafe { &mut *self.world })
-        })
+        }))
     }
 
-    pub fn resource<P, R, F: ResourceAccess<P, R>>(&self, access: F) -> R {
+    /// Calls `access` with its resource, or says why it cannot.
+    pub fn resource<P, R, F: ResourceAccess<P, R>>(&self, access: F) -> Result<R, String> {
         let (id, name) = (TypeId::of::<F::Resource>(), type_name::<F::Resource>());
-        assert!(
-            id != TypeId::of::<Coroutines>(),
-            "`Coroutines` is busy running this pass; use `cx.start`, `cx.stop` and their kin"
-        );
-        let conflicts = |lent| matches!(lent, Lent::Resource { id: other, writes } if other == id && (writes || F::WRITES));
-        assert!(
-            !self.open_loans().any(conflicts),
-            "the resource `{name}` is already borrowed by an outer `resource` closure; use that borrow"
-        );
+        if id == TypeId::of::<Coroutines>() {
+            return Err(BUSY.to_owned());
+        }
+        let conflicts = |lent| match lent {
+            Lent::Resource { id: other, writes } => other == id && (writes || F::WRITES),
+            _ => false,
+        };
+        if self.open_loans().any(conflicts) {
+            return Err(format!(
+                "the resource `{name}` is already borrowed by an outer closure; use that borrow"
+            ));
+        }
         self.lending(Lent::Resource { id, writes: F::WRITES }, || access.call(self.resources))
-            .unwrap_or_else(|| {
-                panic!("there is no resource `{name}`; add it with `resources.insert(..)`")
-            })
+            .ok_or_else(|| format!("there is no resource `{name}`; add it with `resources.insert`"))
     }
 }

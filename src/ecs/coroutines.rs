@@ -179,6 +179,7 @@ impl Coroutines {
 
     /// Undoes [`pause`](Self::pause) on the same target. A coroutine goes on once no target that
     /// covers it is paused.
+    #[doc(alias = "resume")]
     pub fn unpause(&mut self, target: impl Into<Target>) {
         target.into().set_paused(&mut self.scheduler, &mut self.owners, false);
     }

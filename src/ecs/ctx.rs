@@ -24,6 +24,15 @@ fn no_owner() -> ! {
     )
 }
 
+/// Panics with a refusal, at the line of the behaviour that asked.
+#[track_caller]
+fn granted<R>(result: Result<R, impl std::fmt::Display>) -> R {
+    match result {
+        Ok(result) => result,
+        Err(refusal) => panic!("{refusal}"),
+    }
+}
+
 /// Components and the world.
 impl Ctx {
     /// The entity that this coroutine runs on, which may be gone during cleanup.
@@ -147,7 +156,7 @@ impl Ctx {
     /// closure's borrow.
     #[track_caller]
     pub fn resource<P, R>(self, access: impl ResourceAccess<P, R>) -> R {
-        Session::current(|_, session| session.lender.resource(access))
+        granted(Session::current(|_, session| session.lender.resource(access)))
     }
 
     /// Calls `body` with the whole world: for queries, and to add and remove components.
@@ -157,7 +166,7 @@ impl Ctx {
     /// Inside a [`with`](Self::with) closure, or another `world` closure.
     #[track_caller]
     pub fn world<R>(self, body: impl FnOnce(&mut World) -> R) -> R {
-        Session::current(|pass, session| session.world(pass, body))
+        granted(Session::current(|pass, session| session.world(pass, body)))
     }
 
     /// Adds an entity with a tuple of components, at once.

@@ -63,7 +63,11 @@ impl Session<'_> {
     }
 
     /// Lends the world, and then stops the coroutines of owners that `body` took away.
-    pub fn world<R>(&self, pass: &Pass<'_>, body: impl FnOnce(&mut World) -> R) -> R {
+    pub fn world<R>(
+        &self,
+        pass: &Pass<'_>,
+        body: impl FnOnce(&mut World) -> R,
+    ) -> Result<R, &'static str> {
         self.lender.world(body, |world| self.owners.borrow_mut().poll(world, &mut pass.scheduler()))
     }
 

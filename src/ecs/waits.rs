@@ -9,6 +9,7 @@ use crate::scheduler::{Join, Pass};
 /// Waits until `entity` is removed from the world. It is woken, not polled.
 ///
 /// If the entity is not there, the wait ends at the next pass of the home phase.
+#[track_caller]
 pub fn despawned(entity: Entity) -> YieldInstruction {
     YieldInstruction::routine(move |cx, first| {
         if !cx.exists(entity) {

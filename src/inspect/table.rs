@@ -3,7 +3,7 @@ use std::panic::Location;
 
 use crate::behaviour::{CoroutineId, Phase, Tag};
 use crate::ecs::{Coroutines, Entity};
-use crate::scheduler::{Sighting, Waiting};
+use crate::scheduler::Waiting;
 
 /// Deeper behaviours are printed at this depth.
 const DEEPEST_INDENT: usize = 32;
@@ -28,6 +28,8 @@ pub struct CoroutineInfo {
     pub home: Phase,
     /// What it waits for.
     pub waiting: Waiting,
+    /// The line of the wait, if that is a condition or a despawn.
+    pub waits_at: Option<&'static Location<'static>>,
     /// The entity, if that is [`Waiting::Despawned`].
     pub watching: Option<Entity>,
     /// Whether any target that covers it is paused.
@@ -42,7 +44,10 @@ pub struct CoroutineInfo {
 ///
 /// Each behaviour is followed by its descendants, one [`depth`](CoroutineInfo::depth) further in.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Inspection(Vec<CoroutineInfo>);
+pub struct Inspection {
+    all: Vec<CoroutineInfo>,
+    scale: f64,
+}
 
 impl Coroutines {
     /// Describes every live coroutine. To learn why an enemy is stuck:
@@ -62,38 +67,24 @@ impl Coroutines {
     #[must_use]
     pub fn inspect(&self) -> Inspection {
         let mut all = Vec::with_capacity(self.len());
-        self.scheduler.survey(|sighting| {
-            let Sighting {
-                id,
-                depth,
-                name,
-                owner,
-                tags,
-                location,
-                home,
-                waiting,
-                watched,
-                paused,
-                speed,
-                never_run,
-            } = sighting;
-            let (owner, watching) = (self.owners.entity(owner), self.owners.entity(watched));
+        self.scheduler.survey(|seen| {
             all.push(CoroutineInfo {
-                id,
-                depth,
-                name,
-                owner,
-                tags,
-                location,
-                home,
-                waiting,
-                watching,
-                paused,
-                speed,
-                never_run,
+                id: seen.id,
+                depth: seen.depth,
+                name: seen.name,
+                owner: self.owners.entity(seen.owner),
+                tags: seen.tags,
+                location: seen.location,
+                home: seen.home,
+                waiting: seen.waiting,
+                waits_at: seen.waits_at,
+                watching: self.owners.entity(seen.watched),
+                paused: seen.paused,
+                speed: seen.speed,
+                never_run: seen.never_run,
             });
         });
-        Inspection(all)
+        Inspection { all, scale: self.time_scale() }
     }
 }
 
@@ -107,17 +98,19 @@ impl Inspection {
     /// Keeps the trees in which `keep` picks something.
     #[must_use]
     pub fn filter(self, mut keep: impl FnMut(&CoroutineInfo) -> bool) -> Self {
-        Self(self.trees().filter(|tree| tree.iter().any(&mut keep)).flatten().cloned().collect())
+        let all =
+            self.trees().filter(|tree| tree.iter().any(&mut keep)).flatten().cloned().collect();
+        Self { all, ..self }
     }
 
     /// Every behaviour, each before its children.
     pub fn iter(&self) -> std::slice::Iter<'_, CoroutineInfo> {
-        self.0.iter()
+        self.all.iter()
     }
 
     /// Each coroutine that has no parent, followed by its descendants.
     pub fn trees(&self) -> impl Iterator<Item = &[CoroutineInfo]> {
-        self.0.chunk_by(|_, next| next.depth > 0)
+        self.all.chunk_by(|_, next| next.depth > 0)
     }
 }
 
@@ -132,7 +125,10 @@ impl<'a> IntoIterator for &'a Inspection {
 
 impl fmt::Display for Inspection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() {
+        if self.scale != 1.0 {
+            writeln!(f, "the time scale is {}", self.scale)?;
+        }
+        if self.all.is_empty() {
             return writeln!(f, "no coroutines");
         }
         self.iter().try_for_each(|info| writeln!(f, "{info}"))
@@ -153,6 +149,9 @@ impl fmt::Display for CoroutineInfo {
             Some(entity) => write!(f, ": waits for {entity:?} to despawn")?,
             None if self.waiting == Waiting::Children => {}
             None => write!(f, ": waits {}", self.waiting)?,
+        }
+        if let Some(at) = self.waits_at {
+            write!(f, " at {}:{}", at.file(), at.line())?;
         }
         if self.paused {
             f.write_str(", PAUSED")?;

@@ -35,12 +35,12 @@ impl Pass<'_> {
                 self.scheduler().watch_end(self.fiber(), id);
                 Step::block(Reason::Ended)
             }
-            Request::Routine(routine) => self.lower_routine(routine),
+            Request::Routine(routine, location) => self.lower_routine(routine, location),
         }
     }
 
-    fn lower_routine(&self, routine: Routine) -> Step {
-        self.set_callee(condition(routine), true, Location::caller());
+    fn lower_routine(&self, routine: Routine, location: &'static Location<'static>) -> Step {
+        self.set_callee(condition(routine), true, location);
         Step::bare(StepKind::Descend)
     }
 

@@ -46,7 +46,6 @@ pub(crate) use join::Join;
 pub(crate) use pass::{Host, Pass};
 pub use start::StartError;
 pub(crate) use start::{Origin, StartOptions};
-pub(crate) use survey::Sighting;
 pub use survey::Waiting;
 pub(crate) use upkeep::fit_vec;
 

@@ -89,6 +89,8 @@ pub(crate) struct Sighting {
     pub location: &'static Location<'static>,
     pub home: Phase,
     pub waiting: Waiting,
+    /// The line of the condition or `despawned` that it waits for.
+    pub waits_at: Option<&'static Location<'static>>,
     /// The owner whose removal it waits for, or `NIL`.
     pub watched: u32,
     pub paused: bool,
@@ -233,6 +235,7 @@ impl Scheduler {
             location: self.sites[frame.site].location,
             home: self.phases[usize::from(slot.home)].phase,
             waiting,
+            waits_at: (is_top && slot.top() != frame).then(|| self.sites[slot.site].location),
             watched: watched.filter(|_| is_top).unwrap_or(NIL),
             paused: slot.flags.has(Flags::PAUSED),
             speed: detail.map_or(1.0, |detail| detail.speed),

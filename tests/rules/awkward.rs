@@ -201,7 +201,7 @@ fn an_entity_carried_into_a_swapped_world_keeps_its_coroutine() {
             cx.with(|n: &mut u64| *n += 1);
             cx.world(|world| {
                 let mut next = World::default();
-                next.push((99_u64,));
+                next.push((99_u64, 0_u8));
                 next.move_from(world, &legion::component::<u64>());
                 *world = next;
             });

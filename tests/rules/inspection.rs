@@ -92,6 +92,17 @@ fn a_started_repeat_is_named_for_the_function_that_made_it() {
 }
 
 #[test]
+fn gives_the_line_of_a_condition_and_a_scale_that_is_not_one() {
+    let (mut game, _) = game();
+    game.co().set_time_scale(0.0);
+    let (wait, line) = (wait::while_(|_| true), line!());
+    game.go(wait);
+    let expected =
+        format!("the time scale is 0\nwait: waits for a condition at {}:{line}  (", file!());
+    assert!(game.co().inspect().to_string().starts_with(&expected));
+}
+
+#[test]
 fn points_out_a_phase_that_is_never_run() {
     let (mut game, _) = game();
     let lost = Phase::Custom("render");
