@@ -14,7 +14,7 @@ use crate::time::{Time, checked};
 
 #[inline]
 #[track_caller]
-pub(super) fn coroutines(resources: &Resources) -> impl DerefMut<Target = Coroutines> {
+fn coroutines(resources: &Resources) -> impl DerefMut<Target = Coroutines> {
     resources.get_mut::<Coroutines>().expect(
         "there is no `Coroutines` resource; add it with `resources.insert(Coroutines::new())`",
     )
@@ -106,7 +106,8 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
         return;
     }
     co.posts.claim();
-    co.enter(world, resources, |_| ());
+    // Under `rethrow_panics` a cleanup's panic comes out here, but waits for the end of the pass.
+    let cleanup = catch_unwind(AssertUnwindSafe(|| co.enter(world, resources, |_| ()))).err();
     let (posts, id) = (co.posts.clone(), co.scheduler.id);
     drop(co);
     let panic = run_posts(&posts, world, resources);
@@ -117,7 +118,7 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
         }
         co.run(world, resources, phase);
     }
-    if let Some(panic) = panic {
+    if let Some(panic) = cleanup.or(panic) {
         resume_unwind(panic);
     }
 }

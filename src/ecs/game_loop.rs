@@ -144,18 +144,15 @@ impl GameLoop {
         };
         let is_custom = |stage: &&Stage| stage.phase.built_in_index().is_none();
         let at = if after {
-            let later = &self.stages[anchor_at + 1..];
-            let mut family = vec![anchor];
-            for stage in later {
-                if !stage.after.is_some_and(|after| family.contains(&after)) {
-                    break;
+            let last =
+                anchor_at + 1 + self.stages[anchor_at + 1..].iter().take_while(is_custom).count();
+            let (mut family, mut behind) = (vec![anchor], anchor_at + 1);
+            for (at, stage) in self.stages[..last].iter().enumerate().skip(behind) {
+                if stage.after.is_some_and(|after| family.contains(&after)) {
+                    family.push(stage.phase);
+                    behind = at + 1;
                 }
-                family.push(stage.phase);
             }
-            let (behind, last) = (
-                anchor_at + family.len(),
-                anchor_at + 1 + later.iter().take_while(is_custom).count(),
-            );
             (behind..=last).chain((anchor_at + 1..behind).rev()).find(fits)
         } else {
             let first =

@@ -146,7 +146,15 @@ impl Remote {
         &self,
         control: impl FnOnce(&mut Coroutines) + Send + 'static,
     ) -> Result<(), Disconnected> {
-        self.post(|_, resources| control(&mut super::frame::coroutines(resources)))
+        let posts = Arc::downgrade(&self.0);
+        self.post(move |_, resources| {
+            // An earlier post may have removed or replaced the scheduler.
+            let is_ours = |co: &Coroutines| Arc::as_ptr(&co.posts) == posts.as_ptr();
+            if let Some(mut coroutines) = resources.get_mut::<Coroutines>().filter(|co| is_ours(co))
+            {
+                control(&mut coroutines);
+            }
+        })
     }
 }
 

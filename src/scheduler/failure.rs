@@ -38,7 +38,8 @@ pub(crate) fn log_quietly(log: impl FnOnce()) {
 /// Runs code that has no coroutine to fail, and logs its panic.
 pub(crate) fn log_panic(what: &str, body: impl FnOnce()) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(body)) {
-        log_quietly(move || log::error!("{what} panicked: {}", message_of(&*payload)));
+        log_quietly(|| log::error!("{what} panicked: {}", message_of(&*payload)));
+        contain(|| drop(payload));
     }
 }
 

@@ -83,21 +83,10 @@ impl Scheduler {
         origin: Origin<'_>,
         behaviour: impl Behaviour<T>,
     ) -> CoroutineId {
-        let (home, flags) = self.make_way(origin);
-        let frame = self.make_frame(|| Root(behaviour), origin.location);
+        let way = self.make_way(origin);
         self.token = self.token.wrapping_add(1);
         let token = self.token;
-        let id = self.new_fiber(
-            frame,
-            Slot {
-                state: State::Queued,
-                token,
-                owner: origin.owner,
-                home,
-                flags,
-                ..Slot::vacant(0)
-            },
-        );
+        let id = self.admit(origin, way, (State::Queued, token), behaviour);
         self.tickets.push(&mut self.queued, Ticket { fiber: id.slot, token, ..Ticket::default() });
         self.enrol(id.slot, origin);
         id
@@ -111,18 +100,20 @@ impl Scheduler {
         }
     }
 
+    /// Makes a coroutine with the `home` and `flags` from `make_way`, in a `state` with a `token`.
     #[inline(always)]
     fn admit<T: Send + 'static>(
         &mut self,
         origin: Origin<'_>,
+        (home, flags): (u8, Flags),
+        (state, token): (State, u32),
         behaviour: impl Behaviour<T>,
     ) -> CoroutineId {
-        let (home, flags) = self.make_way(origin);
         let frame = self.make_frame(|| Root(behaviour), origin.location);
-        let id =
-            self.new_fiber(frame, Slot { owner: origin.owner, home, flags, ..Slot::vacant(0) });
-        self.enrol(id.slot, origin);
-        id
+        self.new_fiber(
+            frame,
+            Slot { state, token, owner: origin.owner, home, flags, ..Slot::vacant(0) },
+        )
     }
 
     /// Counts a new coroutine, and gives it its owner, labels, speed and pause.
@@ -237,7 +228,10 @@ impl Pass<'_> {
         may_run: bool,
     ) -> CoroutineId {
         let doomed = self.scheduler().doomed.len();
-        let id = self.scheduler().admit(origin, behaviour);
+        // If this panics, the behaviour's destructors must find the scheduler free.
+        let way = self.scheduler().make_way(origin);
+        let id = self.scheduler().admit(origin, way, (State::Running, 0), behaviour);
+        self.scheduler().enrol(id.slot, origin);
         self.launch(id, may_run, doomed);
         id
     }

@@ -227,6 +227,7 @@ fn a_post_removes_or_replaces_the_scheduler() {
             })
             .unwrap();
         remote.post(move |_, _| trace.say("later post")).unwrap();
+        remote.start(Start::global(), log.after("meant for the old", now(|_| ()))).unwrap();
         game.pass(Phase::Update);
         assert_eq!(
             log.take(),

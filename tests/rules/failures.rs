@@ -85,6 +85,18 @@ fn rethrow_panics_finishes_the_pass_first() {
 }
 
 #[test]
+fn a_rethrown_cleanup_does_not_strand_the_posts() {
+    let (mut game, log) = game_with(Config::new().rethrow_panics());
+    let (bomb, trace) = (OnDrop::new(|| panic!("bomb")), log.clone());
+    let id = game.go(in_frames(9, |_| drop(bomb)));
+    game.co().stop(id);
+    game.co().remote().post(move |_, _| trace.say("post")).unwrap();
+    expect_panic("bomb", || game.pass(Phase::Update));
+    assert_eq!(log.take(), "post");
+    game.expect_failures(&["bomb"]);
+}
+
+#[test]
 fn failures_and_dropped_starts_are_logged_once() {
     static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
     struct Logger;

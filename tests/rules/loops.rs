@@ -77,6 +77,14 @@ fn phases_go_to_either_side_of_the_edge_of_the_fixed_steps() {
 }
 
 #[test]
+fn phases_after_one_anchor_keep_the_order_of_adding() {
+    let [a, b, c] = ["a", "b", "c"].map(Phase::Custom);
+    let mut game = GameLoop::new();
+    game.add_phase_after(Phase::Update, a).add_phase_before(a, b).add_phase_after(Phase::Update, c);
+    assert!(names(&game).contains(" Update b a c LateUpdate"));
+}
+
+#[test]
 fn a_misplaced_phase_is_refused_with_its_cure() {
     let mut game = GameLoop::new();
     let before = names(&game);

@@ -160,3 +160,25 @@ mod subscriber {
         assert_eq!(log.take(), "dropped");
     }
 }
+
+#[test]
+fn a_start_that_is_refused_may_own_a_guard() {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    struct Unhashable;
+
+    impl std::hash::Hash for Unhashable {
+        fn hash<H: std::hash::Hasher>(&self, _: &mut H) {
+            panic!("no hash");
+        }
+    }
+
+    let (mut game, log) = game();
+    game.start(Start::global().tag("t"), wait::forever());
+    let trace = log.clone();
+    game.go(now(|cx| {
+        let guard = cx.defer(move |_| trace.say("cleanup"));
+        cx.start(Start::global().replacing(Unhashable), now(|_| drop(guard)))
+    }));
+    assert_eq!(log.take(), "cleanup");
+    game.expect_failures(&["no hash"]);
+}
