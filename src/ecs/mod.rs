@@ -5,7 +5,6 @@ mod columns;
 mod coroutines;
 mod ctx;
 mod failure;
-mod feed;
 mod frame;
 mod game_loop;
 mod guard;

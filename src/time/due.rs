@@ -19,6 +19,7 @@ pub(crate) struct Due {
     heap: BinaryHeap<Reverse<Ticket>>,
     crowd: Vec<Ticket>,
     read: usize,
+    /// While sorting: where each cell ends, and then each ticket's cell.
     cells: Vec<u32>,
     /// Tokens wrap, so here they count from this one.
     origin: u32,
@@ -61,31 +62,34 @@ impl Due {
             |t: &Ticket| (((t.deadline.0 - low) * per_second) as u32 as usize).min(count - 1);
 
         self.cells.clear();
-        self.cells.resize(count, 0);
-        for ticket in &self.gathered {
-            self.cells[cell(ticket)] += 1;
+        self.cells.resize(2 * count, 0);
+        let (cells, homes) = self.cells.split_at_mut(count);
+        for (ticket, home) in self.gathered.iter().zip(&mut *homes) {
+            *home = cell(ticket) as u32;
+            cells[*home as usize] += 1;
         }
         let (mut start, mut fullest) = (0, 0);
-        for cell in &mut self.cells {
+        for cell in &mut *cells {
             fullest = fullest.max(*cell);
             start += std::mem::replace(cell, start);
         }
         self.crowd.resize(count, Ticket::default());
-        for ticket in &self.gathered {
-            let next = &mut self.cells[cell(ticket)];
-            self.crowd[*next as usize] = *ticket;
+        let crowd = &mut self.crowd[..];
+        for (ticket, &home) in self.gathered.iter().zip(&*homes) {
+            let next = &mut cells[home as usize];
+            crowd[*next as usize] = *ticket;
             *next += 1;
         }
         if fullest as usize > FEW {
             let mut start = 0;
-            for &end in &self.cells {
+            for &end in &*cells {
                 if (end - start) as usize > FEW {
-                    self.crowd[start as usize..end as usize].sort_unstable();
+                    crowd[start as usize..end as usize].sort_unstable();
                 }
                 start = end;
             }
         }
-        insertion_sort(&mut self.crowd);
+        insertion_sort(crowd);
     }
 
     /// Adds a timer that fell due after `order`.
@@ -118,7 +122,7 @@ impl Due {
             gathered: Vec::with_capacity(tickets),
             heap: BinaryHeap::with_capacity(tickets),
             crowd: Vec::with_capacity(tickets),
-            cells: Vec::with_capacity(tickets),
+            cells: Vec::with_capacity(2 * tickets),
             ..Self::default()
         };
     }

@@ -60,6 +60,21 @@ fn despawned_waiters_leave_nothing_in_their_signal() {
 }
 
 #[test]
+fn owners_that_outlive_a_mass_despawn_are_still_found() {
+    let (mut game, log) = game();
+    let entities = game.world.extend(vec![(0_u8,); 200]).to_vec();
+    entities.iter().for_each(|&entity| _ = game.start(entity, wait::forever()));
+    game.start(entities[7], log.holding("stopped", wait::forever()));
+    game.start(entities[9], log.holding("despawned", wait::forever()));
+    entities[10..].iter().for_each(|&entity| assert!(game.world.remove(entity)));
+    game.tenths(1);
+    game.co().stop(entities[7]);
+    game.world.remove(entities[9]);
+    game.tenths(1);
+    assert_eq!((log.take().as_str(), game.co().len()), ("stopped despawned", 8));
+}
+
+#[test]
 fn every_route_out_of_the_world_stops_a_sleeper_by_the_next_pass() {
     let routes: [fn(&mut Game, Entity); 6] = [
         |game, entity| _ = game.world.remove(entity),
