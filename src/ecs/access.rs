@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use legion::storage::{Archetype, Component};
+use legion::storage::Component;
 use legion::{Entity, EntityStore, Resources, World};
 
 use super::Coroutines;
@@ -36,8 +36,6 @@ struct Loan {
 pub(super) struct Lender<'a> {
     /// Held exclusively for `'a`. Shared while no `Lent::World` is open.
     world: *mut World,
-    /// The world's, except while it is lent.
-    archetypes: Cell<*const [Archetype]>,
     columns: ColumnCache<'a>,
     resources: &'a Resources,
     /// The innermost loan, or null.
@@ -73,8 +71,6 @@ impl<'a> Lender<'a> {
     #[inline]
     pub fn new(world: &'a mut World, resources: &'a Resources, columns: ColumnCache<'a>) -> Self {
         Self {
-            // This points into a buffer of its own, which moving the reference does not disturb.
-            archetypes: Cell::new(archetypes(world)),
             world,
             columns,
             resources,
@@ -171,12 +167,9 @@ impl<'a> Lender<'a> {
         if !self.is_idle() {
             self.refuse_if_lent(entity);
         }
-        // SAFETY: the world is not lent, so these are its archetypes.
-        let archetypes = unsafe { &*self.archetypes.get() };
-        let place = match guess {
-            Some(place) if place.holds(entity, archetypes) => place,
-            _ => self.locate(entity).inspect(|&place| moved(place)).ok_or(Missing::Entity)?,
-        };
+        let guess = guess.filter(|place| self.look(|world| place.holds(entity, archetypes(world))));
+        let place = guess.or_else(|| self.locate(entity).inspect(|&place| moved(place)));
+        let place = place.ok_or(Missing::Entity)?;
         let addresses = F::find(&At::<true>(self, entity, place)).ok_or(Missing::Entity)?;
         // SAFETY: `place` holds the entity, and neither it nor the world is lent.
         unsafe { self.lend_components(entity, access, addresses) }
@@ -217,11 +210,8 @@ impl<'a> Lender<'a> {
         impl<F: Fn(&mut World)> Drop for TakeBack<'_, '_, F> {
             fn drop(&mut self) {
                 self.0.columns.clear();
-                self.0.archetypes.set(&[]);
                 // SAFETY: the loan is still open, and `body` has let go of the world.
-                let world = unsafe { &mut *self.0.world };
-                (self.1)(world);
-                self.0.archetypes.set(archetypes(world));
+                (self.1)(unsafe { &mut *self.0.world });
             }
         }
 

@@ -48,9 +48,7 @@ impl Scheduler {
             // SAFETY: as the caller promises.
             StepKind::Returned => return unsafe { self.ascend(fiber, *work) },
             StepKind::Block if step.value != Reason::Held.value() => {
-                if self.slots[fiber].state != State::Running {
-                    self.leave(fiber);
-                }
+                self.leave(fiber);
                 self.block(fiber, step.value, self.pass);
             }
             StepKind::Descend => return self.descend(fiber, work),

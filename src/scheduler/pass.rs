@@ -200,8 +200,8 @@ impl<'a> Pass<'a> {
     }
 
     #[inline]
-    pub(super) fn set_runner(&self, runner: Runner) -> Runner {
-        self.runner.replace(runner)
+    pub(super) fn set_runner(&self, runner: Runner) {
+        self.runner.set(runner);
     }
 
     #[inline]

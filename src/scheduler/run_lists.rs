@@ -155,12 +155,10 @@ impl Scheduler {
         let Slot { site, home, .. } = self.slots[fiber];
         let list = self.list_for(site, home);
         let Slot { block, state, token, .. } = self.slots[fiber];
-        if state != State::Running {
-            if state == State::Listed && seat.list == list && seat.place == token {
-                return self.run_lists.store.at(token).block = block;
-            }
-            self.leave(fiber);
+        if state == State::Listed && seat.list == list && seat.place == token {
+            return self.run_lists.store.at(token).block = block;
         }
+        self.leave(fiber);
         let slot = &mut self.slots[fiber];
         self.run_lists.append(list, Runner::new(fiber, slot.owner), slot, tick);
     }
@@ -224,9 +222,7 @@ impl Scheduler {
             self.enlist(fiber, self.clocks.tick(flags.has(Flags::FIXED)), seat);
         }
     }
-}
 
-impl Scheduler {
     /// Marks a list of the current phase as being walked, unless it is empty.
     #[inline]
     pub(super) fn begin_walk(&mut self, index: u32) -> Option<(RunFn, Walk)> {

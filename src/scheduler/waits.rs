@@ -10,8 +10,14 @@ use crate::time::{Clock, FRAME, tolerance};
 
 impl Scheduler {
     /// Takes a fiber out of whatever it waits in. Tickets are left to go stale.
-    #[inline]
+    #[inline(always)]
     pub(super) fn leave(&mut self, fiber: u32) {
+        if self.slots[fiber].state != State::Running {
+            self.leave_wait(fiber);
+        }
+    }
+
+    fn leave_wait(&mut self, fiber: u32) {
         let slot = &mut self.slots[fiber];
         match std::mem::replace(&mut slot.state, State::Running) {
             State::Listed => _ = self.run_lists.vacate(slot.token),
@@ -27,9 +33,7 @@ impl Scheduler {
     pub(super) fn wait_time(&mut self, fiber: u32, length: f64, real: bool) {
         let slot = &self.slots[fiber];
         let clock = if real { Clock::Real } else { slot.game_clock() };
-        if slot.state != State::Running {
-            self.leave(fiber);
-        }
+        self.leave(fiber);
         if length == f64::INFINITY {
             return self.slots[fiber].state = State::Forever;
         }
@@ -49,9 +53,7 @@ impl Scheduler {
         }
         let [.., frames] = Clock::of_home(slot.flags.has(Flags::FIXED));
         let has_mark = slot.clock != Clock::None;
-        if slot.state != State::Running {
-            self.leave(fiber);
-        }
+        self.leave(fiber);
         match step.kind {
             StepKind::Seconds | StepKind::RealSeconds => self.wait_frame(fiber, Seat::NONE),
             StepKind::Frames => {

@@ -116,14 +116,11 @@ impl<T: Copy + Default> Lists<T> {
     }
 
     #[inline(always)]
-    fn first(&self, list: &List<T>) -> Option<T> {
-        (!list.is_empty())
-            .then(|| self.chunks[list.head / CHUNK].items[(list.head % CHUNK) as usize])
-    }
-
-    #[inline(always)]
     pub fn pop(&mut self, list: &mut List<T>) -> Option<T> {
-        let item = self.first(list)?;
+        if list.is_empty() {
+            return None;
+        }
+        let item = *self.at(list.head);
         self.skip(list, 1);
         Some(item)
     }

@@ -39,6 +39,7 @@ impl Owners {
         let quiet =
             |feed: &Feed| feed.world == world.id() && !feed.moved.any() && !feed.deactivated.any();
         self.feed.as_deref().is_some_and(quiet)
+            && !self.sweep
             && self.suspects.is_empty()
             && self.absent.is_empty()
     }
@@ -98,10 +99,7 @@ impl Owners {
             }
         });
         self.feed = Some(feed);
-        if overflowed {
-            self.suspect(0);
-            self.sweep = true;
-        }
+        self.sweep |= overflowed;
     }
 
     #[cold]
