@@ -41,15 +41,15 @@ macro_rules! yield_from {
     }};
 }
 
-/// Remembers the type of a child's result. The scheduler holds the child, and checks that type.
+/// Remembers the types of a child and its result. The scheduler holds the child, and checks them.
 #[derive(Debug)]
-pub struct Call<T>(PhantomData<fn() -> T>);
+pub struct Call<B, T>(PhantomData<fn(B) -> T>);
 
-impl<T: Send + 'static> Call<T> {
+impl<B: Behaviour<T>, T: Send + 'static> Call<B, T> {
     /// Moves `child` into the pool.
     #[inline]
     #[track_caller]
-    pub fn new(child: impl Behaviour<T>) -> Self {
+    pub fn new(child: B) -> Self {
         let location = Location::caller();
         Pass::current(|pass| pass.call(child, location));
         Self(PhantomData)
@@ -58,7 +58,7 @@ impl<T: Send + 'static> Call<T> {
     /// Takes the result of the child that has just returned.
     #[inline(always)]
     pub fn result(self) -> T {
-        finished(Pass::current(|pass| pass.take_result()))
+        finished(Pass::current(|pass| pass.take_result_of::<B, T>()))
     }
 }
 
@@ -102,7 +102,7 @@ impl<T: Send + 'static> Coroutine<Ctx> for Boxed<T> {
                 launch();
                 CoroutineState::Yielded(descend())
             }
-            None => CoroutineState::Complete(Call(PhantomData).result()),
+            None => CoroutineState::Complete(finished(Pass::current(|pass| pass.take_result()))),
         }
     }
 }

@@ -13,6 +13,10 @@ use bumpalo::Bump;
 const BATCH: usize = 4096;
 const SMALLEST_CHUNK: usize = 15 << 10;
 const LARGEST_CHUNK: usize = 255 << 10;
+/// Classes of 8, 16, .. 512 bytes, which every pool has under the same numbers.
+const SMALL_CLASSES: usize = 64;
+/// A small block is aligned as strictly as its size allows, up to this.
+const SMALL_ALIGN: usize = 64;
 /// The number of size classes that a reservation allows for.
 const RESERVED_CLASSES: usize = 64;
 
@@ -26,11 +30,9 @@ unsafe impl Send for Block {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Block {}
 
-struct Class {
-    layout: Layout,
-    /// The first free block. Each holds the address of the next in its first word.
-    free: Option<Block>,
-}
+/// The first free block of a class. Each holds the address of the next in its first word.
+#[derive(Clone, Copy)]
+struct FreeList(Option<Block>);
 
 struct Chunk {
     bump: Bump,
@@ -41,53 +43,97 @@ struct Chunk {
     bytes: usize,
 }
 
-#[derive(Default)]
 pub(crate) struct Pool {
-    classes: Vec<Class>,
+    small: [FreeList; SMALL_CLASSES],
+    /// Numbered from `SMALL_CLASSES`, in the order of first use.
+    large: Vec<(Layout, FreeList)>,
     /// The last one is being cut.
     chunks: Vec<Chunk>,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self { small: [FreeList(None); SMALL_CLASSES], large: Vec::new(), chunks: Vec::new() }
+    }
 }
 
 // SAFETY: `Bump` is the only part that is not `Sync`, and no `&self` method touches one.
 unsafe impl Sync for Pool {}
 
 impl Pool {
+    /// The class of a small `layout`. It is a constant, so that its free list has a fixed address.
+    pub const fn small_class(layout: Layout) -> Option<u32> {
+        let size = if layout.size() == 0 { layout.align() } else { layout.pad_to_align().size() };
+        let class = size.div_ceil(8) - 1;
+        if class < SMALL_CLASSES && layout.align() <= SMALL_ALIGN {
+            Some(class as u32)
+        } else {
+            None
+        }
+    }
+
     /// The class whose blocks fit `layout`: in steps of 8 bytes up to 512, then within a sixteenth.
     pub fn class_of(&mut self, layout: Layout) -> u32 {
-        let align = layout.align().max(8);
-        let step = if layout.size() <= 512 { 8 } else { layout.size().next_power_of_two() / 32 };
-        let size = layout.size().max(1).next_multiple_of(step.max(align));
-        let layout = Layout::from_size_align(size, align).expect("a frame fits in memory");
-        let known = self.classes.iter().position(|class| class.layout == layout);
-        known.unwrap_or_else(|| {
-            self.classes.push(Class { layout, free: None });
-            self.classes.len() - 1
-        }) as u32
+        Self::small_class(layout).unwrap_or_else(|| {
+            let step = (layout.size().next_power_of_two() / 32).max(layout.align()).max(8);
+            let layout =
+                fitting(layout.size().max(1).next_multiple_of(step), layout.align().max(8));
+            let known = self.large.iter().position(|(known, _)| *known == layout);
+            let index = known.unwrap_or_else(|| {
+                self.large.push((layout, FreeList(None)));
+                self.large.len() - 1
+            });
+            (SMALL_CLASSES + index) as u32
+        })
+    }
+
+    fn layout(&self, class: u32) -> Layout {
+        let size = (class as usize + 1) * 8;
+        match (class as usize).checked_sub(SMALL_CLASSES) {
+            None => fitting(size, SMALL_ALIGN.min(1 << size.trailing_zeros())),
+            Some(index) => self.large[index].0,
+        }
+    }
+
+    #[inline(always)]
+    fn free_list(&mut self, class: u32) -> &mut FreeList {
+        self.small.get_mut(class as usize).unwrap_or_else(|| {
+            std::hint::cold_path();
+            &mut self.large[class as usize - SMALL_CLASSES].1
+        })
     }
 
     /// An uninitialised block of `class`, valid until it is freed or the pool is dropped.
-    #[inline]
+    #[inline(always)]
     pub fn alloc(&mut self, class: u32) -> Block {
-        loop {
-            match self.classes[class as usize].pop() {
-                Some(block) => return block,
-                None => self.cut_batch(class),
-            }
-        }
+        self.reuse(class).unwrap_or_else(|| self.cut_batch(class))
+    }
+
+    /// Like `alloc`, if a block of `class` is free.
+    #[inline(always)]
+    pub fn reuse(&mut self, class: u32) -> Option<Block> {
+        let block = self.free_list(class).0?;
+        sanitizer::mark(block.0, || self.layout(class).size(), true);
+        // SAFETY: `free` wrote the link, and nothing else has touched the block since.
+        *self.free_list(class) = unsafe { block.0.cast::<FreeList>().read() };
+        Some(block)
     }
 
     /// # Safety
     ///
     /// `block` came from `alloc(class)` on this pool, and is not used again.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn free(&mut self, block: Block, class: u32) {
-        // SAFETY: the caller gives up a block of this class.
-        unsafe { self.classes[class as usize].push(block) }
+        let next = std::mem::replace(self.free_list(class), FreeList(Some(block)));
+        // SAFETY: the caller gives up the block, which is at least 8 bytes long and aligned to 8.
+        unsafe { block.0.cast::<FreeList>().write(next) };
+        sanitizer::mark(block.0, || self.layout(class).size(), false);
     }
 
+    /// Gives the first block of a new batch, and lists the rest as free.
     #[cold]
-    fn cut_batch(&mut self, class: u32) {
-        let block = self.classes[class as usize].layout;
+    fn cut_batch(&mut self, class: u32) -> Block {
+        let block = self.layout(class);
         let count = (BATCH / block.size()).max(1);
         let batch = Layout::from_size_align(block.size() * count, block.align())
             .expect("a batch is one block, or small");
@@ -100,11 +146,12 @@ impl Pool {
         let chunk = self.chunks.last_mut().expect("a chunk was just cut");
         chunk.top = chunk.top.max(start.addr().get() + batch.size());
         chunk.blocks += count;
-        for index in (0..count).rev() {
+        for index in (1..count).rev() {
             // SAFETY: the batch holds `count` unused blocks, and their size is a multiple of their
             // alignment.
-            unsafe { self.classes[class as usize].push(Block(start.add(index * block.size()))) };
+            unsafe { self.free(Block(start.add(index * block.size())), class) };
         }
+        Block(start)
     }
 
     fn add_chunk(&mut self, capacity: usize) -> &Chunk {
@@ -119,7 +166,7 @@ impl Pool {
     pub fn fit(&mut self, bytes: usize) {
         self.shrink();
         if bytes > 0 {
-            self.classes.reserve(RESERVED_CLASSES);
+            self.large.reserve(RESERVED_CLASSES);
             let held = self.bytes();
             let wanted = bytes + bytes / 8 + RESERVED_CLASSES * BATCH;
             if held < wanted {
@@ -132,16 +179,16 @@ impl Pool {
         self.chunks.sort_unstable_by_key(|chunk| chunk.top);
         let mut in_use: Vec<usize> = self.chunks.iter().map(|chunk| chunk.blocks).collect();
         let mut free = Vec::new();
-        for (index, class) in self.classes.iter_mut().enumerate() {
-            while let Some(block) = class.pop() {
+        for class in 0..(SMALL_CLASSES + self.large.len()) as u32 {
+            while let Some(block) = self.reuse(class) {
                 let chunk = self.chunks.partition_point(|chunk| chunk.top <= block.0.addr().get());
                 in_use[chunk] -= 1;
-                free.push((block, index, chunk));
+                free.push((block, class, chunk));
             }
         }
         for &(block, class, _) in free.iter().rev().filter(|(.., chunk)| in_use[*chunk] > 0) {
             // SAFETY: the block was just taken from this free list, and its chunk stays.
-            unsafe { self.classes[class].push(block) };
+            unsafe { self.free(block, class) };
         }
         let mut in_use = in_use.into_iter();
         self.chunks.retain(|_| in_use.next() != Some(0));
@@ -154,26 +201,8 @@ impl Pool {
     }
 }
 
-impl Class {
-    #[inline]
-    fn pop(&mut self) -> Option<Block> {
-        let block = self.free?;
-        sanitizer::mark(block.0, self.layout.size(), true);
-        // SAFETY: `push` wrote the link, and nothing else has touched the block since.
-        self.free = unsafe { block.0.cast::<Option<Block>>().read() };
-        Some(block)
-    }
-
-    /// # Safety
-    ///
-    /// `block` has this class's layout, lies in one of the pool's chunks, and is unused.
-    #[inline]
-    unsafe fn push(&mut self, block: Block) {
-        // SAFETY: the block is ours, at least 8 bytes long and aligned to 8.
-        unsafe { block.0.cast::<Option<Block>>().write(self.free) };
-        sanitizer::mark(block.0, self.layout.size(), false);
-        self.free = Some(block);
-    }
+fn fitting(size: usize, align: usize) -> Layout {
+    Layout::from_size_align(size, align).expect("a frame fits in memory")
 }
 
 #[cfg(test)]

@@ -8,7 +8,9 @@ fn class(pool: &mut Pool, size: usize, align: usize) -> u32 {
 fn blocks_are_aligned_and_do_not_overlap() {
     let mut pool = Pool::default();
     let mut spans = Vec::new();
-    for (size, align) in [(0, 1), (1, 1), (24, 8), (0, 128), (384, 128), (513, 1), (65_536, 4096)] {
+    let small = [(0, 1), (1, 1), (24, 8), (0, 64), (48, 16), (40, 32), (448, 64), (512, 1)];
+    let large = [(0, 128), (384, 128), (513, 1), (65_536, 4096)];
+    for (size, align) in small.into_iter().chain(large) {
         let class = class(&mut pool, size, align);
         for _ in 0..20 {
             let block = pool.alloc(class);

@@ -2,7 +2,6 @@
 
 use std::panic::Location;
 
-use super::frames::Child;
 use super::groups::Key;
 use super::slot::Flags;
 use super::{Pass, Waker};
@@ -39,13 +38,14 @@ impl Pass<'_> {
         }
     }
 
+    #[inline(never)]
     fn lower_routine(&self, routine: Routine, location: &'static Location<'static>) -> Step {
         self.set_callee(condition(routine), true, location);
         Step::bare(StepKind::Descend)
     }
 
     /// Makes the child that the running fiber is about to descend into.
-    #[inline]
+    #[inline(always)]
     pub fn call<T: Send + 'static>(
         &self,
         child: impl Behaviour<T>,
@@ -54,24 +54,16 @@ impl Pass<'_> {
         self.set_callee(child, false, location);
     }
 
-    #[inline(always)]
-    fn set_callee<T: Send + 'static>(
-        &self,
-        child: impl Behaviour<T>,
-        is_wait: bool,
-        location: &'static Location<'static>,
-    ) {
-        let mut scheduler = self.scheduler();
-        let frame = scheduler.make_frame(|| Child::new(child, is_wait), location);
-        if let Some(unclaimed) = scheduler.callee.replace(frame) {
-            scheduler.litter.push(unclaimed);
-        }
-    }
-
     /// The result of the child that has just returned, if there is one and it is a `T`.
-    #[inline]
     pub fn take_result<T: 'static>(&self) -> Option<T> {
         self.scheduler().take_returned()
+    }
+
+    /// Like `take_result`, if that child was a `B`.
+    #[inline(always)]
+    pub fn take_result_of<B: 'static, T: 'static>(&self) -> Option<T> {
+        // SAFETY: this only moves values.
+        unsafe { self.briefly() }.take_returned_from::<B, T>()
     }
 
     /// Whether the running fiber has been stopped. Code that runs as no fiber counts as stopped.

@@ -1,6 +1,6 @@
 //! The trampoline: resumes a fiber, and whatever that lets go on at once, on a flat stack.
 
-use super::frames::Frame;
+use super::frames::{Frame, ResumeFn};
 use super::pass::Runner;
 use super::run_lists::Seat;
 use super::slot::{Flags, State};
@@ -91,7 +91,7 @@ impl Scheduler {
         let slot = &self.slots[fiber];
         let (top, detail, flags) = (slot.top(), slot.detail, slot.flags);
         // SAFETY: as the caller promises.
-        let link = unsafe { Self::link_of_returned(top) };
+        let link = unsafe { Self::link_of_returned(top.block) };
         if slot.state == State::Listening {
             self.leave(fiber);
         }
@@ -164,11 +164,7 @@ impl Pass<'_> {
     /// `block` is the top frame of the runner, which is not running yet, and `resume` is for its type.
     /// The step must reach `follow` or `end_plainly`, since the frame may have dropped itself.
     #[inline(always)]
-    pub(super) unsafe fn resume_with(
-        &self,
-        block: Block,
-        resume: unsafe fn(Block, &Pass<'_>) -> Step,
-    ) -> Step {
+    pub(super) unsafe fn resume_with(&self, block: Block, resume: ResumeFn) -> Step {
         #[cfg(feature = "tracing")]
         let _span = super::spans::Span::of_step(self);
         // SAFETY: the frame is live, as the caller promises. Nothing else drops it meanwhile,
@@ -185,7 +181,14 @@ impl Pass<'_> {
     #[inline(always)]
     pub(super) unsafe fn drive(&self, fiber: u32) {
         // SAFETY: as the caller promises.
-        unsafe { self.trampoline(fiber, self.resume(self.switch_to(fiber)), Seat::NONE) }
+        unsafe {
+            self.trampoline(
+                fiber,
+                self.resume(self.address(), self.switch_to(fiber)),
+                Seat::NONE,
+                0,
+            )
+        }
     }
 
     /// `drive`, for callers that are not hot enough to have a copy of it.
@@ -215,14 +218,14 @@ impl Pass<'_> {
 
     /// # Safety
     ///
-    /// `top` is the top frame of the runner, which is not running yet. The scheduler is not borrowed.
+    /// `top` is the top frame of the runner, which is not running yet. `scheduler` is `address()`,
+    /// and is not borrowed.
     #[inline(always)]
-    unsafe fn resume(&self, top: Frame) -> Step {
+    pub(super) unsafe fn resume(&self, scheduler: *mut Scheduler, top: Frame) -> Step {
         // SAFETY: as the caller promises, and the site has the frame's type.
         unsafe {
-            let scheduler = self.between_steps();
-            scheduler.resumes += 1;
-            let resume = scheduler.sites[top.site].frame_type.resume;
+            (*scheduler).resumes += 1;
+            let resume = (*scheduler).sites.known(top.site).resume;
             self.resume_with(top.block, resume)
         }
     }
@@ -234,23 +237,23 @@ impl Pass<'_> {
     /// `fiber` is the runner, and `step` is what its top frame has just given. Otherwise as for
     /// `drive`.
     #[inline(never)]
-    pub(super) unsafe fn carry_on(&self, fiber: u32, step: Step, seat: Seat) {
+    pub(super) unsafe fn carry_on(&self, fiber: u32, step: Step, seat: Seat, work: u32) {
         // SAFETY: as the caller promises.
-        unsafe { self.trampoline(fiber, step, seat) }
+        unsafe { self.trampoline(fiber, step, seat, work) }
     }
 
     /// # Safety
     ///
     /// As for `carry_on`.
     #[inline(always)]
-    unsafe fn trampoline(&self, mut fiber: u32, mut step: Step, seat: Seat) {
+    unsafe fn trampoline(&self, mut fiber: u32, mut step: Step, seat: Seat, mut work: u32) {
         // SAFETY: nothing is borrowed, as the caller promises, and no reference is kept. `step` is
         // the caller's or from the end of the loop. What is resumed is the fiber that has just
         // stepped, or one that was `Ready`, which a running fiber never is.
         unsafe {
             let base = self.between_steps().ready.len();
-            let mut work = 0;
             loop {
+                step = self.hop(fiber, step, &mut work);
                 let top = match self.between_steps().follow(fiber, step, seat, &mut work) {
                     Flow::Resume(top) => top,
                     Flow::Rest if self.between_steps().ready.len() == base => return,
@@ -263,7 +266,7 @@ impl Pass<'_> {
                         self.switch_to(fiber)
                     }
                 };
-                step = self.resume(top);
+                step = self.resume(self.address(), top);
             }
         }
     }

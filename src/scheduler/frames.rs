@@ -6,15 +6,17 @@
 
 use std::alloc::Layout;
 use std::any::TypeId;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::{Coroutine, CoroutineState};
 use std::panic::Location;
 use std::pin::Pin;
 
 use super::run_lists::RunFn;
+use super::sites::Site;
+use super::slot::Slot;
 use super::{Pass, Scheduler};
 use crate::behaviour::{Behaviour, Ctx, Step, StepKind, YieldInstruction};
-use crate::pool::Block;
+use crate::pool::{Block, Pool};
 use crate::time::Ticket;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +25,7 @@ pub(super) struct Frame {
     pub site: u32,
 }
 
+pub(super) type ResumeFn = unsafe fn(Block, &Pass<'_>) -> Step;
 type RunStarts = unsafe fn(&Pass<'_>, &[Ticket]) -> usize;
 
 pub(super) struct FrameType {
@@ -32,7 +35,7 @@ pub(super) struct FrameType {
     pub layout: Layout,
     /// The type of the result, if the frame is a [`Child`].
     result: Option<TypeId>,
-    pub resume: unsafe fn(Block, &Pass<'_>) -> Step,
+    pub resume: ResumeFn,
     drop: Option<unsafe fn(Block)>,
     /// Runs a run list whose frames are all of this type.
     pub run_list: RunFn,
@@ -72,6 +75,12 @@ unsafe fn drop_body<F>(block: Block) {
     unsafe { block.0.cast::<F>().drop_in_place() }
 }
 
+/// The `class` of a site of `F`s, as a constant where that can be.
+#[inline(always)]
+fn class_of<F>(class: u32) -> u32 {
+    const { Pool::small_class(Layout::new::<F>()) }.unwrap_or(class)
+}
+
 /// A started behaviour. Its result is dropped.
 pub(super) struct Root<B>(pub B);
 
@@ -105,7 +114,7 @@ pub(super) struct Link {
     below_site: u32,
     /// The frame below yielded a wait, and does not ask for a result.
     pub is_wait: bool,
-    /// `behaviour` has not been dropped.
+    /// The frame holds its behaviour. Otherwise it holds its result.
     running: bool,
 }
 
@@ -120,7 +129,7 @@ impl Link {
 #[repr(C)]
 struct Head<T> {
     link: Link,
-    result: Option<T>,
+    result: MaybeUninit<T>,
 }
 
 /// A behaviour that is awaited, with room for its result.
@@ -134,15 +143,40 @@ impl<B, T> Child<B, T> {
     #[inline]
     pub fn new(behaviour: B, is_wait: bool) -> Self {
         let link = Link { below: None, below_site: 0, is_wait, running: true };
-        Self { head: Head { link, result: None }, behaviour: ManuallyDrop::new(behaviour) }
+        Self {
+            head: Head { link, result: MaybeUninit::uninit() },
+            behaviour: ManuallyDrop::new(behaviour),
+        }
     }
 }
 
 impl<B, T> Drop for Child<B, T> {
     fn drop(&mut self) {
-        if self.head.link.running {
-            // SAFETY: `running` is cleared before the behaviour is dropped anywhere else.
-            unsafe { ManuallyDrop::drop(&mut self.behaviour) }
+        // SAFETY: `running` says which of the two is live.
+        unsafe {
+            if self.head.link.running {
+                ManuallyDrop::drop(&mut self.behaviour);
+            } else {
+                self.head.result.assume_init_drop();
+            }
+        }
+    }
+}
+
+impl<B, T> Child<B, T> {
+    /// Puts a result in the place of the behaviour.
+    ///
+    /// # Safety
+    ///
+    /// `child` is live and holds its behaviour, which is not being resumed.
+    #[inline(always)]
+    unsafe fn finish(child: *mut Self, result: T) {
+        // SAFETY: as the caller promises. The frame is whole again before any destructor runs, and
+        // the link is not borrowed meanwhile.
+        unsafe {
+            (*child).head.result.write(result);
+            (*child).head.link.running = false;
+            ManuallyDrop::drop(&mut (*child).behaviour);
         }
     }
 }
@@ -160,10 +194,8 @@ impl<B: Behaviour<T>, T: Send + 'static> Body for Child<B, T> {
             if (*child).head.link.running {
                 match Pin::new_unchecked(&mut *(*child).behaviour).resume(Ctx) {
                     CoroutineState::Yielded(instruction) => return pass.lower(instruction),
-                    CoroutineState::Complete(result) => (*child).head.result = Some(result),
+                    CoroutineState::Complete(result) => Self::finish(child, result),
                 }
-                (*child).head.link.running = false;
-                ManuallyDrop::drop(&mut (*child).behaviour);
             }
         }
         Step::bare(StepKind::Returned)
@@ -203,7 +235,7 @@ impl Scheduler {
         location: &'static Location<'static>,
     ) -> Frame {
         let (site, class) = self.sites.intern(const { &F::TYPE }, location, &mut self.pool);
-        let block = self.pool.alloc(class);
+        let block = self.pool.alloc(class_of::<F>(class));
         // SAFETY: the block is unused, and its class was chosen for the layout of `F`.
         unsafe { block.0.cast::<F>().write(body()) };
         Frame { block, site }
@@ -228,21 +260,29 @@ impl Scheduler {
     ///
     /// The frame has just given [`StepKind::Returned`], which only a [`Child`] does.
     #[inline(always)]
-    pub(super) unsafe fn link_of_returned(frame: Frame) -> Link {
+    pub(super) unsafe fn link_of_returned(frame: Block) -> Link {
         // SAFETY: as the caller promises, and a `Child` begins with a `Link`.
-        unsafe { frame.block.0.cast::<Link>().read() }
+        unsafe { frame.0.cast::<Link>().read() }
     }
 
     /// Makes the callee the fiber's top frame, and gives it.
     #[inline]
     pub(super) fn push_callee(&mut self, fiber: u32) -> Option<Frame> {
         let callee = self.callee.take()?;
-        let slot = &mut self.slots[fiber];
+        // SAFETY: it was the callee.
+        unsafe { Self::push_frame(&mut self.slots[fiber], callee) };
+        Some(callee)
+    }
+
+    /// # Safety
+    ///
+    /// `callee` has just been taken from `Scheduler::callee`.
+    #[inline(always)]
+    pub(super) unsafe fn push_frame(slot: &mut Slot, callee: Frame) {
         // SAFETY: a callee is always a `Child`, which begins with a `Link`, and it has not run.
         let link = unsafe { callee.block.0.cast::<Link>().as_mut() };
         (link.below, link.below_site) = (slot.block, slot.site);
         slot.set_top(callee);
-        Some(callee)
     }
 
     /// Takes the top frame from a fiber.
@@ -279,18 +319,81 @@ impl Scheduler {
     #[inline(always)]
     pub(super) fn take_returned<T: 'static>(&mut self) -> Option<T> {
         let frame = self.returned?;
-        if self.sites[frame.site].frame_type.result != Some(TypeId::of::<T>()) {
-            return None;
+        let Site { frame_type, class, .. } = self.sites[frame.site];
+        // SAFETY: that is the frame's result type and class.
+        (frame_type.result == Some(TypeId::of::<T>())).then(|| unsafe { self.empty(frame, class) })
+    }
+
+    /// Like `take_returned`, if the child was a `B`. Its class is then a constant.
+    #[inline(always)]
+    pub(super) fn take_returned_from<B: 'static, T: 'static>(&mut self) -> Option<T> {
+        let frame = self.returned?;
+        // SAFETY: the frame was made here, and its type is checked first.
+        unsafe {
+            let &Site { id, class, .. } = self.sites.known(frame.site);
+            (id == TypeId::of::<Child<B, T>>())
+                .then(|| self.empty(frame, class_of::<Child<B, T>>(class)))
         }
-        // SAFETY: the frame is a `Child<_, T>`, which begins with a `Head<T>`, and `returned` is its
-        // only owner.
-        let head = unsafe { frame.block.0.cast::<Head<T>>().as_mut() };
-        if head.link.running {
-            return None;
-        }
-        let result = head.result.take();
+    }
+
+    /// # Safety
+    ///
+    /// `frame` is `returned`, its result is a `T`, and it is of `class`.
+    #[inline(always)]
+    unsafe fn empty<T>(&mut self, frame: Frame, class: u32) -> T {
         self.returned = None;
-        self.free_frame(Emptied(frame));
-        result
+        // SAFETY: `returned` was the only owner of a live `Child<_, T>`, which begins with a `Head<T>`.
+        // One that has returned holds its result and nothing else.
+        unsafe {
+            let result = frame.block.0.cast::<Head<T>>().as_ref().result.assume_init_read();
+            self.pool.free(frame.block, class);
+            result
+        }
+    }
+}
+
+impl Pass<'_> {
+    /// Makes the child that the running fiber is about to descend into.
+    #[inline(always)]
+    pub(super) fn set_callee<B: Behaviour<T>, T: Send + 'static>(
+        &self,
+        child: B,
+        is_wait: bool,
+        location: &'static Location<'static>,
+    ) {
+        // Both ways must be given this very reference, since a constant may have many addresses.
+        let frame_type = const { &Child::<B, T>::TYPE };
+        // SAFETY: the scheduler is not used after `claim_callee`, and nothing else here makes a call.
+        // The block is unused, its class was chosen for this type, and it is written before anything
+        // can look at the callee.
+        unsafe {
+            let scheduler = self.briefly();
+            let block = if scheduler.callee.is_none()
+                && let Some((site, class)) = scheduler.sites.recall(frame_type, location)
+                && let Some(block) = scheduler.pool.reuse(class_of::<Child<B, T>>(class))
+            {
+                scheduler.callee = Some(Frame { block, site });
+                block
+            } else {
+                self.claim_callee(frame_type, location)
+            };
+            block.0.cast::<Child<B, T>>().write(Child::new(child, is_wait));
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The caller writes a frame of this type to the block at once.
+    #[cold]
+    #[inline(never)]
+    unsafe fn claim_callee(
+        &self,
+        frame_type: &'static FrameType,
+        location: &'static Location<'static>,
+    ) -> Block {
+        let scheduler = &mut *self.scheduler();
+        scheduler.litter.extend(scheduler.callee.take());
+        let (site, class) = scheduler.sites.intern(frame_type, location, &mut scheduler.pool);
+        scheduler.callee.insert(Frame { block: scheduler.pool.alloc(class), site }).block
     }
 }

@@ -13,6 +13,7 @@ mod drive;
 mod failure;
 mod frames;
 mod groups;
+mod hop;
 mod inbox;
 mod join;
 mod pass;

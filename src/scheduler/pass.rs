@@ -169,11 +169,23 @@ impl<'a> Pass<'a> {
         unsafe { &mut *self.scheduler }
     }
 
-    /// The address of `RunLists::walk_to`, which is good for the whole pass.
+    /// `scheduler`, checked but not marked as borrowed.
+    ///
+    /// # Safety
+    ///
+    /// As for the result of `between_steps`. The allocator counts as a user's code.
     #[inline(always)]
-    pub(super) fn walk_to(&self) -> *mut usize {
-        // SAFETY: the scheduler is valid for `'a`, and this makes no reference to it.
-        unsafe { &raw mut (*self.scheduler).run_lists.walk_to }
+    #[expect(clippy::mut_from_ref, reason = "the caller rules out later borrows")]
+    pub(super) unsafe fn briefly(&self) -> &mut Scheduler {
+        drop(self.borrow.borrow_mut());
+        // SAFETY: no borrow is held, and the caller takes none while it uses this.
+        unsafe { &mut *self.scheduler }
+    }
+
+    /// The address of the scheduler, for a loop to keep in a register. Using it is `between_steps`.
+    #[inline(always)]
+    pub(super) fn address(&self) -> *mut Scheduler {
+        self.scheduler
     }
 
     /// Reaps if there is anything to reap. No running fiber may be missing from the starters.

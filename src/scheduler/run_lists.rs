@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::frames::Frame;
 use super::pass::Runner;
 use super::sites::Site;
 use super::slot::{Flags, Slot, State};
@@ -161,6 +162,43 @@ impl Scheduler {
         self.leave(fiber);
         let slot = &mut self.slots[fiber];
         self.run_lists.append(list, Runner::new(fiber, slot.owner), slot, tick);
+    }
+
+    /// Has a fiber wait a frame with `top` as its new top frame: in the same entry if that belongs in
+    /// the same list.
+    ///
+    /// # Safety
+    ///
+    /// The fiber is running, and still has `entry`, in the current stretch of `walk`.
+    #[inline(always)]
+    pub(super) unsafe fn reseat(&mut self, top: Frame, entry: *mut Entry, walk: &mut Walk) {
+        // SAFETY: as the caller promises, and the frame was made here.
+        unsafe {
+            if self.sites.known(top.site).last_list.0 == walk.list {
+                (*entry).block = Some(top.block);
+            } else {
+                self.change_list(top, entry, walk);
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `reseat`.
+    #[inline(never)]
+    unsafe fn change_list(&mut self, top: Frame, entry: *mut Entry, walk: &mut Walk) {
+        let list = self.list_for(top.site, self.phase);
+        // SAFETY: as the caller promises.
+        unsafe {
+            if list == walk.list {
+                return (*entry).block = Some(top.block);
+            }
+            (*entry).block = None;
+            let runner = (*entry).runner;
+            self.run_lists.append(list, runner, self.slots.claimed(runner.fiber()), walk.tick);
+        }
+        walk.left += 1;
+        self.cancelled += 1;
     }
 
     /// Like `enlist`, for a fiber in no queue whose wait is over as of `tick`.

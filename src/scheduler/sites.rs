@@ -1,20 +1,37 @@
 //! Numbers each pair of a frame type and the line that starts it, so that a slot holds four bytes.
 
+use std::any::TypeId;
+use std::hash::BuildHasher;
 use std::panic::Location;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::frames::FrameType;
+use super::frames::{FrameType, ResumeFn};
 use crate::pool::Pool;
 use crate::table::{NIL, vec_bytes};
 
-const RECENT: usize = 128;
+const RECENT: usize = 256;
 
 /// Of a frame type and of a location.
 type Addresses = (usize, usize);
 
+#[inline(always)]
+fn addresses(frame_type: &FrameType, location: &Location<'_>) -> Addresses {
+    (std::ptr::from_ref(frame_type).addr(), std::ptr::from_ref(location).addr())
+}
+
+/// Where in `recent` a site goes. The compiler mostly knows these values, so the hash folds away.
+#[inline(always)]
+fn line(frame_type: &FrameType, location: &Location<'_>) -> usize {
+    FxBuildHasher.hash_one((frame_type.id, location.line(), location.column())) as usize % RECENT
+}
+
+/// One cache line, with a copy of what a call or a return needs from the frame type.
+#[repr(align(64))]
 pub(super) struct Site {
     pub frame_type: &'static FrameType,
+    pub resume: ResumeFn,
+    pub id: TypeId,
     pub location: &'static Location<'static>,
     pub class: u32,
     /// The run list that its frames last joined, and that list's phase.
@@ -47,12 +64,15 @@ impl Sites {
         location: &'static Location<'static>,
         pool: &mut Pool,
     ) -> (u32, u32) {
-        let key = (std::ptr::from_ref(frame_type).addr(), std::ptr::from_ref(location).addr());
-        let line = (key.0 / 8 + key.1 / 8) % RECENT;
-        match self.recent[line] {
-            (known, found) if known == key => found,
-            _ => self.look_up(frame_type, location, pool, key, line),
-        }
+        self.recall(frame_type, location)
+            .unwrap_or_else(|| self.look_up(frame_type, location, pool))
+    }
+
+    /// Like `intern`, if the site was used lately.
+    #[inline(always)]
+    pub fn recall(&self, frame_type: &FrameType, location: &Location<'_>) -> Option<(u32, u32)> {
+        let (known, found) = self.recent[line(frame_type, location)];
+        (known == addresses(frame_type, location)).then_some(found)
     }
 
     #[cold]
@@ -61,16 +81,26 @@ impl Sites {
         frame_type: &'static FrameType,
         location: &'static Location<'static>,
         pool: &mut Pool,
-        key: Addresses,
-        line: usize,
     ) -> (u32, u32) {
+        let (key, line) = (addresses(frame_type, location), line(frame_type, location));
         let site = *self.by_address.entry(key).or_insert_with(|| {
             let class = pool.class_of(frame_type.layout);
-            self.all.push(Site { frame_type, location, class, last_list: (NIL, super::NO_PHASE) });
+            let FrameType { resume, id, .. } = *frame_type;
+            let last_list = (NIL, super::NO_PHASE);
+            self.all.push(Site { frame_type, resume, id, location, class, last_list });
             self.all.len() as u32 - 1
         });
         self.recent[line] = (key, (site, self.all[site as usize].class));
         self.recent[line].1
+    }
+
+    /// # Safety
+    ///
+    /// `site` came from `intern` on this table, as that of every frame did.
+    #[inline(always)]
+    pub unsafe fn known(&self, site: u32) -> &Site {
+        // SAFETY: as the caller promises, and no site is ever removed.
+        unsafe { self.all.get_unchecked(site as usize) }
     }
 
     pub fn reserve(&mut self, sites: usize) {

@@ -117,7 +117,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
             let slot = &mut scheduler.slots[fiber];
             if step.kind != StepKind::NextFrame || slot.flags.has(Flags::STOPPED.or(Flags::PAUSED))
             {
-                pass.carry_on(fiber, step, Seat::NONE);
+                pass.carry_on(fiber, step, Seat::NONE, 0);
             } else if list == NIL {
                 std::hint::cold_path();
                 list = scheduler.list_for(site, home);

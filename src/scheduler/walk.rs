@@ -1,9 +1,10 @@
 //! Resuming a run list, in a loop that is compiled for its type of frame.
 
-use super::Pass;
 use super::frames::Body;
 use super::run_lists::{Entry, Walk};
+use super::{Pass, Scheduler};
 use crate::behaviour::{Step, StepKind};
+use crate::pool::Block;
 
 impl Pass<'_> {
     pub(super) fn run_frame_waiters(&self) {
@@ -21,14 +22,57 @@ impl Pass<'_> {
         }
     }
 
+    /// Follows a step that is not a wait for the next frame. A return, a call and then such a wait,
+    /// which is how a parent goes from one child to the next, never leave the walk's loop.
+    ///
+    /// # Safety
+    ///
+    /// `entry` is the runner's, in the walk's current stretch, and its frame `top` has just given
+    /// `step`. `scheduler` is `address()`. Otherwise as for `carry_on`.
+    #[inline(always)]
+    unsafe fn follow_from(
+        &self,
+        scheduler: *mut Scheduler,
+        entry: *mut Entry,
+        top: Block,
+        mut step: Step,
+        walk: &mut Walk,
+    ) {
+        let fiber = self.fiber();
+        // SAFETY: as the caller promises, and each step is that of the frame just made the top one.
+        // While the fiber has its entry, it has been neither stopped nor paused.
+        unsafe {
+            let mut work = 0;
+            if step.kind == StepKind::Returned
+                && (*entry).is_taken()
+                && let Some(parent) = (*scheduler).hop_up(fiber, top)
+            {
+                step = self.resume(scheduler, parent);
+                if step.kind == StepKind::NextFrame && (*entry).is_taken() {
+                    return (*scheduler).reseat(parent, entry, walk);
+                }
+            }
+            if step.kind == StepKind::Descend
+                && (*entry).is_taken()
+                && let Some(child) = (*scheduler).hop_down(fiber)
+            {
+                (step, work) = (self.resume(scheduler, child), 1);
+                if step.kind == StepKind::NextFrame && (*entry).is_taken() {
+                    return (*scheduler).reseat(child, entry, walk);
+                }
+            }
+            self.carry_on_from(entry, step, work, walk);
+        }
+    }
+
     /// # Safety
     ///
     /// As for `carry_on`. `entry` is the runner's, in the walk's current stretch.
     #[inline(never)]
-    unsafe fn carry_on_from(&self, entry: *mut Entry, step: Step, walk: &mut Walk) {
+    unsafe fn carry_on_from(&self, entry: *mut Entry, step: Step, work: u32, walk: &mut Walk) {
         // SAFETY: as the caller promises.
         unsafe {
-            self.carry_on(self.fiber(), step, walk.seat(entry));
+            self.carry_on(self.fiber(), step, walk.seat(entry), work);
             walk.left += usize::from(!(*entry).is_taken());
         }
     }
@@ -41,7 +85,7 @@ impl Pass<'_> {
 /// `walk` has just begun, its list's frames are `F`s, no fiber is running, and the scheduler is not
 /// borrowed.
 pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
-    let (tick, walk_to) = (walk.tick, pass.walk_to());
+    let (tick, scheduler) = (walk.tick, pass.address());
     loop {
         let Some(stretch) = pass.scheduler().next_stretch(walk) else { return };
         let mut entry = stretch.start;
@@ -51,8 +95,8 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
             // An entry is vacated or rewritten by the time its fiber comes to rest with another top
             // frame, or is stopped, and nothing unwinds in between. So `block` is a live `F`, of the list's class, and not running.
             unsafe {
-                *walk_to = stretch.end.addr();
-                while entry.addr() < *walk_to {
+                (*scheduler).run_lists.walk_to = stretch.end.addr();
+                while entry.addr() < (*scheduler).run_lists.walk_to {
                     if let Some(block) = (*entry).block {
                         (*entry).tick = tick;
                         pass.set_runner((*entry).runner);
@@ -60,12 +104,12 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
                         // If it still has its entry, it has been neither stopped nor paused.
                         if step.kind == StepKind::Ended
                             && (*entry).is_taken()
-                            && pass.between_steps().end_plainly(pass.fiber(), block, walk.class)
+                            && (*scheduler).end_plainly(pass.fiber(), block, walk.class)
                         {
                             (*entry).block = None;
                             walk.left += 1;
                         } else if step.kind != StepKind::NextFrame {
-                            pass.carry_on_from(entry, step, walk);
+                            pass.follow_from(scheduler, entry, block, step, walk);
                         }
                     } else {
                         std::hint::cold_path();

@@ -83,6 +83,15 @@ impl<T: Record> Slab<T> {
         self.rows.get_mut(index as usize)
     }
 
+    /// # Safety
+    ///
+    /// The row is claimed.
+    #[inline(always)]
+    pub unsafe fn claimed(&mut self, index: u32) -> &mut T {
+        // SAFETY: only vacant rows are ever cut off.
+        unsafe { self.rows.get_unchecked_mut(index as usize) }
+    }
+
     /// Starts loading a row, which need not exist.
     #[inline(always)]
     pub fn prefetch(&self, index: u32) {
