@@ -1,10 +1,9 @@
 //! Behaviours that run others side by side.
 
 use super::call::finished;
-use crate::behaviour::{Behaviour, Ctx, Seconds, wait};
+use crate::behaviour::{Behaviour, Ctx};
 use crate::scheduler::{Join, Pass};
 use crate::table::NIL;
-use crate::time::tolerance;
 
 /// The result of a [`race`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,19 +15,19 @@ pub enum Either<A, B> {
 }
 
 #[inline]
-fn add_arm<T: Send + 'static>(index: u32, arm: impl Behaviour<T>) {
+pub(super) fn add_arm<T: Send + 'static>(index: u32, arm: impl Behaviour<T>) {
     Pass::current(|pass| pass.add_arm(index, arm, NIL, false));
 }
 
 /// The position of the arm that won.
 #[inline]
-fn winner() -> u32 {
+pub(super) fn winner() -> u32 {
     finished(Pass::current(|pass| pass.last_arm()))
 }
 
 /// The result of the last arm that has not been taken.
 #[inline]
-fn take_arm<T: 'static>() -> T {
+pub(super) fn take_arm<T: 'static>() -> T {
     finished(Pass::current(|pass| pass.take_arm()))
 }
 
@@ -106,34 +105,6 @@ pub fn all_of<T: Send + 'static>(
         let mut results: Vec<T> = (0..count).map(|_| take_arm()).collect();
         results.reverse();
         results
-    }
-}
-
-/// Runs `behaviour` for at most `time`, and gives `None` if it had to be stopped.
-///
-/// It is `race(behaviour, wait::seconds(time))`, so ending in the last frame still counts.
-#[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
-#[inline]
-pub fn timeout<T: Send + 'static>(
-    time: impl Into<Seconds>,
-    behaviour: impl Behaviour<T>,
-) -> impl Behaviour<Option<T>> {
-    let time = time.into().0;
-    #[coroutine]
-    move |_: Ctx| {
-        add_arm(0, behaviour);
-        if time > 0.0 && time.is_finite() {
-            Pass::current(|pass| pass.set_mark(time - tolerance(time)));
-            yield Join::Timed.wait();
-            return Pass::current(|pass| pass.take_arm());
-        }
-        add_arm(1, wait::seconds(time));
-        yield Join::Race.wait();
-        if winner() == 0 {
-            return Some(take_arm());
-        }
-        take_arm::<()>();
-        None
     }
 }
 

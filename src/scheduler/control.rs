@@ -187,7 +187,7 @@ impl Scheduler {
         if (speed, paused) == (old_speed, was_paused) {
             return false;
         }
-        let left = self.until_mark(fiber);
+        let (left, alarm_rate) = (self.until_mark(fiber), self.alarm_rate(fiber));
         self.slots[fiber].flags.set(Flags::PAUSED, paused);
         if speed != old_speed {
             let detail = self.detail_of(fiber);
@@ -200,6 +200,7 @@ impl Scheduler {
                 self.file_timer(fiber);
             }
         }
+        self.retune_alarms(fiber, alarm_rate);
         if paused != was_paused {
             self.follow_pause(fiber, paused);
         }

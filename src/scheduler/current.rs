@@ -54,6 +54,15 @@ impl Pass<'_> {
         self.set_callee(child, false, location);
     }
 
+    /// Like `call`, from the line that made the running frame.
+    pub fn call_here<T: Send + 'static>(&self, child: impl Behaviour<T>) {
+        let scheduler = self.scheduler();
+        let site = scheduler.slots.get(self.fiber()).map(|slot| &scheduler.sites[slot.site]);
+        let location = site.map_or(Location::caller(), |site| site.location);
+        drop(scheduler);
+        self.call(child, location);
+    }
+
     /// The result of the child that has just returned, if there is one and it is a `T`.
     pub fn take_result<T: 'static>(&self) -> Option<T> {
         self.scheduler().take_returned()
@@ -66,10 +75,12 @@ impl Pass<'_> {
         unsafe { self.briefly() }.take_returned_from::<B, T>()
     }
 
-    /// Whether the running fiber has been stopped. Code that runs as no fiber counts as stopped.
+    /// Whether the running code has been stopped, or has timed out, or runs as no fiber.
     #[inline]
     pub(super) fn is_stopped(&self) -> bool {
-        self.scheduler().slots.get(self.fiber()).is_none_or(|slot| slot.flags.has(Flags::STOPPED))
+        let scheduler = self.scheduler();
+        let slot = scheduler.slots.get(self.fiber());
+        scheduler.reaping || slot.is_none_or(|slot| slot.flags.has(Flags::STOPPED))
     }
 
     #[inline]

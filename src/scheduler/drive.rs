@@ -95,39 +95,41 @@ impl Scheduler {
         if slot.state == State::Listening {
             self.leave(fiber);
         }
-        let started_some = self.details.get(detail).is_some_and(|detail| detail.children != NIL)
-            && self.stop_started_by(detail, top.block);
+        let first = self.details.get(detail).map_or(NIL, |detail| detail.children);
+        let started_some = self.stop_started(first, top.block) != first;
         if flags.has(Flags::PAUSED) {
             self.hold(fiber, self.pass);
         } else if started_some {
             self.leave(fiber);
             self.details[detail].work = work;
             self.make_ready(fiber);
-        } else if let Some(below) = link.below() {
+        } else {
+            if detail != NIL {
+                self.clear_alarm_on(detail, top.block);
+            }
+            let Some(below) = link.below() else {
+                self.finish_arm(fiber);
+                return Flow::Rest;
+            };
             self.slots[fiber].set_top(below);
             self.set_returned(top);
             if link.is_wait {
                 self.take_returned::<()>();
             }
             return Flow::Resume(below);
-        } else {
-            self.finish_arm(fiber);
         }
         Flow::Rest
     }
 
-    /// Stops the children that `frame` made with `start_child`, and says whether there were any.
-    #[inline(never)]
-    fn stop_started_by(&mut self, detail: u32, frame: Block) -> bool {
-        let mut any = false;
-        let mut child = self.details[detail].children;
+    /// Stops the children, from `child` on, that `frame` made with `start_child`. Gives the next.
+    #[inline]
+    pub(super) fn stop_started(&mut self, mut child: u32, frame: Block) -> u32 {
         while child != NIL && self.details[child].starter == Some(frame) {
             self.details[child].starter = None;
             self.stop(self.details[child].fiber);
             child = self.next_sibling(child);
-            any = true;
         }
-        any
+        child
     }
 
     #[inline]

@@ -202,6 +202,34 @@ impl<B: Behaviour<T>, T: Send + 'static> Body for Child<B, T> {
     }
 }
 
+/// Makes a child give `None`, in place of its behaviour or of its result.
+#[derive(Clone, Copy)]
+pub(super) struct Cancel(unsafe fn(Block));
+
+impl Cancel {
+    pub const fn of<B, T>() -> Self {
+        Self(|block| {
+            let child = block.0.cast::<Child<B, Option<T>>>().as_ptr();
+            // SAFETY: as `run`'s caller promises. The frame is whole before any destructor runs.
+            unsafe {
+                if (*child).head.link.running {
+                    Child::finish(child, None);
+                } else {
+                    drop((*child).head.result.assume_init_mut().take());
+                }
+            }
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `block` holds a live `Child<B, Option<T>>` that is not being resumed, for the types of `of`.
+    pub unsafe fn run(self, block: Block) {
+        // SAFETY: as the caller promises.
+        unsafe { (self.0)(block) }
+    }
+}
+
 /// A frame that has left its owner, and must be dropped with nothing borrowed.
 #[must_use]
 pub(super) struct Corpse {
@@ -245,6 +273,12 @@ impl Scheduler {
     pub(super) fn free_frame(&mut self, Emptied(frame): Emptied) {
         // SAFETY: an `Emptied` is the last owner of a block from its site's class.
         unsafe { self.pool.free(frame.block, self.sites[frame.site].class) }
+    }
+
+    /// The top frame of a fiber, if that is a `Child<B, T>`.
+    #[inline(always)]
+    pub(super) fn top_if_child<B: 'static, T: 'static>(&self, slot: &Slot) -> Option<Block> {
+        slot.block.filter(|_| self.sites[slot.site].id == TypeId::of::<Child<B, T>>())
     }
 
     /// The link of a frame that the scheduler still owns, if that frame is a child.

@@ -29,7 +29,11 @@ pub(super) enum Key {
 impl Key {
     /// Like `==` for a group of watchers, without running a tag's own comparison.
     pub fn is_same_watch(self, watch: Self) -> bool {
-        matches!(self, Self::Ended(_) | Self::Despawned(_)) && self == watch
+        self.is_watch() && self == watch
+    }
+
+    pub fn is_watch(self) -> bool {
+        matches!(self, Self::Ended(_) | Self::Despawned(_))
     }
 }
 

@@ -36,11 +36,15 @@ impl Scheduler {
         if link.is_wait || self.returned.is_some() {
             return None;
         }
-        if slot.detail != NIL && self.details[slot.detail].children != NIL {
+        let detail = slot.detail;
+        if detail != NIL && self.details[detail].children != NIL {
             return None;
         }
         self.returned = Some(Frame { block: top, site: slot.site });
         slot.set_top(below);
+        if detail != NIL {
+            self.clear_alarm_on(detail, top);
+        }
         Some(below)
     }
 

@@ -35,6 +35,12 @@ impl Inbox {
         self.has_wakes.store(false, Ordering::Release);
     }
 
+    pub(super) fn forget_wakes(&self, fiber: u32) {
+        if self.has_wakes() {
+            self.wakes.lock().retain(|(woken, _)| woken.fiber != fiber);
+        }
+    }
+
     pub fn stop(&self, id: CoroutineId) {
         let mut stops = self.stops.lock();
         stops.push(id);

@@ -5,7 +5,6 @@ use super::slot::{Flags, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::{Behaviour, Step, StepKind, YieldInstruction};
 use crate::table::NIL;
-use crate::time::Clock;
 
 /// When a parent goes on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,8 +15,12 @@ pub(crate) enum Join {
     All,
     /// When the first one listed has, or has been stopped.
     First,
-    /// Like `Race`, with the parent's own mark as a last arm that needs no fiber.
-    Timed,
+}
+
+/// One of the unsettled that has a user's code to run.
+pub(super) enum Late {
+    Receiver(u32),
+    Alarm(u32),
 }
 
 impl Join {
@@ -31,11 +34,14 @@ impl Join {
 impl Scheduler {
     /// Puts a fiber's new arms on the ready stack, and says whether there were any.
     pub(super) fn launch_arms(&mut self, fiber: u32, step: Step, work: u32) -> bool {
-        let join = [Join::Race, Join::All, Join::First, Join::Timed][step.value as usize];
+        let join = [Join::Race, Join::All, Join::First][step.value as usize];
         let parent = self.detail_of(fiber);
         let first = self.details[parent].children;
         let race = match self.details[parent].race {
-            NIL if matches!(join, Join::Race | Join::Timed) => parent,
+            NIL if join == Join::Race => {
+                self.details[parent].raced_in = self.pass;
+                parent
+            }
             outer => outer,
         };
         let mut count = 0;
@@ -57,9 +63,6 @@ impl Scheduler {
             (detail.join, detail.joined_in) = (Some(join), self.pass);
             (detail.open_arms, detail.work) = (count, work);
             slot.state = State::Joining;
-            if join == Join::Timed && slot.clock != Clock::None {
-                self.sleep(fiber);
-            }
         }
         count > 0
     }
@@ -96,7 +99,7 @@ impl Scheduler {
     }
 
     /// Has a race that something other than its first arm has won wait to be settled.
-    pub(super) fn leave_open(&mut self, race: u32) {
+    fn leave_open(&mut self, race: u32) {
         if self.slots[race].state != State::Settling {
             self.leave(race);
             self.slots[race].state = State::Settling;
@@ -108,7 +111,7 @@ impl Scheduler {
     pub(super) fn may_be_beaten(&self, fiber: u32) -> bool {
         let race =
             self.details.get(self.slots[fiber].detail).and_then(|arm| self.details.get(arm.race));
-        !self.decisive && race.is_some_and(|race| race.joined_in != self.pass)
+        !self.decisive && race.is_some_and(|race| race.raced_in != self.pass)
     }
 
     /// Has a receiver inside a race go on among the unsettled.
@@ -138,6 +141,10 @@ impl Scheduler {
         }
     }
 
+    pub(super) fn stop_arms(&mut self, parent: u32) {
+        self.stop_arms_from(self.first_arm(parent), NIL);
+    }
+
     fn settle(&mut self, parent: u32, winner: u32) {
         if winner == NIL || self.details[winner].siblings.next != winner {
             self.stop_arms_from(self.first_arm(parent), winner);
@@ -159,16 +166,26 @@ impl Scheduler {
     /// Gives how many that is.
     pub(super) fn order_unsettled(&mut self) -> usize {
         let Some(&first) = self.unsettled.front() else { return 0 };
-        if self.unsettled.len() == 1 || !self.is_live(first) || !self.is_unsettled(first.fiber) {
+        let alarm = self.rung_alarm(first);
+        let fiber = alarm.map_or(first.fiber, |alarm| self.alarms[alarm].fiber);
+        let is_open = alarm.is_some() || (self.is_live(first) && self.is_unsettled(fiber));
+        if self.unsettled.len() == 1 || !is_open {
             return 1;
         }
-        let detail = self.slots[first.fiber].detail;
+        let detail = self.slots[fiber].detail;
         let top = if self.details[detail].race == NIL { detail } else { self.details[detail].race };
         let before = self.unsettled.len();
         let mut at = self.first_upwards(top);
         while at != NIL {
             if self.is_unsettled(self.details[at].fiber) {
                 self.unsettled.push_back(self.handle(self.details[at].fiber));
+            }
+            let mut index = self.details[at].alarm;
+            while let Some(alarm) = self.alarms.get(index) {
+                if alarm.has_rung {
+                    self.unsettled.push_back(alarm.handle(index));
+                }
+                index = alarm.outer;
             }
             at = self.next_upwards(top, at);
         }
@@ -182,14 +199,17 @@ impl Scheduler {
         matches!(self.slots[fiber].state, State::Settling | State::Deferred)
     }
 
-    /// Takes the first of the unsettled. A receiver is given, to be run. A race goes on the ready
-    /// stack, with its earliest finished arm as the winner.
-    pub(super) fn settle_next(&mut self) -> Option<u32> {
-        let handle = self.unsettled.pop_front().filter(|handle| self.is_live(*handle))?;
+    /// Takes the first of the unsettled. A race goes on the ready stack, with its earliest finished
+    /// arm as the winner. Anything else is given, for the pass to see to.
+    pub(super) fn settle_next(&mut self) -> Option<Late> {
+        let handle = self.unsettled.pop_front()?;
+        if !self.is_live(handle) {
+            return self.rung_alarm(handle).map(Late::Alarm);
+        }
         let slot = &mut self.slots[handle.fiber];
         if slot.state == State::Deferred {
             slot.state = State::Running;
-            return Some(handle.fiber);
+            return Some(Late::Receiver(handle.fiber));
         }
         if slot.state == State::Settling {
             let parent = slot.detail;

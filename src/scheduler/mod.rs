@@ -6,10 +6,12 @@
 //! [`Scheduler`] is the data, and its methods never run a behaviour's code. [`Pass`] runs that
 //! code, and borrows the scheduler only in between.
 
+mod alarms;
 mod config;
 mod control;
 mod current;
 mod drive;
+mod expiry;
 mod failure;
 mod frames;
 mod groups;
@@ -54,6 +56,7 @@ use crate::behaviour::{CoroutineId, Phase, Reason};
 use crate::pool::Pool;
 use crate::table::{List, Lists, NIL, Slab};
 use crate::time::{Clocks, Due, Ticket};
+use alarms::Alarm;
 use frames::Frame;
 use groups::Groups;
 use phases::PhaseQueues;
@@ -79,6 +82,7 @@ pub(crate) struct Scheduler {
 
     slots: Slab<Slot>,
     details: Slab<Detail>,
+    alarms: Slab<Alarm>,
     /// The first fiber of each owner's ring.
     owned: Vec<u32>,
     groups: Groups,
@@ -95,7 +99,7 @@ pub(crate) struct Scheduler {
     due: Due,
     /// Swapped with the inbox's buffer.
     spare_wakes: Vec<(Handle, Reason)>,
-    /// Races, and receivers in races, that wait for the woken to have run.
+    /// Races, alarms, and receivers in races, that wait for the woken to have run.
     unsettled: VecDeque<Handle>,
     /// Fibers that go on within the current step, the next one last.
     ready: Vec<Handle>,
@@ -133,7 +137,7 @@ pub(crate) struct Scheduler {
 
     /// Started coroutines that have not stopped.
     live: usize,
-    /// Fibers on a timer.
+    /// Fibers on a timer, and alarms that have not rung.
     timers: usize,
     resumes: u64,
     resumes_before: u64,
@@ -149,6 +153,7 @@ impl Scheduler {
             inbox: Arc::default(),
             slots: Slab::default(),
             details: Slab::default(),
+            alarms: Slab::default(),
             owned: Vec::new(),
             groups: Groups::default(),
             pool: Pool::default(),

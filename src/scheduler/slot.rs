@@ -41,7 +41,7 @@ pub(super) enum State {
     Unlaunched,
     /// On the ready stack.
     Ready,
-    /// Waits for its arms. One that also has a timeout is a `Timer` instead.
+    /// Waits for its arms.
     Joining,
     /// Like `Joining`, with a winner that an earlier arm may still beat. Among the unsettled.
     Settling,

@@ -21,12 +21,7 @@ impl Span {
     }
 
     pub fn of_step(pass: &Pass<'_>) -> Self {
-        let name = || {
-            let scheduler = pass.scheduler();
-            let slot = &scheduler.slots[pass.fiber()];
-            let is_child = scheduler.link(slot.top()).is_some();
-            if is_child { scheduler.frame_name(slot.site) } else { scheduler.name_of(pass.fiber()) }
-        };
+        let name = || pass.scheduler().top_name(pass.fiber());
         Self::enter(|| tracing::debug_span!("behaviour", name = name()))
     }
 }

@@ -1,6 +1,7 @@
 //! The order of a pass.
 
 use super::failure::without_unwinding;
+use super::join::Late;
 use super::phases::Queue;
 use super::slot::{Flags, State};
 use super::{NO_PHASE, Pass, Scheduler, Scope};
@@ -242,9 +243,18 @@ impl Pass<'_> {
             batch -= 1;
             // Whatever could beat this one has had its turn.
             scheduler.decisive = true;
-            let receiver = scheduler.settle_next();
+            let late = scheduler.settle_next();
             left = scheduler.unsettled.len();
             drop(scheduler);
+            let receiver = match late {
+                Some(Late::Receiver(fiber)) => Some(fiber),
+                Some(Late::Alarm(alarm)) => {
+                    // SAFETY: `settle_next` gives only an alarm that is set, and `run_each` has tidied.
+                    unsafe { self.expire(alarm) };
+                    None
+                }
+                None => None,
+            };
             if let Some(fiber) = receiver.or_else(|| Some(self.take_ready(0)?.0)) {
                 // SAFETY: between steps nothing runs or is borrowed, and both sources give only live ones.
                 unsafe { self.drive_apart(fiber) };

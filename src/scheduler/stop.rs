@@ -38,8 +38,12 @@ impl Scheduler {
         }
         slot.flags.set(Flags::STOPPED, true);
         self.live -= usize::from(!slot.flags.has(Flags::ARM));
-        if slot.detail != NIL {
+        let detail = slot.detail;
+        if detail != NIL {
             self.leave_groups(fiber, |_| true);
+            while self.details[detail].alarm != NIL {
+                self.clear_alarm(detail);
+            }
         }
         self.leave(fiber);
         self.disown(fiber);

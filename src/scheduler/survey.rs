@@ -4,6 +4,7 @@ use std::fmt;
 use std::panic::Location;
 
 use super::Scheduler;
+use super::alarms::Alarm;
 use super::frames::Frame;
 use super::groups::Key;
 use super::slot::{Flags, Slot, State};
@@ -79,6 +80,15 @@ impl fmt::Display for Waiting {
     }
 }
 
+fn time_left(left: f64, clock: Clock) -> Waiting {
+    let left = left.max(0.0);
+    match clock {
+        Clock::Frames | Clock::Steps => Waiting::Frames((left / FRAME) as u32),
+        Clock::Real => Waiting::RealSeconds(left),
+        _ => Waiting::Seconds(left),
+    }
+}
+
 /// One behaviour: a frame, with what its fiber knows.
 pub(crate) struct Sighting {
     pub id: CoroutineId,
@@ -135,23 +145,66 @@ fn maker_of_repeat(type_name: &'static str) -> Option<&'static str> {
     Some(short_name(arguments[start + 1..].trim_start()))
 }
 
+/// What a behaviour of this type is called.
+fn behaviour_name(type_name: &'static str) -> &'static str {
+    match short_name(type_name) {
+        name if !type_name.starts_with("segue::") => name,
+        "YieldInstruction" => "wait",
+        "Boxed" => "boxed",
+        "Timeout" => "timeout",
+        "Job" => "job",
+        "next" => "Signal::next",
+        "wait" => "Latch::wait",
+        "recv" => "Channel::recv",
+        name => name,
+    }
+}
+
+/// A behaviour on a fiber's stack. A frame with an alarm holds two: the `timeout` and its own.
+struct Level<'a> {
+    frame: Frame,
+    name: &'static str,
+    alarm: Option<&'a Alarm>,
+}
+
 impl Scheduler {
     /// The fiber's frames, from the top down.
     fn frames(&self, slot: &Slot) -> impl Iterator<Item = Frame> {
         std::iter::successors(slot.block.map(|_| slot.top()), |&frame| self.link(frame)?.below())
     }
 
-    pub(super) fn frame_name(&self, site: u32) -> &'static str {
-        let type_name = (self.sites[site].frame_type.name)();
-        match short_name(type_name) {
-            name if !type_name.starts_with("segue::") => name,
-            "YieldInstruction" => "wait",
-            "Boxed" => "boxed",
-            "Job" => "job",
-            "next" => "Signal::next",
-            "wait" => "Latch::wait",
-            "recv" => "Channel::recv",
-            name => name,
+    /// The fiber's behaviours, from the top down.
+    fn levels(&self, slot: &Slot) -> Vec<Level<'_>> {
+        let mut alarms = self.alarms_of(slot.detail).peekable();
+        let mut levels: Vec<Level<'_>> = Vec::new();
+        let waits = |frame: &Frame| self.link(*frame).is_some_and(|link| link.is_wait);
+        for frame in self.frames(slot).filter(|frame| !waits(frame)) {
+            let alarm = alarms.next_if(|alarm| alarm.is_on(frame.block));
+            let inner = alarm.and_then(|alarm| alarm.frame);
+            let name = inner
+                .map_or(self.frame_name(frame.site), |(_, inner)| behaviour_name((inner.name)()));
+            // A `timeout` that awaits a copy of itself is listed once.
+            let copy = levels.pop_if(|above| name == "timeout" && above.alarm.is_some());
+            levels.push(Level { frame, name, alarm: copy.and_then(|copy| copy.alarm) });
+            levels.extend(alarm.map(|_| Level { frame, name: "timeout", alarm }));
+        }
+        levels
+    }
+
+    fn frame_name(&self, site: u32) -> &'static str {
+        behaviour_name((self.sites[site].frame_type.name)())
+    }
+
+    /// The name of the behaviour that a fiber's top frame runs.
+    #[cfg(feature = "tracing")]
+    pub(super) fn top_name(&self, fiber: u32) -> &'static str {
+        let slot = &self.slots[fiber];
+        let alarm =
+            self.alarms_of(slot.detail).next().filter(|alarm| alarm.is_on(slot.top().block));
+        match alarm.and_then(|alarm| alarm.frame) {
+            Some((_, inner)) => behaviour_name((inner.name)()),
+            None if self.link(slot.top()).is_some() => self.frame_name(slot.site),
+            None => self.name_of(fiber),
         }
     }
 
@@ -171,34 +224,31 @@ impl Scheduler {
 
     /// Every live behaviour, each before its children.
     pub fn survey(&self, mut see: impl FnMut(Sighting)) {
-        // A fiber, its depth, its frames that are still to be seen, and whether that is all of them.
-        let mut stack: Vec<(u32, usize, Vec<Frame>, bool)> = Vec::new();
-        let open = |fiber: u32, depth| {
-            let slot = &self.slots[fiber];
-            let waits = |frame: &Frame| self.link(*frame).is_some_and(|link| link.is_wait);
-            (fiber, depth, self.frames(slot).filter(|frame| !waits(frame)).collect(), true)
-        };
+        // A fiber, its depth, its levels that are still to be seen, and whether that is all of them.
+        let mut stack: Vec<(u32, usize, Vec<Level<'_>>, bool)> = Vec::new();
+        let open = |fiber: u32, depth| (fiber, depth, self.levels(&self.slots[fiber]), true);
         for root in 0..self.slots.end() {
             if self.slots.get(root).is_some_and(|slot| self.is_top_level(slot)) {
                 stack.push(open(root, 0));
             }
-            while let Some((fiber, depth, mut frames, is_first)) = stack.pop() {
-                let Some(frame) = frames.pop() else { continue };
-                let is_top = frames.is_empty();
-                see(self.sight(fiber, frame, depth, is_first, is_top));
+            while let Some((fiber, depth, mut levels, is_first)) = stack.pop() {
+                let Some(level) = levels.pop() else { continue };
+                let is_top = levels.is_empty();
+                see(self.sight(fiber, &level, depth, is_first, is_top));
+                let is_starter = |starter| starter == level.frame.block && level.alarm.is_none();
                 let start = stack.len();
                 let mut child = self
                     .details
                     .get(self.slots[fiber].detail)
                     .map_or(NIL, |detail| detail.children);
                 while let Some(detail) = self.details.get(child) {
-                    let is_here = detail.starter.map_or(is_top, |starter| starter == frame.block);
+                    let is_here = detail.starter.map_or(is_top, is_starter);
                     if is_here && !self.flags_of(child).has(Flags::STOPPED) {
                         stack.push(open(detail.fiber, depth + 1));
                     }
                     child = self.next_sibling(child);
                 }
-                stack.push((fiber, depth + 1, frames, false));
+                stack.push((fiber, depth + 1, levels, false));
                 stack[start..].reverse();
             }
         }
@@ -207,7 +257,7 @@ impl Scheduler {
     fn sight(
         &self,
         fiber: u32,
-        frame: Frame,
+        &Level { frame, name, alarm }: &Level<'_>,
         depth: usize,
         is_first: bool,
         is_top: bool,
@@ -225,11 +275,15 @@ impl Scheduler {
             keys().find_map(|key| if let Key::Despawned(owner) = key { Some(owner) } else { None });
         let ended =
             keys().find_map(|key| if let Key::Ended(fiber) = key { Some(fiber) } else { None });
-        let waiting = if is_top { self.waiting(fiber, ended) } else { Waiting::Children };
+        let waiting = match alarm.filter(|alarm| !alarm.has_rung) {
+            Some(alarm) => time_left(self.until_alarm(alarm), slot.game_clock()),
+            None if is_top => self.waiting(fiber, ended),
+            None => Waiting::Children,
+        };
         Sighting {
             id: self.id_of(fiber),
             depth,
-            name: if is_first { self.name_of(fiber) } else { self.frame_name(frame.site) },
+            name: if is_first { self.name_of(fiber) } else { name },
             owner: slot.owner,
             tags,
             location: self.sites[frame.site].location,
@@ -251,14 +305,7 @@ impl Scheduler {
                 let is_wait = self.link(slot.top()).is_some_and(|link| link.is_wait);
                 if is_wait { Waiting::Condition } else { Waiting::NextFrame }
             }
-            State::Timer => {
-                let left = self.until_mark(fiber).max(0.0);
-                match slot.clock {
-                    Clock::Frames | Clock::Steps => Waiting::Frames((left / FRAME) as u32),
-                    Clock::Real => Waiting::RealSeconds(left),
-                    _ => Waiting::Seconds(left),
-                }
-            }
+            State::Timer => time_left(self.until_mark(fiber), slot.clock),
             State::Awaiting | State::HeldPhase | State::Listening => {
                 Waiting::Phase(self.phases[slot.mark as usize].phase)
             }

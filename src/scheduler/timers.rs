@@ -5,25 +5,69 @@ use super::slot::{Flags, Slot, State};
 use crate::table::NIL;
 use crate::time::{Clock, Ticket, Wheel};
 
+/// When a wait is over.
+#[derive(Clone, Copy)]
+pub(super) enum Mark {
+    At(f64),
+    /// After this much more, on a clock that stands still for now.
+    Frozen(f64),
+}
+
+impl Mark {
+    /// `left` from `now`, for one whose time runs at `rate`.
+    #[inline(always)]
+    pub fn ahead(now: f64, left: f64, rate: f64) -> Self {
+        if rate == 1.0 && now + left > now {
+            return Self::At(now + left);
+        }
+        std::hint::cold_path();
+        if rate == 0.0 {
+            return Self::Frozen(left);
+        }
+        let deadline = now + left / rate;
+        Self::At(if deadline == now && left > 0.0 { now.next_up() } else { deadline })
+    }
+
+    /// The inverse of `ahead`. It is negative once the mark has passed.
+    #[inline]
+    pub fn left(self, now: f64, rate: f64) -> f64 {
+        match self {
+            Self::At(deadline) => (deadline - now) * rate,
+            Self::Frozen(left) => left,
+        }
+    }
+
+    /// When it rings for a fiber with these flags, unless it cannot as things stand.
+    #[inline]
+    pub fn deadline(self, flags: Flags) -> Option<f64> {
+        match self {
+            Self::At(deadline) => Some(deadline),
+            // A wait that was over before the speed fell to zero is still over.
+            Self::Frozen(left) => (left <= 0.0 && !flags.has(Flags::PAUSED)).then_some(0.0),
+        }
+    }
+}
+
 impl Slot {
+    #[inline]
+    fn time_mark(&self) -> Mark {
+        if self.flags.has(Flags::FROZEN) { Mark::Frozen(self.mark) } else { Mark::At(self.mark) }
+    }
+
     /// When the fiber's timer rings, unless it cannot as things stand.
     #[inline]
     pub(super) fn deadline(&self) -> Option<f64> {
-        if !self.flags.has(Flags::FROZEN) {
-            return Some(self.mark);
-        }
-        // A wait that was over before the speed fell to zero is still over.
-        (self.mark <= 0.0 && !self.flags.has(Flags::PAUSED)).then_some(0.0)
+        self.time_mark().deadline(self.flags)
     }
 }
 
 impl Scheduler {
-    /// How fast the fiber's clock runs for it.
+    /// How fast `clock` runs for a fiber.
     #[inline(always)]
-    pub(super) fn rate(&self, slot: &Slot) -> f64 {
+    pub(super) fn rate_on(&self, slot: &Slot, clock: Clock) -> f64 {
         if slot.flags.has(Flags::PAUSED) {
             0.0
-        } else if slot.detail != NIL && slot.clock.heeds_speed() {
+        } else if slot.detail != NIL && clock.heeds_speed() {
             self.details[slot.detail].speed
         } else {
             1.0
@@ -34,39 +78,23 @@ impl Scheduler {
     #[inline]
     pub(super) fn until_mark(&self, fiber: u32) -> f64 {
         let slot = &self.slots[fiber];
-        if slot.flags.has(Flags::FROZEN) {
-            return slot.mark;
-        }
-        (slot.mark - self.clocks.now(slot.clock)) * self.rate(slot)
+        slot.time_mark().left(self.clocks.now(slot.clock), self.rate_on(slot, slot.clock))
     }
 
     /// Sets the fiber's mark `left` of its own time ahead. Speed and pause move it from then on.
     #[inline(always)]
     pub(super) fn set_mark(&mut self, fiber: u32, clock: Clock, left: f64) {
-        let now = self.clocks.now(clock);
+        let mark =
+            Mark::ahead(self.clocks.now(clock), left, self.rate_on(&self.slots[fiber], clock));
         let slot = &mut self.slots[fiber];
-        slot.clock = clock;
-        let is_plain = self.details.get(slot.detail).is_none_or(|detail| detail.speed == 1.0);
-        if is_plain && !slot.flags.has(Flags::PAUSED.or(Flags::FROZEN)) && now + left != now {
-            slot.mark = now + left;
-        } else {
-            self.set_mark_at_rate(fiber, now, left);
-        }
-    }
-
-    fn set_mark_at_rate(&mut self, fiber: u32, now: f64, left: f64) {
-        let rate = self.rate(&self.slots[fiber]);
-        let slot = &mut self.slots[fiber];
-        slot.flags.set(Flags::FROZEN, rate == 0.0);
-        slot.mark = if rate == 0.0 { left } else { now + left / rate };
-        if rate > 0.0 && slot.mark == now && left > 0.0 {
-            slot.mark = now.next_up();
-        }
+        let (Mark::At(value) | Mark::Frozen(value)) = mark;
+        slot.flags.set(Flags::FROZEN, matches!(mark, Mark::Frozen(_)));
+        (slot.clock, slot.mark) = (clock, value);
     }
 
     /// Moves the mark on by `gap` of the fiber's own time.
     pub(super) fn move_mark(&mut self, fiber: u32, gap: f64) {
-        let rate = self.rate(&self.slots[fiber]);
+        let rate = self.rate_on(&self.slots[fiber], self.slots[fiber].clock);
         self.slots[fiber].mark += if rate == 0.0 { gap } else { gap / rate };
     }
 
@@ -84,12 +112,18 @@ impl Scheduler {
         let slot = &mut self.slots[fiber];
         slot.flags.set(Flags::PARITY, self.parity);
         let Some(deadline) = slot.deadline() else { return };
-        let (role, now) = (slot.clock.role(), self.clocks.now(slot.clock));
-        let ticket = Ticket { deadline: deadline.into(), token: slot.token, fiber };
-        if deadline <= now && slot.home == self.phase && self.ringing & (1 << role) != 0 {
+        let Slot { token, home, clock, .. } = *slot;
+        self.file(Ticket { deadline: deadline.into(), token, fiber }, home, clock);
+    }
+
+    /// Puts a ticket in the wheel of a home and a clock, or among the due if those are being run.
+    #[inline(always)]
+    pub(super) fn file(&mut self, ticket: Ticket, home: u8, clock: Clock) {
+        let (role, now, deadline) = (clock.role(), self.clocks.now(clock), ticket.deadline.0);
+        if deadline <= now && home == self.phase && self.ringing & (1 << role) != 0 {
             self.due.push(Ticket { deadline: (deadline - now).into(), ..ticket });
         } else {
-            let home = &mut self.phases[usize::from(slot.home)];
+            let home = &mut self.phases[usize::from(home)];
             home.is_used = true;
             home.wheels[role]
                 .get_or_insert_with(|| Wheel::new(now))
@@ -122,17 +156,17 @@ impl Scheduler {
     #[inline(always)]
     pub(super) fn next_due(&mut self) -> Option<u32> {
         while let Some(ticket) = self.due.pop() {
-            let Some(slot) = self.slots.get_mut(ticket.fiber) else { continue };
+            let Some(slot) = self.slots.get_mut(ticket.fiber) else {
+                self.ring_alarm(ticket);
+                continue;
+            };
             let late = |deadline| deadline - self.clocks.now(slot.clock);
             if slot.holds(ticket, State::Timer)
                 && slot.deadline().map(late) == Some(ticket.deadline.0)
             {
                 slot.state = State::Running;
                 self.timers -= 1;
-                if self.details.get(slot.detail).is_none_or(|detail| detail.join.is_none()) {
-                    return Some(ticket.fiber);
-                }
-                self.leave_open(ticket.fiber);
+                return Some(ticket.fiber);
             }
         }
         self.ringing = 0;
@@ -167,6 +201,7 @@ impl Scheduler {
                 wheel.reset(&mut self.tickets, self.clocks.now(clock));
             }
         }
+        self.wind_back_alarms(clock, shift);
         for fiber in 0..self.slots.end() {
             if self.slots.get(fiber).is_some_and(|slot| slot.clock == clock) {
                 let slot = &mut self.slots[fiber];

@@ -1,4 +1,4 @@
-//! The part of a fiber that only some need: family, tags, a name, a speed.
+//! The part of a fiber that only some need: family, tags, a name, a speed, a timeout.
 
 use super::control::Tuning;
 use super::slot::Flags;
@@ -16,8 +16,12 @@ pub(super) struct Detail {
     pub children: u32,
     pub siblings: Links,
     pub memberships: u32,
-    /// The outermost race that this is inside.
+    /// The fiber that runs the outermost race or timeout that this is inside.
     pub race: u32,
+    /// In that fiber: the pass in which it began.
+    pub raced_in: u32,
+    /// Its innermost alarm.
+    pub alarm: u32,
     /// An arm's position.
     pub index: u32,
     /// While it waits for arms: how, since which pass, and how many have not finished.
@@ -46,6 +50,8 @@ impl Record for Detail {
             siblings: Links::NONE,
             memberships: NIL,
             race: NIL,
+            raced_in: 0,
+            alarm: NIL,
             index: 0,
             join: None,
             joined_in: 0,

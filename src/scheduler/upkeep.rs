@@ -1,6 +1,7 @@
 //! Keeping memory in bounds: purging stale tickets, reserving, shrinking and counting.
 
 use super::Scheduler;
+use super::alarms::keeps_ticket;
 use super::phases::Queue;
 use super::slot::{Flags, State};
 use crate::table::{NIL, vec_bytes};
@@ -32,7 +33,7 @@ impl Scheduler {
         self.cancelled = 0;
         self.parity = !self.parity;
         self.compact_run_lists();
-        let Self { slots, tickets, parity, .. } = self;
+        let Self { slots, alarms, tickets, parity, .. } = self;
         let holds = |ticket: &Ticket, state| {
             slots.get(ticket.fiber).is_some_and(|slot| slot.holds(*ticket, state))
         };
@@ -60,7 +61,7 @@ impl Scheduler {
                 if keep {
                     slots[ticket.fiber].flags.set(Flags::PARITY, *parity);
                 }
-                keep
+                keep || keeps_ticket(alarms, *ticket)
             });
         }
     }
@@ -74,6 +75,7 @@ impl Scheduler {
 
         self.slots.fit(fibers);
         self.details.fit(fibers);
+        self.alarms.fit(fibers);
         self.groups.fit(fibers);
         self.pool.fit(self.config.reserved_frame_bytes());
         self.sites.reserve(if_reserved(RESERVED_SITES));
@@ -129,6 +131,7 @@ impl Scheduler {
         let wheels = self.phases.iter().flat_map(|phase| phase.wheels.iter().flatten()).count();
         self.slots.bytes()
             + self.details.bytes()
+            + self.alarms.bytes()
             + self.groups.bytes()
             + self.sites.bytes()
             + self.run_lists.bytes()

@@ -10,6 +10,8 @@ pub(crate) use slab::{Record, Slab};
 
 /// The index of nothing.
 pub(crate) const NIL: u32 = u32::MAX;
+/// No row has this index or a higher one.
+pub(crate) const ROWS: u32 = 1 << 31;
 
 /// Asks the processor to load the cache line at `address`, which need not be valid.
 #[inline(always)]

@@ -1,6 +1,6 @@
 use std::ops::{Index, IndexMut};
 
-use super::{NIL, vec_bytes};
+use super::{NIL, ROWS, vec_bytes};
 
 /// A row of a [`Slab`].
 pub(crate) trait Record {
@@ -131,8 +131,8 @@ impl<T: Record> Slab<T> {
     fn grow(&mut self, more: usize) {
         let old = self.rows.len();
         assert!(
-            more < NIL as usize - old,
-            "the scheduler's tables are full: they hold about four billion rows"
+            more < ROWS as usize - old,
+            "the scheduler's tables are full: they hold about two billion rows"
         );
         self.rows.reserve_exact(more);
         self.rows.resize_with(old + more, || T::vacant(self.floor));

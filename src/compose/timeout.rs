@@ -1,0 +1,100 @@
+//! A race against the clock.
+
+use std::ops::{Coroutine, CoroutineState};
+use std::pin::Pin;
+
+use super::call::{descend, finished};
+use super::join::{add_arm, take_arm, winner};
+use crate::behaviour::{Behaviour, Ctx, Seconds, YieldInstruction, wait};
+use crate::scheduler::{Join, Pass};
+use crate::time::tolerance;
+
+/// Runs `behaviour` for at most `time`, and gives `None` if it had to be stopped.
+///
+/// It ends as `race(behaviour, wait::seconds(time))` would, so ending in the last frame still
+/// counts. It costs far less than that race.
+#[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
+#[inline]
+pub fn timeout<T: Send + 'static>(
+    time: impl Into<Seconds>,
+    behaviour: impl Behaviour<T>,
+) -> impl Behaviour<Option<T>> {
+    Timeout::Fresh { time: time.into().0, behaviour }
+}
+
+pin_project_lite::pin_project! {
+    #[project = Pinned]
+    #[project_replace = Taken]
+    enum Timeout<B> {
+        Fresh { time: f64, behaviour: B },
+        // It has a frame to itself, with an alarm on it.
+        Limited { #[pin] behaviour: B },
+        // It had none, as when it was started or wrapped, so it awaits a copy that has.
+        Delegated,
+        // Its time has no deadline, so a real wait is its second arm.
+        Racing,
+    }
+}
+
+type Outcome<T> = CoroutineState<YieldInstruction, Option<T>>;
+
+impl<B, T> Timeout<B>
+where
+    B: Coroutine<Ctx, Yield = YieldInstruction, Return = T> + Send + 'static,
+    T: Send + 'static,
+{
+    /// Every step of a timeout that is not `Limited`.
+    #[cold]
+    fn resume_apart(mut self: Pin<&mut Self>) -> Outcome<T> {
+        match self.as_mut().project_replace(Self::Delegated) {
+            Taken::Fresh { time, behaviour } if has_deadline(time) => {
+                Pass::current(|pass| pass.call_here(Self::Fresh { time, behaviour }));
+                CoroutineState::Yielded(descend())
+            }
+            Taken::Fresh { time, behaviour } => {
+                self.set(Self::Racing);
+                add_arm(0, behaviour);
+                add_arm(1, wait::seconds(time));
+                CoroutineState::Yielded(Join::Race.wait())
+            }
+            Taken::Racing if winner() == 0 => CoroutineState::Complete(Some(take_arm())),
+            Taken::Racing => {
+                take_arm::<()>();
+                CoroutineState::Complete(None)
+            }
+            _ => CoroutineState::Complete(finished(Pass::current(|pass| pass.take_result()))),
+        }
+    }
+}
+
+#[inline]
+fn has_deadline(time: f64) -> bool {
+    time > 0.0 && time < f64::INFINITY
+}
+
+impl<B, T> Coroutine<Ctx> for Timeout<B>
+where
+    B: Coroutine<Ctx, Yield = YieldInstruction, Return = T> + Send + 'static,
+    T: Send + 'static,
+{
+    type Yield = YieldInstruction;
+    type Return = Option<T>;
+
+    #[inline(always)]
+    fn resume(mut self: Pin<&mut Self>, cx: Ctx) -> Outcome<T> {
+        if let Self::Fresh { time, .. } = *self
+            && has_deadline(time)
+            && Pass::current(|pass| pass.limit::<Self, T, B>(time - tolerance(time)))
+            && let Taken::Fresh { behaviour, .. } = self.as_mut().project_replace(Self::Delegated)
+        {
+            self.set(Self::Limited { behaviour });
+        }
+        let Pinned::Limited { behaviour } = self.as_mut().project() else {
+            return self.resume_apart();
+        };
+        match behaviour.resume(cx) {
+            CoroutineState::Yielded(instruction) => CoroutineState::Yielded(instruction),
+            CoroutineState::Complete(result) => CoroutineState::Complete(Some(result)),
+        }
+    }
+}
