@@ -3,9 +3,9 @@
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
-use super::call::{descend, finished};
+use super::call::finished;
 use super::join::{add_arm, take_arm, winner};
-use crate::behaviour::{Behaviour, Ctx, Seconds, YieldInstruction, wait};
+use crate::behaviour::{Behaviour, Ctx, Seconds, Step, StepKind, YieldInstruction, wait};
 use crate::scheduler::{Join, Pass};
 use crate::time::tolerance;
 
@@ -19,24 +19,28 @@ pub fn timeout<T: Send + 'static>(
     time: impl Into<Seconds>,
     behaviour: impl Behaviour<T>,
 ) -> impl Behaviour<Option<T>> {
-    Timeout::Fresh { time: time.into().0, behaviour }
+    let time = time.into().0;
+    if time > 0.0 && time.is_finite() {
+        Timeout::Fresh { length: time - tolerance(time), behaviour }
+    } else {
+        Timeout::Untimed { time, behaviour }
+    }
 }
 
 pin_project_lite::pin_project! {
     #[project = Pinned]
     #[project_replace = Taken]
     enum Timeout<B> {
-        Fresh { time: f64, behaviour: B },
+        Fresh { length: f64, behaviour: B },
         // It has a frame to itself, with an alarm on it.
         Limited { #[pin] behaviour: B },
         // It had none, as when it was started or wrapped, so it awaits a copy that has.
         Delegated,
         // Its time has no deadline, so a real wait is its second arm.
+        Untimed { time: f64, behaviour: B },
         Racing,
     }
 }
-
-type Outcome<T> = CoroutineState<YieldInstruction, Option<T>>;
 
 impl<B, T> Timeout<B>
 where
@@ -45,17 +49,17 @@ where
 {
     /// Every step of a timeout that is not `Limited`.
     #[cold]
-    fn resume_apart(mut self: Pin<&mut Self>) -> Outcome<T> {
+    fn resume_apart(mut self: Pin<&mut Self>) -> CoroutineState<Step, Option<T>> {
         match self.as_mut().project_replace(Self::Delegated) {
-            Taken::Fresh { time, behaviour } if has_deadline(time) => {
-                Pass::current(|pass| pass.call_here(Self::Fresh { time, behaviour }));
-                CoroutineState::Yielded(descend())
+            Taken::Fresh { length, behaviour } => {
+                Pass::current(|pass| pass.call_here(Self::Fresh { length, behaviour }));
+                CoroutineState::Yielded(Step::bare(StepKind::Descend))
             }
-            Taken::Fresh { time, behaviour } => {
+            Taken::Untimed { time, behaviour } => {
                 self.set(Self::Racing);
                 add_arm(0, behaviour);
                 add_arm(1, wait::seconds(time));
-                CoroutineState::Yielded(Join::Race.wait())
+                CoroutineState::Yielded(Join::Race.step())
             }
             Taken::Racing if winner() == 0 => CoroutineState::Complete(Some(take_arm())),
             Taken::Racing => {
@@ -67,11 +71,6 @@ where
     }
 }
 
-#[inline]
-fn has_deadline(time: f64) -> bool {
-    time > 0.0 && time < f64::INFINITY
-}
-
 impl<B, T> Coroutine<Ctx> for Timeout<B>
 where
     B: Coroutine<Ctx, Yield = YieldInstruction, Return = T> + Send + 'static,
@@ -81,16 +80,18 @@ where
     type Return = Option<T>;
 
     #[inline(always)]
-    fn resume(mut self: Pin<&mut Self>, cx: Ctx) -> Outcome<T> {
-        if let Self::Fresh { time, .. } = *self
-            && has_deadline(time)
-            && Pass::current(|pass| pass.limit::<Self, T, B>(time - tolerance(time)))
+    fn resume(mut self: Pin<&mut Self>, cx: Ctx) -> CoroutineState<YieldInstruction, Option<T>> {
+        if let Self::Fresh { length, .. } = *self
+            && Pass::current(|pass| pass.limit::<Self, T, B>(length))
             && let Taken::Fresh { behaviour, .. } = self.as_mut().project_replace(Self::Delegated)
         {
             self.set(Self::Limited { behaviour });
         }
         let Pinned::Limited { behaviour } = self.as_mut().project() else {
-            return self.resume_apart();
+            return match self.resume_apart() {
+                CoroutineState::Yielded(step) => CoroutineState::Yielded(step.instruction()),
+                CoroutineState::Complete(result) => CoroutineState::Complete(result),
+            };
         };
         match behaviour.resume(cx) {
             CoroutineState::Yielded(instruction) => CoroutineState::Yielded(instruction),

@@ -2,12 +2,16 @@
 //! caller's fiber, and an *alarm* stands for the wait.
 //!
 //! Most alarms never ring. So a ticket stays filed when its alarm is cleared or put off, and serves
-//! the next alarm in that row if it comes no later. When it falls due, it is filed again.
+//! the next alarm in that row if it comes no later. When it falls due, it is filed again. A fiber
+//! keeps the row of its outermost alarm until it ends.
 
-use super::frames::Cancel;
+use std::any::TypeId;
+
+use super::frames::{Cancel, Child};
 use super::slot::{Flags, Handle};
 use super::timers::Mark;
-use super::{Pass, Scheduler};
+use super::tree::Detail;
+use super::{NO_PHASE, Pass, Scheduler};
 use crate::behaviour::Behaviour;
 use crate::pool::Block;
 use crate::table::{NIL, ROWS, Record, Slab};
@@ -16,43 +20,51 @@ use crate::time::{Clock, Ticket};
 /// Added to an alarm's index, where that stands in for a fiber's.
 const ALARM: u32 = ROWS;
 
+/// The deadline and token of no ticket.
+const UNFILED: (f64, u32) = (f64::INFINITY, 0);
+
 /// What the scheduler needs to know about one type of `timeout`.
 pub(super) struct Limited {
+    /// The type of its frame.
+    id: TypeId,
     /// The type name of the behaviour inside.
     pub name: fn() -> &'static str,
     pub cancel: Cancel,
 }
 
-/// The ticket that is filed for a row.
-#[derive(Clone, Copy)]
-struct Filed {
-    deadline: f64,
-    token: u32,
-    wheel: (u8, Clock),
-}
-
-impl Filed {
-    const NONE: Self = Self { deadline: f64::INFINITY, token: 0, wheel: (0, Clock::None) };
-}
-
 pub(super) struct Alarm {
-    /// The frame that it limits, and its type. `None` in a vacant row.
+    /// The frame that it limits, and its type. `None` unless it is set.
     pub frame: Option<(Block, &'static Limited)>,
     pub fiber: u32,
     /// The fiber's alarm on a frame further down.
     pub outer: u32,
-    /// Its place among timers with the same deadline.
-    token: u32,
+    /// The pass in which the fiber's outermost alarm was set.
+    pub raced_in: u32,
     /// It is among the unsettled.
     pub has_rung: bool,
+    /// Its place among timers with the same deadline.
+    token: u32,
     mark: Mark,
-    filed: Filed,
+    /// The deadline and token of the row's ticket, in the wheel of `home` and `clock`.
+    filed: (f64, u32),
+    home: u8,
+    clock: Clock,
 }
 
 impl Record for Alarm {
     fn vacant(_: u32) -> Self {
-        let (mark, filed) = (Mark::At(0.0), Filed::NONE);
-        Self { frame: None, fiber: NIL, outer: NIL, token: 0, has_rung: false, mark, filed }
+        Self {
+            frame: None,
+            fiber: NIL,
+            outer: NIL,
+            raced_in: 0,
+            has_rung: false,
+            token: 0,
+            mark: Mark::At(0.0),
+            filed: UNFILED,
+            home: NO_PHASE,
+            clock: Clock::None,
+        }
     }
 
     #[inline]
@@ -68,120 +80,139 @@ impl Alarm {
     }
 
     /// How the unsettled know alarm number `index`.
+    #[inline]
     pub fn handle(&self, index: u32) -> Handle {
         Handle { fiber: ALARM + index, generation: self.token }
     }
 
+    #[inline]
     fn is_ticking(&self) -> bool {
         self.frame.is_some() && !self.has_rung
     }
 }
 
-impl Scheduler {
-    /// Limits the top frame of a fiber to `length` of its game time, unless that has a limit already.
-    #[inline(always)]
-    fn set_alarm(&mut self, fiber: u32, frame: (Block, &'static Limited), length: f64) -> bool {
-        let index = self.detail_of(fiber);
-        let (slot, detail) = (&self.slots[fiber], &mut self.details[index]);
-        if detail.alarm != NIL && self.alarms[detail.alarm].is_on(frame.0) {
-            return false;
-        }
-        if detail.race == NIL {
-            (detail.race, detail.raced_in) = (index, self.pass);
-        }
-        let wheel = (slot.home, slot.game_clock());
-        let rate = if slot.flags.has(Flags::REAL) { 1.0 } else { detail.speed };
-        let mark = Mark::ahead(self.clocks.now(wheel.1), length, rate);
-        self.token = self.token.wrapping_add(1);
-        self.timers += 1;
+#[derive(Default)]
+pub(super) struct Alarms {
+    pub rows: Slab<Alarm>,
+    /// How many are set.
+    pub set: usize,
+}
 
-        let (index, alarm) = self.alarms.claim();
-        let outer = std::mem::replace(&mut detail.alarm, index);
-        let (frame, token, filed) = (Some(frame), self.token, alarm.filed);
-        *alarm = Alarm { frame, fiber, outer, token, has_rung: false, mark, filed };
-        if !(filed.wheel == wheel && matches!(mark, Mark::At(at) if filed.deadline <= at)) {
-            self.file_alarm(index);
+impl Alarms {
+    /// Clears the alarm on a top frame that is about to leave its fiber, if it has one.
+    #[inline(always)]
+    pub fn clear_on(&mut self, detail: &mut Detail, top: Block) {
+        let index = detail.alarm;
+        if let Some(alarm) = self.rows.get_mut(index).filter(|alarm| alarm.is_on(top)) {
+            (alarm.frame, detail.alarm) = (None, alarm.outer);
+            self.set -= 1;
+            if alarm.outer != NIL {
+                self.rows.release(index);
+            }
         }
-        true
+    }
+
+    /// Gives back the rows of a fiber that has stopped.
+    #[inline]
+    pub fn release(&mut self, detail: &mut Detail) {
+        if detail.first_alarm != NIL {
+            while let Some(&Alarm { frame: Some((top, _)), .. }) = self.rows.get(detail.alarm) {
+                self.clear_on(detail, top);
+            }
+            self.rows.release(std::mem::replace(&mut detail.first_alarm, NIL));
+        }
+    }
+
+    /// `innermost`, and those further down its fiber.
+    pub fn from(&self, innermost: u32) -> impl Iterator<Item = (u32, &Alarm)> {
+        let row = |index| Some((index, self.rows.get(index)?));
+        std::iter::successors(row(innermost), move |(_, alarm)| row(alarm.outer))
+    }
+
+    /// The alarm that an entry of the unsettled stands for, if it does and that is still set.
+    #[inline(always)]
+    pub fn rung(&self, handle: Handle) -> Option<(u32, &Alarm)> {
+        let index = handle.fiber.wrapping_sub(ALARM);
+        let alarm = self.rows.get(index)?;
+        (alarm.frame.is_some() && alarm.token == handle.generation).then_some((index, alarm))
+    }
+
+    /// Whether a purge must keep `ticket` for an alarm. If not, its row forgets it.
+    #[inline]
+    pub fn keep(&mut self, ticket: Ticket) -> bool {
+        let row = self.rows.get_mut(ticket.fiber.wrapping_sub(ALARM));
+        let Some(alarm) = row.filter(|alarm| alarm.filed == (ticket.deadline.0, ticket.token))
+        else {
+            return false;
+        };
+        if !alarm.is_ticking() {
+            alarm.filed = UNFILED;
+        }
+        alarm.is_ticking()
+    }
+}
+
+impl Scheduler {
+    /// Gives a fiber that has a `detail` a row for an alarm inside those that it has.
+    fn claim_alarm(&mut self, fiber: u32, detail: u32) -> u32 {
+        let (slot, detail) = (&self.slots[fiber], &mut self.details[detail]);
+        if detail.alarm == NIL && detail.first_alarm != NIL {
+            return detail.first_alarm;
+        }
+        let (index, alarm) = self.alarms.rows.claim();
+        (alarm.fiber, alarm.outer) = (fiber, detail.alarm);
+        if (alarm.home, alarm.clock) != (slot.home, slot.game_clock()) {
+            self.cancelled += usize::from(alarm.filed != UNFILED);
+            (alarm.home, alarm.clock, alarm.filed) = (slot.home, slot.game_clock(), UNFILED);
+        }
+        if detail.alarm == NIL {
+            detail.first_alarm = index;
+        }
+        index
     }
 
     /// Sees to it that a ticket wakes a ticking alarm in time.
-    #[inline(never)]
     fn file_alarm(&mut self, index: u32) {
-        let alarm = &mut self.alarms[index];
-        let slot = &self.slots[alarm.fiber];
-        let (home, clock) = (slot.home, slot.game_clock());
-        let Some(deadline) = alarm.mark.deadline(slot.flags) else { return };
-        if alarm.filed.wheel != (home, clock) || alarm.filed.deadline > deadline {
-            let token = alarm.token;
-            self.cancelled += usize::from(alarm.filed.wheel != Filed::NONE.wheel);
-            alarm.filed = Filed { deadline, token, wheel: (home, clock) };
-            self.file(
-                Ticket { deadline: deadline.into(), token, fiber: ALARM + index },
-                home,
-                clock,
-            );
+        let alarm = &self.alarms.rows[index];
+        let deadline = alarm.mark.deadline(self.slots[alarm.fiber].flags);
+        if let Some(deadline) = deadline.filter(|deadline| *deadline < alarm.filed.0) {
+            let (ticket, home, clock) = self.alarm_ticket(index, deadline);
+            self.file(ticket, home, clock);
         }
     }
 
+    /// Makes a ticket that replaces the row's, and says which wheel it is for.
+    #[inline(always)]
+    fn alarm_ticket(&mut self, index: u32, deadline: f64) -> (Ticket, u8, Clock) {
+        let alarm = &mut self.alarms.rows[index];
+        self.cancelled += usize::from(alarm.filed.0 < UNFILED.0);
+        alarm.filed = (deadline, alarm.token);
+        let ticket = Ticket { deadline: deadline.into(), token: alarm.token, fiber: ALARM + index };
+        (ticket, alarm.home, alarm.clock)
+    }
+
     /// Handles a due ticket that is not a fiber's. Its deadline counts from now.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn ring_alarm(&mut self, ticket: Ticket) {
         let index = ticket.fiber.wrapping_sub(ALARM);
-        let Some(alarm) = self.alarms.get_mut(index) else { return };
-        let Filed { deadline, token, wheel } = alarm.filed;
-        if token != ticket.token || deadline - self.clocks.now(wheel.1) != ticket.deadline.0 {
+        let Some(alarm) = self.alarms.rows.get_mut(index) else { return };
+        let (deadline, token) = alarm.filed;
+        if token != ticket.token || deadline - self.clocks.now(alarm.clock) != ticket.deadline.0 {
             return;
         }
-        alarm.filed = Filed::NONE;
+        alarm.filed = UNFILED;
         if !alarm.is_ticking() {
             return;
         }
-        let flags = self.slots[alarm.fiber].flags;
-        if alarm.token == token && alarm.mark.deadline(flags) == Some(deadline) {
+        let flags = || self.slots[alarm.fiber].flags;
+        let rings_at =
+            if let Mark::At(at) = alarm.mark { Some(at) } else { alarm.mark.deadline(flags()) };
+        if alarm.token == token && rings_at == Some(deadline) {
             alarm.has_rung = true;
-            self.timers -= 1;
             self.unsettled.push_back(alarm.handle(index));
         } else {
             self.file_alarm(index);
         }
-    }
-
-    /// The alarm that an entry of the unsettled stands for, if it does and that is still set.
-    #[inline]
-    pub(super) fn rung_alarm(&self, handle: Handle) -> Option<u32> {
-        let index = handle.fiber.wrapping_sub(ALARM);
-        let alarm = self.alarms.get(index)?;
-        (alarm.frame.is_some() && alarm.has_rung && alarm.token == handle.generation)
-            .then_some(index)
-    }
-
-    /// Clears the innermost alarm of the fiber that has this detail.
-    #[inline(always)]
-    pub(super) fn clear_alarm(&mut self, index: u32) {
-        let detail = &mut self.details[index];
-        self.alarms.release_with(detail.alarm, |alarm| {
-            (alarm.frame, detail.alarm) = (None, alarm.outer);
-            self.timers -= usize::from(!alarm.has_rung);
-            true
-        });
-        if detail.alarm == NIL && detail.race == index {
-            detail.race = NIL;
-        }
-    }
-
-    /// Clears the alarm on a top frame that is about to leave its fiber, if it has one.
-    #[inline(always)]
-    pub(super) fn clear_alarm_on(&mut self, detail: u32, top: Block) {
-        if self.alarms.get(self.details[detail].alarm).is_some_and(|alarm| alarm.is_on(top)) {
-            self.clear_alarm(detail);
-        }
-    }
-
-    /// The alarms of the fiber that has this detail, the innermost first.
-    pub(super) fn alarms_of(&self, detail: u32) -> impl Iterator<Item = &Alarm> {
-        let first = self.details.get(detail).and_then(|detail| self.alarms.get(detail.alarm));
-        std::iter::successors(first, |alarm| self.alarms.get(alarm.outer))
     }
 
     /// How fast a fiber's alarms run.
@@ -192,17 +223,16 @@ impl Scheduler {
 
     /// The fiber's own time until an alarm rings.
     pub(super) fn until_alarm(&self, alarm: &Alarm) -> f64 {
-        let now = self.clocks.now(self.slots[alarm.fiber].game_clock());
-        alarm.mark.left(now, self.alarm_rate(alarm.fiber))
+        alarm.mark.left(self.clocks.now(alarm.clock), self.alarm_rate(alarm.fiber))
     }
 
     /// Moves the alarms of a fiber whose speed or pause has changed. They ran at `before`.
     pub(super) fn retune_alarms(&mut self, fiber: u32, before: f64) {
-        let slot = &self.slots[fiber];
-        let (now, rate) = (self.clocks.now(slot.game_clock()), self.alarm_rate(fiber));
-        let mut index = self.details.get(slot.detail).map_or(NIL, |detail| detail.alarm);
-        while let Some(alarm) = self.alarms.get_mut(index) {
-            let outer = alarm.outer;
+        let rate = self.alarm_rate(fiber);
+        let mut index =
+            self.details.get(self.slots[fiber].detail).map_or(NIL, |detail| detail.alarm);
+        while let Some(alarm) = self.alarms.rows.get_mut(index) {
+            let (outer, now) = (alarm.outer, self.clocks.now(alarm.clock));
             if rate != before {
                 alarm.mark = Mark::ahead(now, alarm.mark.left(now, before), rate);
             }
@@ -215,29 +245,19 @@ impl Scheduler {
 
     /// Follows a clock that was wound back, and whose wheels have been emptied.
     pub(super) fn wind_back_alarms(&mut self, clock: Clock, shift: f64) {
-        for index in 0..self.alarms.end() {
-            let alarm = &mut self.alarms[index];
-            if alarm.filed.wheel.1 == clock {
-                alarm.filed = Filed::NONE;
-            }
-            if alarm.is_ticking() && self.slots[alarm.fiber].game_clock() == clock {
+        for index in 0..self.alarms.rows.end() {
+            let alarm = &mut self.alarms.rows[index];
+            if alarm.clock == clock {
+                alarm.filed = UNFILED;
                 if let Mark::At(deadline) = &mut alarm.mark {
                     *deadline -= shift;
                 }
-                self.file_alarm(index);
+                if alarm.is_ticking() {
+                    self.file_alarm(index);
+                }
             }
         }
     }
-}
-
-/// Whether a purge must keep `ticket` for one of `alarms`. If not, its row forgets it.
-pub(super) fn keeps_ticket(alarms: &mut Slab<Alarm>, ticket: Ticket) -> bool {
-    let Some(alarm) = alarms.get_mut(ticket.fiber.wrapping_sub(ALARM)) else { return false };
-    let is_filed = (alarm.filed.deadline, alarm.filed.token) == (ticket.deadline.0, ticket.token);
-    if is_filed && !alarm.is_ticking() {
-        alarm.filed = Filed::NONE;
-    }
-    is_filed && alarm.is_ticking()
 }
 
 impl Pass<'_> {
@@ -246,14 +266,71 @@ impl Pass<'_> {
     /// stopped nor paused, and says whether it did. `Inner` is the behaviour that the `B` runs.
     #[inline(always)]
     pub fn limit<B: Behaviour<Option<T>>, T: Send + 'static, Inner>(&self, length: f64) -> bool {
-        let limited =
-            const { &Limited { name: std::any::type_name::<Inner>, cancel: Cancel::of::<B, T>() } };
-        let (fiber, mut scheduler) = (self.fiber(), self.scheduler());
-        let Some(slot) = scheduler.slots.get(fiber) else { return false };
-        if slot.flags.has(Flags::STOPPED.or(Flags::PAUSED)) || scheduler.reaping {
+        let kind = const {
+            &Limited {
+                id: TypeId::of::<Child<B, Option<T>>>(),
+                name: std::any::type_name::<Inner>,
+                cancel: Cancel::of::<B, T>(),
+            }
+        };
+        self.set_alarm(kind, length)
+    }
+
+    /// Sets a fiber's only alarm in the row that it has, at normal speed, and passes on the rest.
+    #[inline(never)]
+    fn set_alarm(&self, kind: &'static Limited, length: f64) -> bool {
+        // SAFETY: the scheduler is not used after a call.
+        let scheduler = unsafe { self.briefly() };
+        let Some(slot) = scheduler.slots.get(self.fiber()) else { return false };
+        let Some(top) = slot.block else { return false };
+        // SAFETY: that is the site of a frame.
+        let id = unsafe { scheduler.sites.known(slot.site) }.id;
+        if slot.flags.has(Flags::STOPPED.or(Flags::PAUSED)) || scheduler.reaping || id != kind.id {
             return false;
         }
-        let Some(top) = scheduler.top_if_child::<B, Option<T>>(slot) else { return false };
-        scheduler.set_alarm(fiber, (top, limited), length)
+        if let Some(detail) = scheduler.details.get_mut(slot.detail)
+            && (detail.alarm, detail.speed.to_bits()) == (NIL, 1f64.to_bits())
+            && let Some(alarm) = scheduler.alarms.rows.get_mut(detail.first_alarm)
+            && let now = scheduler.clocks.now(alarm.clock)
+            && now + length > now
+        {
+            scheduler.token = scheduler.token.wrapping_add(1);
+            (alarm.frame, alarm.mark) = (Some((top, kind)), Mark::At(now + length));
+            (alarm.token, alarm.raced_in, alarm.has_rung) =
+                (scheduler.token, scheduler.pass, false);
+            detail.alarm = detail.first_alarm;
+            scheduler.alarms.set += 1;
+            return alarm.filed.0 <= now + length
+                || self.file_new_alarm(detail.alarm, now + length);
+        }
+        self.set_any_alarm(top, kind, length)
+    }
+
+    #[inline(never)]
+    fn file_new_alarm(&self, alarm: u32, deadline: f64) -> bool {
+        let mut scheduler = self.scheduler();
+        let (ticket, home, clock) = scheduler.alarm_ticket(alarm, deadline);
+        scheduler.file_ahead(ticket, home, clock);
+        true
+    }
+
+    #[inline(never)]
+    fn set_any_alarm(&self, top: Block, kind: &'static Limited, length: f64) -> bool {
+        let (fiber, scheduler) = (self.fiber(), &mut *self.scheduler());
+        let detail = scheduler.detail_of(fiber);
+        let raced_in = match scheduler.alarms.rows.get(scheduler.details[detail].alarm) {
+            Some(outer) if outer.is_on(top) => return false,
+            outer => outer.map_or(scheduler.pass, |outer| outer.raced_in),
+        };
+        let (index, rate) = (scheduler.claim_alarm(fiber, detail), scheduler.alarm_rate(fiber));
+        scheduler.token = scheduler.token.wrapping_add(1);
+        let alarm = &mut scheduler.alarms.rows[index];
+        alarm.frame = Some((top, kind));
+        alarm.mark = Mark::ahead(scheduler.clocks.now(alarm.clock), length, rate);
+        (alarm.token, alarm.raced_in, alarm.has_rung) = (scheduler.token, raced_in, false);
+        scheduler.details[detail].alarm = index;
+        scheduler.alarms.set += 1;
+        scheduler.file_alarm(index);
+        true
     }
 }

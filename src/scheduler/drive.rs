@@ -105,7 +105,7 @@ impl Scheduler {
             self.make_ready(fiber);
         } else {
             if detail != NIL {
-                self.clear_alarm_on(detail, top.block);
+                self.alarms.clear_on(&mut self.details[detail], top.block);
             }
             let Some(below) = link.below() else {
                 self.finish_arm(fiber);

@@ -275,12 +275,6 @@ impl Scheduler {
         unsafe { self.pool.free(frame.block, self.sites[frame.site].class) }
     }
 
-    /// The top frame of a fiber, if that is a `Child<B, T>`.
-    #[inline(always)]
-    pub(super) fn top_if_child<B: 'static, T: 'static>(&self, slot: &Slot) -> Option<Block> {
-        slot.block.filter(|_| self.sites[slot.site].id == TypeId::of::<Child<B, T>>())
-    }
-
     /// The link of a frame that the scheduler still owns, if that frame is a child.
     #[inline]
     pub(super) fn link(&self, frame: Frame) -> Option<Link> {

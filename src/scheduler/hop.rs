@@ -36,15 +36,16 @@ impl Scheduler {
         if link.is_wait || self.returned.is_some() {
             return None;
         }
-        let detail = slot.detail;
-        if detail != NIL && self.details[detail].children != NIL {
-            return None;
+        if slot.detail != NIL {
+            // SAFETY: a fiber keeps its detail for as long as it has its slot.
+            let detail = unsafe { self.details.claimed(slot.detail) };
+            if detail.children != NIL {
+                return None;
+            }
+            self.alarms.clear_on(detail, top);
         }
         self.returned = Some(Frame { block: top, site: slot.site });
         slot.set_top(below);
-        if detail != NIL {
-            self.clear_alarm_on(detail, top);
-        }
         Some(below)
     }
 

@@ -35,6 +35,7 @@ impl Inbox {
         self.has_wakes.store(false, Ordering::Release);
     }
 
+    #[inline]
     pub(super) fn forget_wakes(&self, fiber: u32) {
         if self.has_wakes() {
             self.wakes.lock().retain(|(woken, _)| woken.fiber != fiber);

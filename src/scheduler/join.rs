@@ -17,17 +17,16 @@ pub(crate) enum Join {
     First,
 }
 
-/// One of the unsettled that has a user's code to run.
-pub(super) enum Late {
-    Receiver(u32),
-    Alarm(u32),
-}
-
 impl Join {
     /// Runs the arms that the running fiber has made.
     #[inline]
     pub fn wait(self) -> YieldInstruction {
-        Step::new(StepKind::Join, f64::from(self as u8)).instruction()
+        self.step().instruction()
+    }
+
+    #[inline]
+    pub fn step(self) -> Step {
+        Step::new(StepKind::Join, f64::from(self as u8))
     }
 }
 
@@ -38,10 +37,7 @@ impl Scheduler {
         let parent = self.detail_of(fiber);
         let first = self.details[parent].children;
         let race = match self.details[parent].race {
-            NIL if join == Join::Race => {
-                self.details[parent].raced_in = self.pass;
-                parent
-            }
+            NIL if join == Join::Race || self.details[parent].alarm != NIL => parent,
             outer => outer,
         };
         let mut count = 0;
@@ -98,29 +94,6 @@ impl Scheduler {
         }
     }
 
-    /// Has a race that something other than its first arm has won wait to be settled.
-    fn leave_open(&mut self, race: u32) {
-        if self.slots[race].state != State::Settling {
-            self.leave(race);
-            self.slots[race].state = State::Settling;
-            self.unsettled.push_back(self.handle(race));
-        }
-    }
-
-    /// Whether an earlier arm could still win in this pass if this fiber's arm ended now.
-    pub(super) fn may_be_beaten(&self, fiber: u32) -> bool {
-        let race =
-            self.details.get(self.slots[fiber].detail).and_then(|arm| self.details.get(arm.race));
-        !self.decisive && race.is_some_and(|race| race.raced_in != self.pass)
-    }
-
-    /// Has a receiver inside a race go on among the unsettled.
-    pub(super) fn give_way(&mut self, fiber: u32) {
-        self.leave(fiber);
-        self.slots[fiber].state = State::Deferred;
-        self.unsettled.push_back(self.handle(fiber));
-    }
-
     /// The first arm among the children of `parent`.
     #[inline]
     fn first_arm(&self, parent: u32) -> u32 {
@@ -162,64 +135,13 @@ impl Scheduler {
         self.make_ready(parent);
     }
 
-    /// Puts the unsettled that share a race with the first one in front, earlier and inner arms first.
-    /// Gives how many that is.
-    pub(super) fn order_unsettled(&mut self) -> usize {
-        let Some(&first) = self.unsettled.front() else { return 0 };
-        let alarm = self.rung_alarm(first);
-        let fiber = alarm.map_or(first.fiber, |alarm| self.alarms[alarm].fiber);
-        let is_open = alarm.is_some() || (self.is_live(first) && self.is_unsettled(fiber));
-        if self.unsettled.len() == 1 || !is_open {
-            return 1;
+    /// Ends a race that was left open, with its earliest finished arm as the winner.
+    pub(super) fn settle_open(&mut self, parent: u32) {
+        let mut arm = self.first_arm(parent);
+        while arm != NIL && self.slots[self.details[arm].fiber].state != State::Finished {
+            arm = self.next_sibling(arm);
         }
-        let detail = self.slots[fiber].detail;
-        let top = if self.details[detail].race == NIL { detail } else { self.details[detail].race };
-        let before = self.unsettled.len();
-        let mut at = self.first_upwards(top);
-        while at != NIL {
-            if self.is_unsettled(self.details[at].fiber) {
-                self.unsettled.push_back(self.handle(self.details[at].fiber));
-            }
-            let mut index = self.details[at].alarm;
-            while let Some(alarm) = self.alarms.get(index) {
-                if alarm.has_rung {
-                    self.unsettled.push_back(alarm.handle(index));
-                }
-                index = alarm.outer;
-            }
-            at = self.next_upwards(top, at);
-        }
-        let found = self.unsettled.len() - before;
-        self.unsettled.pop_front();
-        self.unsettled.rotate_right(found);
-        found
-    }
-
-    fn is_unsettled(&self, fiber: u32) -> bool {
-        matches!(self.slots[fiber].state, State::Settling | State::Deferred)
-    }
-
-    /// Takes the first of the unsettled. A race goes on the ready stack, with its earliest finished
-    /// arm as the winner. Anything else is given, for the pass to see to.
-    pub(super) fn settle_next(&mut self) -> Option<Late> {
-        let handle = self.unsettled.pop_front()?;
-        if !self.is_live(handle) {
-            return self.rung_alarm(handle).map(Late::Alarm);
-        }
-        let slot = &mut self.slots[handle.fiber];
-        if slot.state == State::Deferred {
-            slot.state = State::Running;
-            return Some(Late::Receiver(handle.fiber));
-        }
-        if slot.state == State::Settling {
-            let parent = slot.detail;
-            let mut arm = self.first_arm(parent);
-            while arm != NIL && self.slots[self.details[arm].fiber].state != State::Finished {
-                arm = self.next_sibling(arm);
-            }
-            self.settle(parent, arm);
-        }
-        None
+        self.settle(parent, arm);
     }
 
     #[inline]

@@ -32,6 +32,7 @@ mod stop;
 mod survey;
 mod timers;
 mod tree;
+mod unsettled;
 mod upkeep;
 mod waits;
 mod walk;
@@ -56,7 +57,7 @@ use crate::behaviour::{CoroutineId, Phase, Reason};
 use crate::pool::Pool;
 use crate::table::{List, Lists, NIL, Slab};
 use crate::time::{Clocks, Due, Ticket};
-use alarms::Alarm;
+use alarms::Alarms;
 use frames::Frame;
 use groups::Groups;
 use phases::PhaseQueues;
@@ -82,7 +83,7 @@ pub(crate) struct Scheduler {
 
     slots: Slab<Slot>,
     details: Slab<Detail>,
-    alarms: Slab<Alarm>,
+    alarms: Alarms,
     /// The first fiber of each owner's ring.
     owned: Vec<u32>,
     groups: Groups,
@@ -137,7 +138,7 @@ pub(crate) struct Scheduler {
 
     /// Started coroutines that have not stopped.
     live: usize,
-    /// Fibers on a timer, and alarms that have not rung.
+    /// Fibers on a timer.
     timers: usize,
     resumes: u64,
     resumes_before: u64,
@@ -153,7 +154,7 @@ impl Scheduler {
             inbox: Arc::default(),
             slots: Slab::default(),
             details: Slab::default(),
-            alarms: Slab::default(),
+            alarms: Alarms::default(),
             owned: Vec::new(),
             groups: Groups::default(),
             pool: Pool::default(),

@@ -1,9 +1,9 @@
 //! The order of a pass.
 
 use super::failure::without_unwinding;
-use super::join::Late;
 use super::phases::Queue;
 use super::slot::{Flags, State};
+use super::tree::Detail;
 use super::{NO_PHASE, Pass, Scheduler, Scope};
 use crate::behaviour::{Phase, Reason};
 use crate::table::{NIL, prefetch};
@@ -120,9 +120,7 @@ impl Scheduler {
             let is_receiver = slot.is_for(Reason::Channel) || slot.is_for(Reason::HeldReceiver);
             if slot.flags.has(Flags::PAUSED) && !is_receiver {
                 self.hold(ticket.fiber, self.pass.wrapping_sub(1));
-            } else if is_receiver
-                && self.details.get(slot.detail).is_some_and(|arm| arm.race != NIL)
-            {
+            } else if is_receiver && self.details.get(slot.detail).is_some_and(Detail::is_racing) {
                 self.give_way(ticket.fiber);
             } else {
                 return Some(ticket.fiber);
@@ -173,6 +171,10 @@ impl Pass<'_> {
         self.run_frame_waiters();
         self.run_each(Scheduler::next_waiter);
         self.run_woken();
+        if !self.scheduler().unsettled.is_empty() {
+            self.run_unsettled();
+        }
+        self.scheduler().requeue(Queue::NextWoken, Queue::Woken);
     }
 
     /// Drives the fibers that `next` takes from their queues, and cleans up after each.
@@ -228,40 +230,8 @@ impl Pass<'_> {
     }
 
     #[inline]
-    fn run_woken(&self) {
-        let (mut batch, mut left) = (0, 0);
-        loop {
-            self.run_each(Scheduler::next_woken);
-            let mut scheduler = self.scheduler();
-            if scheduler.unsettled.is_empty() {
-                return scheduler.requeue(Queue::NextWoken, Queue::Woken);
-            }
-            // A newcomer may belong ahead of those that are in order already.
-            if batch == 0 || scheduler.unsettled.len() > left {
-                batch = scheduler.order_unsettled();
-            }
-            batch -= 1;
-            // Whatever could beat this one has had its turn.
-            scheduler.decisive = true;
-            let late = scheduler.settle_next();
-            left = scheduler.unsettled.len();
-            drop(scheduler);
-            let receiver = match late {
-                Some(Late::Receiver(fiber)) => Some(fiber),
-                Some(Late::Alarm(alarm)) => {
-                    // SAFETY: `settle_next` gives only an alarm that is set, and `run_each` has tidied.
-                    unsafe { self.expire(alarm) };
-                    None
-                }
-                None => None,
-            };
-            if let Some(fiber) = receiver.or_else(|| Some(self.take_ready(0)?.0)) {
-                // SAFETY: between steps nothing runs or is borrowed, and both sources give only live ones.
-                unsafe { self.drive_apart(fiber) };
-            }
-            self.scheduler().decisive = false;
-            self.tidy();
-        }
+    pub(super) fn run_woken(&self) {
+        self.run_each(Scheduler::next_woken);
     }
 
     /// Drops what was stopped before this pass. Inside a step it does nothing.

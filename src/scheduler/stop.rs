@@ -41,9 +41,7 @@ impl Scheduler {
         let detail = slot.detail;
         if detail != NIL {
             self.leave_groups(fiber, |_| true);
-            while self.details[detail].alarm != NIL {
-                self.clear_alarm(detail);
-            }
+            self.alarms.release(&mut self.details[detail]);
         }
         self.leave(fiber);
         self.disown(fiber);
@@ -191,19 +189,34 @@ impl Pass<'_> {
         scheduler.reaping = true;
         while let Some(fiber) = scheduler.next_doomed(&mut in_use) {
             self.set_runner(Runner::new(fiber, scheduler.slots[fiber].owner));
+            drop(scheduler);
             // SAFETY: `doom` vacated the fiber's entry. It is not running, since `next_doomed` passes
             // over the starters.
-            while let Some(corpse) = unsafe { scheduler.pop_frame(fiber) } {
-                drop(scheduler);
-                let emptied = corpse.drop_with(|drop| self.guarded(drop));
-                scheduler = self.scheduler();
-                scheduler.free_frame(emptied);
-            }
+            unsafe { self.drop_frames(fiber, None) };
+            scheduler = self.scheduler();
             scheduler.release_parent(fiber);
             scheduler.free_fiber(fiber);
         }
         scheduler.reaping = false;
         self.set_runner(Runner::NONE);
+    }
+
+    /// Drops the frames of a fiber from the top down, until `rest` is its top one.
+    ///
+    /// # Safety
+    ///
+    /// As for `pop_frame`, and `reaping` is set.
+    #[inline(always)]
+    pub(super) unsafe fn drop_frames(&self, fiber: u32, rest: Option<Block>) {
+        let mut scheduler = self.scheduler();
+        while scheduler.slots[fiber].block != rest {
+            // SAFETY: as the caller promises.
+            let Some(corpse) = (unsafe { scheduler.pop_frame(fiber) }) else { break };
+            drop(scheduler);
+            let emptied = corpse.drop_with(|drop| self.guarded(drop));
+            scheduler = self.scheduler();
+            scheduler.free_frame(emptied);
+        }
     }
 }
 

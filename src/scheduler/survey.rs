@@ -173,9 +173,15 @@ impl Scheduler {
         std::iter::successors(slot.block.map(|_| slot.top()), |&frame| self.link(frame)?.below())
     }
 
+    /// The fiber's alarms, from the top down.
+    fn alarms_of(&self, slot: &Slot) -> impl Iterator<Item = &Alarm> {
+        let innermost = self.details.get(slot.detail).map_or(NIL, |detail| detail.alarm);
+        self.alarms.from(innermost).map(|(_, alarm)| alarm)
+    }
+
     /// The fiber's behaviours, from the top down.
     fn levels(&self, slot: &Slot) -> Vec<Level<'_>> {
-        let mut alarms = self.alarms_of(slot.detail).peekable();
+        let mut alarms = self.alarms_of(slot).peekable();
         let mut levels: Vec<Level<'_>> = Vec::new();
         let waits = |frame: &Frame| self.link(*frame).is_some_and(|link| link.is_wait);
         for frame in self.frames(slot).filter(|frame| !waits(frame)) {
@@ -199,8 +205,7 @@ impl Scheduler {
     #[cfg(feature = "tracing")]
     pub(super) fn top_name(&self, fiber: u32) -> &'static str {
         let slot = &self.slots[fiber];
-        let alarm =
-            self.alarms_of(slot.detail).next().filter(|alarm| alarm.is_on(slot.top().block));
+        let alarm = self.alarms_of(slot).next().filter(|alarm| alarm.is_on(slot.top().block));
         match alarm.and_then(|alarm| alarm.frame) {
             Some((_, inner)) => behaviour_name((inner.name)()),
             None if self.link(slot.top()).is_some() => self.frame_name(slot.site),

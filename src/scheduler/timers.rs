@@ -123,12 +123,18 @@ impl Scheduler {
         if deadline <= now && home == self.phase && self.ringing & (1 << role) != 0 {
             self.due.push(Ticket { deadline: (deadline - now).into(), ..ticket });
         } else {
-            let home = &mut self.phases[usize::from(home)];
-            home.is_used = true;
-            home.wheels[role]
-                .get_or_insert_with(|| Wheel::new(now))
-                .insert(&mut self.tickets, ticket);
+            self.file_ahead(ticket, home, clock);
         }
+    }
+
+    /// Like `file`, for a ticket that cannot be due in the current pass.
+    #[inline(always)]
+    pub(super) fn file_ahead(&mut self, ticket: Ticket, home: u8, clock: Clock) {
+        let home = &mut self.phases[usize::from(home)];
+        home.is_used = true;
+        home.wheels[clock.role()]
+            .get_or_insert_with(|| Wheel::new(self.clocks.now(clock)))
+            .insert(&mut self.tickets, ticket);
     }
 
     /// Readies the current phase's due timers on the clocks whose roles are the bits of `roles`,

@@ -16,12 +16,11 @@ pub(super) struct Detail {
     pub children: u32,
     pub siblings: Links,
     pub memberships: u32,
-    /// The fiber that runs the outermost race or timeout that this is inside.
+    /// For an arm: the fiber that runs the outermost race or timeout that it is inside.
     pub race: u32,
-    /// In that fiber: the pass in which it began.
-    pub raced_in: u32,
-    /// Its innermost alarm.
+    /// Its innermost alarm that is set, and the row for its outermost one.
     pub alarm: u32,
+    pub first_alarm: u32,
     /// An arm's position.
     pub index: u32,
     /// While it waits for arms: how, since which pass, and how many have not finished.
@@ -39,6 +38,14 @@ pub(super) struct Detail {
     pub name: Option<&'static str>,
 }
 
+impl Detail {
+    /// Whether its fiber is inside a race or a timeout.
+    #[inline]
+    pub fn is_racing(&self) -> bool {
+        self.race != NIL || self.alarm != NIL
+    }
+}
+
 impl Record for Detail {
     #[inline]
     fn vacant(_: u32) -> Self {
@@ -50,8 +57,8 @@ impl Record for Detail {
             siblings: Links::NONE,
             memberships: NIL,
             race: NIL,
-            raced_in: 0,
             alarm: NIL,
+            first_alarm: NIL,
             index: 0,
             join: None,
             joined_in: 0,

@@ -1,7 +1,6 @@
 //! Keeping memory in bounds: purging stale tickets, reserving, shrinking and counting.
 
 use super::Scheduler;
-use super::alarms::keeps_ticket;
 use super::phases::Queue;
 use super::slot::{Flags, State};
 use crate::table::{NIL, vec_bytes};
@@ -61,7 +60,7 @@ impl Scheduler {
                 if keep {
                     slots[ticket.fiber].flags.set(Flags::PARITY, *parity);
                 }
-                keep || keeps_ticket(alarms, *ticket)
+                keep || alarms.keep(*ticket)
             });
         }
     }
@@ -75,7 +74,7 @@ impl Scheduler {
 
         self.slots.fit(fibers);
         self.details.fit(fibers);
-        self.alarms.fit(fibers);
+        self.alarms.rows.fit(fibers);
         self.groups.fit(fibers);
         self.pool.fit(self.config.reserved_frame_bytes());
         self.sites.reserve(if_reserved(RESERVED_SITES));
@@ -114,7 +113,7 @@ impl Scheduler {
     }
 
     pub fn timers(&self) -> usize {
-        self.timers
+        self.timers + self.alarms.set
     }
 
     /// In the latest frame, and in the one before.
@@ -131,7 +130,7 @@ impl Scheduler {
         let wheels = self.phases.iter().flat_map(|phase| phase.wheels.iter().flatten()).count();
         self.slots.bytes()
             + self.details.bytes()
-            + self.alarms.bytes()
+            + self.alarms.rows.bytes()
             + self.groups.bytes()
             + self.sites.bytes()
             + self.run_lists.bytes()

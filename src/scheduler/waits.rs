@@ -6,7 +6,7 @@ use super::phases::Queue;
 use super::run_lists::Seat;
 use super::slot::{Flags, State};
 use crate::behaviour::{CoroutineId, Reason, Step, StepKind};
-use crate::time::{Clock, FRAME, tolerance};
+use crate::time::{Clock, FRAME, Ticket, tolerance};
 
 impl Scheduler {
     /// Takes a fiber out of whatever it waits in. Tickets are left to go stale.
@@ -31,9 +31,29 @@ impl Scheduler {
     /// Has a fiber sleep for `length` seconds, above zero, on its game clock or on the real one.
     #[inline(always)]
     pub(super) fn wait_time(&mut self, fiber: u32, length: f64, real: bool) {
-        let slot = &self.slots[fiber];
-        let clock = if real { Clock::Real } else { slot.game_clock() };
         self.leave(fiber);
+        let slot = &mut self.slots[fiber];
+        let clock = if real { Clock::Real } else { slot.game_clock() };
+        let now = self.clocks.now(clock);
+        let deadline = now + (length - tolerance(length));
+        let is_plain = !slot.flags.has(Flags::PAUSED)
+            && self.details.get(slot.detail).is_none_or(|detail| detail.speed == 1.0);
+        if !is_plain || deadline <= now || deadline > f64::MAX {
+            return self.wait_time_in_full(fiber, length, clock);
+        }
+        self.token = self.token.wrapping_add(1);
+        self.timers += 1;
+        slot.flags.set(Flags::FROZEN, false);
+        slot.flags.set(Flags::PARITY, self.parity);
+        (slot.state, slot.token, slot.clock, slot.mark) =
+            (State::Timer, self.token, clock, deadline);
+        let (ticket, home) =
+            (Ticket { deadline: deadline.into(), token: self.token, fiber }, slot.home);
+        self.file_ahead(ticket, home, clock);
+    }
+
+    #[inline(never)]
+    fn wait_time_in_full(&mut self, fiber: u32, length: f64, clock: Clock) {
         if length == f64::INFINITY {
             return self.slots[fiber].state = State::Forever;
         }
