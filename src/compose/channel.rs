@@ -3,10 +3,9 @@ use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;
 
-use super::waiters::{Contents, Queue, Waiter};
+use super::waiters::{Contents, Queue, Shared, Waiter};
 use crate::behaviour::{Behaviour, Ctx, Reason, Step, StepKind};
 use crate::scheduler::Pass;
-use crate::sync::Lock;
 
 /// A woken receiver is handed nothing. The item stays here until it runs, so stopping it loses none.
 impl<T> Contents for VecDeque<T> {
@@ -38,7 +37,7 @@ impl<T> Contents for VecDeque<T> {
 ///     }
 /// }
 /// ```
-pub struct Channel<T>(Arc<Lock<Queue<VecDeque<T>>>>);
+pub struct Channel<T>(Arc<Shared<VecDeque<T>>>);
 
 impl<T: Send + 'static> Channel<T> {
     /// An empty channel.
@@ -50,7 +49,7 @@ impl<T: Send + 'static> Channel<T> {
     /// An empty channel that holds this many items without allocating again.
     #[must_use]
     pub fn with_capacity(items: usize) -> Self {
-        Self(Arc::new(Queue::shared(VecDeque::with_capacity(items))))
+        Self(Shared::new(VecDeque::with_capacity(items)))
     }
 
     /// Queues `item`, and wakes the receiver that has waited longest.
@@ -73,22 +72,22 @@ impl<T: Send + 'static> Channel<T> {
         let shared = self.0.clone();
         #[coroutine]
         static move |_: Ctx| {
-            let mut waiter = pin!(Waiter::new(&shared));
+            let mut waiter = pin!(Waiter::new(shared));
             loop {
                 let step = {
-                    let mut queue = waiter.lock();
-                    let was_woken = waiter.as_mut().take(&queue).is_some();
+                    let mut turn = waiter.as_mut().lock();
+                    let was_woken = turn.take().is_some();
                     if Pass::current(|pass| pass.is_paused()) {
-                        Contents::pass_on(&mut queue);
+                        Contents::pass_on(&mut turn.queue);
                         Step::block(Reason::HeldReceiver)
-                    } else if !queue.contents.is_empty()
+                    } else if !turn.queue.contents.is_empty()
                         && Pass::current(|pass| pass.may_be_beaten())
                     {
                         Step::bare(StepKind::GiveWay)
-                    } else if let Some(item) = queue.contents.pop_front() {
+                    } else if let Some(item) = turn.queue.contents.pop_front() {
                         return item;
                     } else {
-                        waiter.as_mut().line_up(&mut queue, was_woken);
+                        turn.line_up(was_woken);
                         Step::block(Reason::Channel)
                     }
                 };

@@ -2,9 +2,8 @@ use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;
 
-use super::waiters::{Contents, Queue, Waiter};
+use super::waiters::{Contents, Shared, Waiter};
 use crate::behaviour::{Behaviour, Ctx, Reason, Step};
-use crate::sync::Lock;
 
 impl<T> Contents for Option<T> {
     type Handed = ();
@@ -24,13 +23,13 @@ impl<T> Contents for Option<T> {
 /// assert_eq!(winner.get(), Some("red"));
 /// ```
 #[doc(alias = "UniTaskCompletionSource")]
-pub struct Latch<T = ()>(Arc<Lock<Queue<Option<T>>>>);
+pub struct Latch<T = ()>(Arc<Shared<Option<T>>>);
 
 impl<T: Clone + Send + 'static> Latch<T> {
     /// A latch that is not set.
     #[must_use]
     pub fn new() -> Self {
-        Self(Arc::new(Queue::shared(None)))
+        Self(Shared::new(None))
     }
 
     /// Sets the value and wakes all who wait. If it was set already, this changes nothing and
@@ -57,15 +56,15 @@ impl<T: Clone + Send + 'static> Latch<T> {
         let shared = self.0.clone();
         #[coroutine]
         static move |_: Ctx| {
-            let mut waiter = pin!(Waiter::new(&shared));
+            let mut waiter = pin!(Waiter::new(shared));
             loop {
                 {
-                    let mut queue = waiter.lock();
-                    waiter.as_mut().take(&queue);
-                    if let Some(value) = &queue.contents {
+                    let mut turn = waiter.as_mut().lock();
+                    turn.take();
+                    if let Some(value) = &turn.queue.contents {
                         return value.clone();
                     }
-                    waiter.as_mut().line_up(&mut queue, false);
+                    turn.line_up(false);
                 }
                 yield Step::block(Reason::Latch).instruction();
             }

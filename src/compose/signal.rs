@@ -1,11 +1,11 @@
 use std::fmt;
 use std::marker::PhantomData;
-use std::pin::pin;
+use std::ops::{Coroutine, CoroutineState};
+use std::pin::Pin;
 use std::sync::Arc;
 
-use super::waiters::{Contents, Queue, Waiter};
-use crate::behaviour::{Behaviour, Ctx, Reason, Step};
-use crate::sync::Lock;
+use super::waiters::{Contents, Shared, Waiter};
+use crate::behaviour::{Behaviour, Ctx, Reason, Step, YieldInstruction};
 
 struct Nothing<T>(PhantomData<fn() -> T>);
 
@@ -32,22 +32,18 @@ impl<T: 'static> Contents for Nothing<T> {
 ///     }
 /// }
 /// ```
-pub struct Signal<T: 'static = ()>(Arc<Lock<Queue<Nothing<T>>>>);
+pub struct Signal<T: 'static = ()>(Arc<Shared<Nothing<T>>>);
 
 impl<T: Clone + Send + 'static> Signal<T> {
     /// A signal that nobody waits for.
     #[must_use]
     pub fn new() -> Self {
-        Self(Arc::new(Queue::shared(Nothing(PhantomData))))
+        Self(Shared::new(Nothing(PhantomData)))
     }
 
     /// Wakes all who wait, in the order in which they began, each with a clone of `value`.
     pub fn emit(&self, value: T) {
-        let mut queue = self.0.lock();
-        queue.wake_many(1, || value.clone());
-        if queue.len() == 1 {
-            queue.wake_one(value);
-        }
+        self.0.broadcast(value);
     }
 
     /// Waits for the next `emit`, and gives its value. Later ones do not overwrite it, even if the
@@ -55,24 +51,36 @@ impl<T: Clone + Send + 'static> Signal<T> {
     #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
     #[inline]
     pub fn next(&self) -> impl Behaviour<T> + use<T> {
-        let shared = self.0.clone();
-        #[coroutine]
-        static move |_: Ctx| {
-            let mut waiter = pin!(Waiter::new(&shared));
-            waiter.as_mut().line_up(&mut shared.lock(), false);
-            loop {
-                yield Step::block(Reason::Signal).instruction();
-                if let Some(value) = waiter.as_mut().take(&shared.lock()) {
-                    return value;
-                }
-            }
-        }
+        Next { waiter: Waiter::new(self.0.clone()) }
     }
 
     /// How many are waiting. One that was stopped counts until it has cleaned up.
     #[must_use]
     pub fn waiters(&self) -> usize {
         self.0.lock().len()
+    }
+}
+
+pin_project_lite::pin_project! {
+    struct Next<T: 'static> {
+        #[pin]
+        waiter: Waiter<Nothing<T>>,
+    }
+}
+
+impl<T> Coroutine<Ctx> for Next<T> {
+    type Yield = YieldInstruction;
+    type Return = T;
+
+    #[inline(always)]
+    fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
+        let waiter = self.project().waiter;
+        if !waiter.has_lined_up() {
+            waiter.line_up();
+        } else if let Some(value) = waiter.take() {
+            return CoroutineState::Complete(value);
+        }
+        CoroutineState::Yielded(Step::block(Reason::Signal).instruction())
     }
 }
 

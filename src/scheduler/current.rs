@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use super::groups::Key;
 use super::slot::Flags;
-use super::{Pass, Waker};
+use super::{Pass, Sleeper, Waker, Wakers};
 use crate::behaviour::{
     Behaviour, CoroutineId, Ctx, Reason, Request, Routine, Step, StepKind, YieldInstruction,
 };
@@ -104,6 +104,18 @@ impl Pass<'_> {
     pub fn waker(&self) -> Waker {
         let scheduler = self.scheduler();
         Waker { inbox: scheduler.inbox.clone(), fiber: scheduler.handle(self.fiber()) }
+    }
+
+    /// The running fiber, for `wakers` to wake. `is_first` says that they have no other to wake.
+    #[inline(always)]
+    pub fn sleeper(&self, wakers: &mut Wakers, is_first: bool) -> Sleeper {
+        let scheduler = self.scheduler();
+        wakers.add(
+            &scheduler.inbox,
+            scheduler.handle(self.fiber()),
+            scheduler.slots[self.fiber()].home,
+            is_first,
+        )
     }
 
     /// Has the running fiber woken when `owner` is removed.

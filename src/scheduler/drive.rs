@@ -49,7 +49,7 @@ impl Scheduler {
             StepKind::Returned => return unsafe { self.ascend(fiber, *work) },
             StepKind::Block if step.value != Reason::Held.value() => {
                 self.leave(fiber);
-                self.block(fiber, step.value, self.pass);
+                self.slots[fiber].block_for(step.value, self.pass);
             }
             StepKind::Descend => return self.descend(fiber, work),
             StepKind::Join if *work + 1 >= MOST_WORK => return Flow::Fail(&OVERWORKED),

@@ -73,7 +73,7 @@ impl Pass<'_> {
             let scheduler = self.between_steps();
             if scheduler.is_live(handle) {
                 // The cleanups may have woken it for the wait that it has left.
-                scheduler.inbox.forget_wakes(fiber);
+                scheduler.inbox.forget_wakes(fiber, scheduler.phase);
                 self.set_runner(runner);
                 self.carry_on(fiber, Step::bare(StepKind::Returned), Seat::NONE, 0);
             }

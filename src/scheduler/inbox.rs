@@ -1,43 +1,66 @@
 //! What any thread may send to a scheduler without holding it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::slot::Handle;
 use crate::behaviour::{CoroutineId, Reason};
 use crate::sync::Lock;
 use crate::table::vec_bytes;
 
+/// A set of phases. It may hold more than were put in.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Homes(u64);
+
+impl Homes {
+    pub const ALL: Self = Self(u64::MAX);
+
+    #[inline(always)]
+    pub fn and(self, home: u8) -> Self {
+        Self(self.0 | 1 << (home % 64))
+    }
+}
+
 /// The flags let a pass find it empty with a plain load. They change only under their lock.
 #[derive(Default)]
 pub(crate) struct Inbox {
     wakes: Lock<Vec<(Handle, Reason)>>,
-    has_wakes: AtomicBool,
+    /// The `Homes` of the fibers in `wakes`. Passes of other phases leave them there.
+    homes: AtomicU64,
     stops: Lock<Vec<CoroutineId>>,
     has_stops: AtomicBool,
 }
 
 impl Inbox {
-    pub(super) fn wake(&self, fiber: Handle, reason: Reason) {
+    /// Wakes fibers that are at home in some of `homes`.
+    #[inline]
+    pub(super) fn wake_all(&self, fibers: &[Handle], homes: Homes, reason: Reason) {
         let mut wakes = self.wakes.lock();
-        wakes.push((fiber, reason));
-        self.has_wakes.store(true, Ordering::Release);
+        // Stale wake-ups must not pile up for a phase that is not being run.
+        let is_full = wakes.len() + fibers.len() > wakes.capacity();
+        let Homes(homes) = if is_full { Homes::ALL } else { homes };
+        wakes.extend(fibers.iter().map(|&fiber| (fiber, reason)));
+        self.homes.store(self.homes.load(Ordering::Relaxed) | homes, Ordering::Release);
     }
 
+    pub(super) fn wake(&self, fiber: Handle, homes: Homes, reason: Reason) {
+        self.wake_all(&[fiber], homes, reason);
+    }
+
+    /// Whether a pass of `phase` must take the wake-ups.
     #[inline]
-    pub(super) fn has_wakes(&self) -> bool {
-        self.has_wakes.load(Ordering::Acquire)
+    pub(super) fn has_wakes(&self, phase: u8) -> bool {
+        self.homes.load(Ordering::Acquire) & Homes::default().and(phase).0 != 0
     }
 
     pub(super) fn swap_wakes(&self, empty: &mut Vec<(Handle, Reason)>) {
         let mut wakes = self.wakes.lock();
         std::mem::swap(&mut *wakes, empty);
-        self.has_wakes.store(false, Ordering::Release);
+        self.homes.store(0, Ordering::Release);
     }
 
     #[inline]
-    pub(super) fn forget_wakes(&self, fiber: u32) {
-        if self.has_wakes() {
+    pub(super) fn forget_wakes(&self, fiber: u32, home: u8) {
+        if self.has_wakes(home) {
             self.wakes.lock().retain(|(woken, _)| woken.fiber != fiber);
         }
     }
@@ -69,50 +92,5 @@ impl Inbox {
 
     pub(super) fn bytes(&self) -> usize {
         vec_bytes(&self.wakes.lock())
-    }
-}
-
-/// Wakes one blocked fiber from any thread. It does nothing unless the fiber is still blocked for
-/// the same reason.
-pub(crate) struct Waker {
-    pub(super) inbox: Arc<Inbox>,
-    pub(super) fiber: Handle,
-}
-
-impl Waker {
-    pub fn wake(&self, reason: Reason) {
-        self.inbox.wake(self.fiber, reason);
-    }
-
-    /// Wakes each that `next` gives, in order, taking a scheduler's lock once for a whole batch.
-    #[inline]
-    pub fn wake_all(reason: Reason, mut next: impl FnMut() -> Option<Self>) {
-        /// Sends when dropped, so that a panic in `next` loses no wake-up.
-        struct Batch {
-            inbox: Arc<Inbox>,
-            wakes: [(Handle, Reason); 32],
-            len: usize,
-        }
-
-        impl Drop for Batch {
-            fn drop(&mut self) {
-                let mut wakes = self.inbox.wakes.lock();
-                wakes.extend_from_slice(&self.wakes[..self.len]);
-                self.inbox.has_wakes.store(true, Ordering::Release);
-            }
-        }
-
-        let mut waker = next();
-        while let Some(Self { inbox, fiber }) = waker {
-            let mut batch = Batch { inbox, wakes: [(fiber, reason); 32], len: 1 };
-            waker = next();
-            while let Some(same) =
-                waker.take_if(|w| batch.len < 32 && Arc::ptr_eq(&w.inbox, &batch.inbox))
-            {
-                batch.wakes[batch.len].0 = same.fiber;
-                batch.len += 1;
-                waker = next();
-            }
-        }
     }
 }

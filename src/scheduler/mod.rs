@@ -35,7 +35,9 @@ mod tree;
 mod unsettled;
 mod upkeep;
 mod waits;
+mod wakers;
 mod walk;
+mod woken;
 
 use std::collections::VecDeque;
 use std::num::NonZeroU64;
@@ -45,13 +47,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use config::Config;
 pub(crate) use control::{Scope, Tuning};
 pub(crate) use failure::{Fault, contain, log_quietly, message_of};
-pub(crate) use inbox::{Inbox, Waker};
+pub(crate) use inbox::Inbox;
 pub(crate) use join::Join;
 pub(crate) use pass::{Host, Pass};
 pub use start::StartError;
 pub(crate) use start::{Origin, StartOptions};
 pub use survey::Waiting;
 pub(crate) use upkeep::fit_vec;
+pub(crate) use wakers::{Sleeper, Waker, Wakers};
 
 use crate::behaviour::{CoroutineId, Phase, Reason};
 use crate::pool::Pool;

@@ -94,10 +94,22 @@ impl Flags {
 }
 
 /// A fiber, as it may be kept past its end.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Handle {
     pub fiber: u32,
     pub generation: u32,
+}
+
+impl Handle {
+    #[inline(always)]
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.generation) << 32 | u64::from(self.fiber)
+    }
+
+    #[inline(always)]
+    pub fn from_bits(bits: u64) -> Self {
+        Self { fiber: bits as u32, generation: (bits >> 32) as u32 }
+    }
 }
 
 #[repr(C)]
@@ -149,6 +161,13 @@ impl Slot {
     #[inline]
     pub fn note(&mut self, state: State, value: f64) {
         (self.state, self.mark, self.clock) = (state, value, Clock::None);
+    }
+
+    /// Waits to be woken for `reason`. `last_ran` is a pass.
+    #[inline]
+    pub fn block_for(&mut self, reason: f64, last_ran: u32) {
+        self.note(State::Blocked, reason);
+        self.token = last_ran;
     }
 
     #[inline]

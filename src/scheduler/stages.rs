@@ -3,9 +3,8 @@
 use super::failure::without_unwinding;
 use super::phases::Queue;
 use super::slot::{Flags, State};
-use super::tree::Detail;
 use super::{NO_PHASE, Pass, Scheduler, Scope};
-use crate::behaviour::{Phase, Reason};
+use crate::behaviour::Phase;
 use crate::table::{NIL, prefetch};
 
 /// Roles of clocks, as bits.
@@ -32,7 +31,7 @@ impl Scheduler {
         let is_idle = !self.phases[usize::from(self.phase)].is_used
             && self.starting.is_empty()
             && self.doomed.is_empty()
-            && !self.inbox.has_wakes();
+            && !self.inbox.has_wakes(self.phase);
         if is_idle {
             self.leave_phase();
         }
@@ -104,30 +103,6 @@ impl Scheduler {
         }
     }
 
-    #[inline]
-    fn next_woken(&mut self) -> Option<u32> {
-        loop {
-            let Some(ticket) = self.dequeue(Queue::Woken) else {
-                if !self.inbox.has_wakes() {
-                    return None;
-                }
-                self.take_wakes();
-                continue;
-            };
-            let slot = &mut self.slots[ticket.fiber];
-            slot.state = State::Running;
-            // A receiver is resumed even while paused, only to pass its wake-up to the next in line.
-            let is_receiver = slot.is_for(Reason::Channel) || slot.is_for(Reason::HeldReceiver);
-            if slot.flags.has(Flags::PAUSED) && !is_receiver {
-                self.hold(ticket.fiber, self.pass.wrapping_sub(1));
-            } else if is_receiver && self.details.get(slot.detail).is_some_and(Detail::is_racing) {
-                self.give_way(ticket.fiber);
-            } else {
-                return Some(ticket.fiber);
-            }
-        }
-    }
-
     /// Starts loading what the next few groups of due timers will need, each as its address becomes
     /// known. Gives the owners of the next group, if it has any.
     fn prefetch_due(&self) -> Option<[u32; GROUP]> {
@@ -170,7 +145,9 @@ impl Pass<'_> {
         self.run_timers(FRAMES);
         self.run_frame_waiters();
         self.run_each(Scheduler::next_waiter);
-        self.run_woken();
+        if self.scheduler().has_woken() {
+            self.run_woken();
+        }
         if !self.scheduler().unsettled.is_empty() {
             self.run_unsettled();
         }
@@ -179,7 +156,7 @@ impl Pass<'_> {
 
     /// Drives the fibers that `next` takes from their queues, and cleans up after each.
     #[inline]
-    fn run_each(&self, mut next: impl FnMut(&mut Scheduler) -> Option<u32>) {
+    pub(super) fn run_each(&self, mut next: impl FnMut(&mut Scheduler) -> Option<u32>) {
         loop {
             let Some(fiber) = next(&mut self.scheduler()) else { return self.tidy() };
             // SAFETY: between steps nothing runs or is borrowed, and a stopped one is in no queue.
@@ -227,11 +204,6 @@ impl Pass<'_> {
             self.run_each(|scheduler| scheduler.next_listener(&mut left));
             self.scheduler().listening = false;
         }
-    }
-
-    #[inline]
-    pub(super) fn run_woken(&self) {
-        self.run_each(Scheduler::next_woken);
     }
 
     /// Drops what was stopped before this pass. Inside a step it does nothing.

@@ -237,6 +237,8 @@ impl Drop for Scheduler {
                 let _ = corpse.drop_with(quietly);
             }
         });
+        // A message or a guard may keep the inbox.
+        self.inbox.fit(0);
     }
 }
 

@@ -153,7 +153,7 @@ fn behaviour_name(type_name: &'static str) -> &'static str {
         "Boxed" => "boxed",
         "Timeout" => "timeout",
         "Job" => "job",
-        "next" => "Signal::next",
+        "Next" => "Signal::next",
         "wait" => "Latch::wait",
         "recv" => "Channel::recv",
         name => name,

@@ -1,7 +1,6 @@
 //! The last stage of a pass: races that a later arm is winning, alarms that have rung, and receivers
 //! inside races. Each waits until whatever could beat it has had its turn.
 
-use super::phases::Queue;
 use super::slot::{Handle, Slot, State};
 use super::{Pass, Scheduler};
 use crate::table::NIL;
@@ -79,12 +78,6 @@ impl Scheduler {
         self.unsettled.pop_front();
         self.unsettled.rotate_right(found);
         found
-    }
-
-    #[inline(always)]
-    fn has_woken(&self) -> bool {
-        !self.phases[usize::from(self.phase)].queues[Queue::Woken as usize].is_empty()
-            || self.inbox.has_wakes()
     }
 }
 

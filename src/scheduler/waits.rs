@@ -2,6 +2,7 @@
 
 use super::Scheduler;
 use super::groups::Key;
+use super::inbox::Homes;
 use super::phases::Queue;
 use super::run_lists::Seat;
 use super::slot::{Flags, State};
@@ -92,17 +93,10 @@ impl Scheduler {
         }
     }
 
-    #[inline]
-    pub(super) fn block(&mut self, fiber: u32, reason: f64, last_ran: u32) {
-        let slot = &mut self.slots[fiber];
-        slot.note(State::Blocked, reason);
-        slot.token = last_ran;
-    }
-
     /// Has a fiber go on among the woken as soon as it is not paused.
     pub(super) fn hold(&mut self, fiber: u32, last_ran: u32) {
         self.leave(fiber);
-        self.block(fiber, Reason::Held.value(), last_ran);
+        self.slots[fiber].block_for(Reason::Held.value(), last_ran);
         if !self.slots[fiber].flags.has(Flags::PAUSED) {
             self.wake(fiber, Reason::Held);
         }
@@ -110,7 +104,7 @@ impl Scheduler {
 
     /// Every wake-up goes through the inbox, so that all are in one order.
     pub(super) fn wake(&self, fiber: u32, reason: Reason) {
-        self.inbox.wake(self.handle(fiber), reason);
+        self.inbox.wake(self.handle(fiber), Homes::ALL, reason);
     }
 
     /// Has `fiber` woken when the coroutine `id` has cleaned up.
@@ -131,23 +125,5 @@ impl Scheduler {
             self.leave_groups(fiber, |joined| joined.is_same_watch(key));
             self.wake(fiber, reason);
         }
-    }
-
-    /// Moves the inbox's wake-ups to the queues of the woken. No fiber may be running.
-    pub(super) fn take_wakes(&mut self) {
-        let mut wakes = std::mem::take(&mut self.spare_wakes);
-        self.inbox.swap_wakes(&mut wakes);
-        for (handle, reason) in wakes.drain(..) {
-            let Some(slot) = self.slots.get(handle.fiber) else { continue };
-            if slot.generation == handle.generation
-                && slot.state == State::Blocked
-                && slot.is_for(reason)
-            {
-                let has_run = slot.token == self.pass && slot.home == self.phase;
-                let queue = if has_run { Queue::NextWoken } else { Queue::Woken };
-                self.enqueue(handle.fiber, slot.home, queue);
-            }
-        }
-        self.spare_wakes = wakes;
     }
 }
