@@ -77,7 +77,7 @@ unsafe fn drop_body<F>(block: Block) {
 
 /// The `class` of a site of `F`s, as a constant where that can be.
 #[inline(always)]
-fn class_of<F>(class: u32) -> u32 {
+pub(super) fn class_of<F>(class: u32) -> u32 {
     const { Pool::small_class(Layout::new::<F>()) }.unwrap_or(class)
 }
 

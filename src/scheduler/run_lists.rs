@@ -131,6 +131,19 @@ impl RunLists {
         slot.token = self.store.push(&mut list.entries, entry);
     }
 
+    /// Like `append`, for a list that has been appended to in the entry's tick.
+    ///
+    /// # Safety
+    ///
+    /// There is such a list.
+    #[inline(always)]
+    pub unsafe fn append_again(&mut self, list: u32, entry: Entry, slot: &mut Slot) {
+        // SAFETY: as the caller promises, and no list is ever removed.
+        let list = unsafe { self.lists.get_unchecked_mut(list as usize) };
+        slot.state = State::Listed;
+        slot.token = self.store.push(&mut list.entries, entry);
+    }
+
     /// Empties an entry, and gives the tick in which its wait began.
     #[inline]
     pub fn vacate(&mut self, place: u32) -> u32 {

@@ -145,6 +145,15 @@ impl Slot {
         (self.block, self.site) = (Some(frame.block), frame.site);
     }
 
+    /// Empties the slot of a fiber that has no detail, and says whether it may be used again. One
+    /// that has spent its generations may not, so no id comes round twice.
+    #[inline(always)]
+    pub fn vacate(&mut self) -> bool {
+        (self.state, self.flags, self.block) = (State::Running, Flags::STOPPED, None);
+        self.generation += 1;
+        self.generation < u32::MAX
+    }
+
     /// The four bytes that say where and how it waits, to compare at once.
     #[inline(always)]
     pub fn standing(&self) -> u32 {

@@ -3,8 +3,8 @@
 use super::frames::Body;
 use super::pass::Runner;
 use super::phases::Queue;
-use super::run_lists::Seat;
-use super::slot::{Flags, State};
+use super::run_lists::{Entry, Seat};
+use super::slot::{Flags, Slot, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::StepKind;
 use crate::table::{CHUNK_ITEMS, NIL};
@@ -58,6 +58,16 @@ impl Pass<'_> {
         }
     }
 
+    /// Has a new fiber wait a frame, and gives its run list.
+    #[cold]
+    #[inline(never)]
+    fn enlist_first(&self, fiber: u32, tick: u32) -> u32 {
+        let mut scheduler = self.scheduler();
+        scheduler.enlist(fiber, tick, Seat::NONE);
+        let Slot { site, home, .. } = scheduler.slots[fiber];
+        scheduler.list_for(site, home)
+    }
+
     fn run_some_starts(&self) {
         let some_absent = self.host.has_absent_owners();
         let mut batch = [Ticket::default(); CHUNK_ITEMS];
@@ -96,38 +106,46 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
     let scheduler = pass.scheduler();
     let slot = &scheduler.slots[tickets[0].fiber];
     let (site, standing) = (slot.site, slot.standing());
-    let (home, tick) = (slot.home, scheduler.clocks.tick(slot.flags.has(Flags::FIXED)));
+    let tick = scheduler.clocks.tick(slot.flags.has(Flags::FIXED));
     drop(scheduler);
 
-    let (mut list, mut taken) = (NIL, 0);
-    for &Ticket { fiber, token, .. } in tickets {
-        // SAFETY: a queued fiber is live and not running, and one from the same site is an `F` too.
-        // Nothing has the scheduler borrowed, and no reference to it is kept across a call.
+    let (scheduler, mut list) = (pass.address(), NIL);
+    let mut rest = tickets;
+    while let [Ticket { fiber, token, .. }, ref later @ ..] = *rest {
+        // SAFETY: a queued fiber has a frame and is not running, and one from the same site is an `F`
+        // too. Nothing has the scheduler borrowed, and no reference to it is kept across a call. A
+        // running fiber is never freed, and `list` has been turned to this tick.
         unsafe {
-            let Some(slot) = pass.between_steps().slots.get_mut(fiber) else { break };
-            let is_like = slot.standing() == standing && slot.site == site;
-            let Some(block) = slot.block.filter(|_| is_like && slot.token == token) else { break };
+            let Some(slot) = (*scheduler).slots.get_mut(fiber) else { break };
+            if slot.standing() != standing || slot.site != site || slot.token != token {
+                break;
+            }
+            rest = later;
             slot.state = State::Running;
-            taken += 1;
-            let runner = Runner::new(fiber, slot.owner);
+            let (block, runner) = (slot.block.unwrap_unchecked(), Runner::new(fiber, slot.owner));
             pass.set_runner(runner);
             let step = pass.resume_with(block, F::resume);
 
-            let scheduler = pass.between_steps();
-            let slot = &mut scheduler.slots[fiber];
+            let slot = (*scheduler).slots.claimed(fiber);
             if step.kind != StepKind::NextFrame || slot.flags.has(Flags::STOPPED.or(Flags::PAUSED))
             {
                 pass.carry_on(fiber, step, Seat::NONE, 0);
             } else if list == NIL {
-                std::hint::cold_path();
-                list = scheduler.list_for(site, home);
-                scheduler.enlist(fiber, tick, Seat::NONE);
+                list = pass.enlist_first(fiber, tick);
             } else {
-                scheduler.run_lists.append(list, runner, slot, tick);
+                (*scheduler).run_lists.append_again(
+                    list,
+                    Entry { block: Some(block), runner, tick },
+                    slot,
+                );
+            }
+            if !(*scheduler).doomed.is_empty() {
+                std::hint::cold_path();
+                pass.reap();
             }
         }
-        pass.tidy();
     }
+    let taken = tickets.len() - rest.len();
     pass.scheduler().resumes += taken as u64;
     taken
 }

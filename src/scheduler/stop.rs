@@ -87,14 +87,16 @@ impl Scheduler {
     /// It is not stopped, and `block`, of `class`, is its frame, which has been dropped.
     #[inline(always)]
     pub(super) unsafe fn end_plainly(&mut self, fiber: u32, block: Block, class: u32) -> bool {
-        let Slot { detail, links, .. } = self.slots[fiber];
+        // SAFETY: it has just run, so it has its slot.
+        let Slot { detail, links, .. } = *unsafe { self.slots.claimed(fiber) };
         if detail != NIL {
             return false;
         }
         if links.next != NIL {
             self.disown(fiber);
         }
-        self.free_slot(fiber);
+        // SAFETY: as above.
+        unsafe { self.slots.release_claimed(fiber, Slot::vacate) };
         self.live -= 1;
         // SAFETY: as the caller promises, and the slot has let go of it.
         unsafe { self.pool.free(block, class) };
@@ -116,18 +118,8 @@ impl Scheduler {
             }
             self.details.release(detail);
         }
-        self.free_slot(fiber);
-    }
-
-    #[inline(always)]
-    fn free_slot(&mut self, fiber: u32) {
-        self.slots.release_with(fiber, |slot| {
-            (slot.state, slot.flags) = (State::Running, Flags::STOPPED);
-            (slot.block, slot.detail) = (None, NIL);
-            slot.generation += 1;
-            // A slot that has spent its generations is never used again, so no id comes round twice.
-            slot.generation < u32::MAX
-        });
+        self.slots[fiber].detail = NIL;
+        self.slots.release_with(fiber, Slot::vacate);
     }
 
     /// Whether a fiber, or one below it, is running under an immediate start.

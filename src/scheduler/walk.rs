@@ -1,6 +1,6 @@
 //! Resuming a run list, in a loop that is compiled for its type of frame.
 
-use super::frames::Body;
+use super::frames::{Body, class_of};
 use super::run_lists::{Entry, Walk};
 use super::{Pass, Scheduler};
 use crate::behaviour::{Step, StepKind};
@@ -96,7 +96,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
             // frame, or is stopped, and nothing unwinds in between. So `block` is a live `F`, of the list's class, and not running.
             unsafe {
                 (*scheduler).run_lists.walk_to = stretch.end.addr();
-                while entry.addr() < (*scheduler).run_lists.walk_to {
+                while entry < std::ptr::without_provenance_mut((*scheduler).run_lists.walk_to) {
                     if let Some(block) = (*entry).block {
                         (*entry).tick = tick;
                         pass.set_runner((*entry).runner);
@@ -104,7 +104,11 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
                         // If it still has its entry, it has been neither stopped nor paused.
                         if step.kind == StepKind::Ended
                             && (*entry).is_taken()
-                            && (*scheduler).end_plainly(pass.fiber(), block, walk.class)
+                            && (*scheduler).end_plainly(
+                                pass.fiber(),
+                                block,
+                                class_of::<F>(walk.class),
+                            )
                         {
                             (*entry).block = None;
                             walk.left += 1;

@@ -98,6 +98,7 @@ impl<T: Copy + Default> Lists<T> {
         place
     }
 
+    #[cold]
     #[inline(never)]
     fn add_chunk(&mut self, list: &mut List<T>) {
         let (index, chunk) = self.chunks.claim();

@@ -81,7 +81,20 @@ impl<T: Record> Slab<T> {
     /// Releases a row after showing it to `last`, which says whether it may ever be used again.
     #[inline(always)]
     pub fn release_with(&mut self, index: u32, last: impl FnOnce(&mut T) -> bool) {
-        let row = &mut self.rows[index as usize];
+        assert!((index as usize) < self.rows.len());
+        // SAFETY: the row exists.
+        unsafe { self.release_claimed(index, last) }
+    }
+
+    /// `release_with` without its check.
+    ///
+    /// # Safety
+    ///
+    /// The row exists, as one that is claimed does.
+    #[inline(always)]
+    pub unsafe fn release_claimed(&mut self, index: u32, last: impl FnOnce(&mut T) -> bool) {
+        // SAFETY: as the caller promises.
+        let row = unsafe { self.rows.get_unchecked_mut(index as usize) };
         self.len -= 1;
         if last(row) {
             *row.link() = std::mem::replace(&mut self.free, index);
