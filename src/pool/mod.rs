@@ -5,20 +5,27 @@
 mod sanitizer;
 
 use std::alloc::Layout;
+use std::any::TypeId;
+use std::hash::BuildHasher;
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
+use rustc_hash::FxBuildHasher;
 
 /// Blocks of one class are cut this many bytes at a time, so that they lie together.
 const BATCH: usize = 4096;
 const SMALLEST_CHUNK: usize = 15 << 10;
 const LARGEST_CHUNK: usize = 255 << 10;
-/// Classes of 8, 16, .. 512 bytes, which every pool has under the same numbers.
-const SMALL_CLASSES: usize = 64;
+/// Sizes of 8, 16, .. 512 bytes, whose classes every pool has under the same numbers.
+const SMALL_SIZES: usize = 64;
+/// Each small size has this many classes, and a type picks one by its hash. So frames that one loop
+/// resumes lie together, even if other types were started in between.
+const COLOURS: usize = 16;
 /// A small block is aligned as strictly as its size allows, up to this.
 const SMALL_ALIGN: usize = 64;
-/// The number of size classes that a reservation allows for.
-const RESERVED_CLASSES: usize = 64;
+const SMALL_CLASSES: usize = SMALL_SIZES * COLOURS;
+/// The number of classes in use that a reservation allows for.
+const RESERVED_CLASSES: usize = 256;
 
 /// The address of a block. It owns nothing, and only `unsafe` code can reach through it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,20 +68,17 @@ impl Default for Pool {
 unsafe impl Sync for Pool {}
 
 impl Pool {
-    /// The class of a small `layout`. It is a constant, so that its free list has a fixed address.
-    pub const fn small_class(layout: Layout) -> Option<u32> {
-        let size = if layout.size() == 0 { layout.align() } else { layout.pad_to_align().size() };
-        let class = size.div_ceil(8) - 1;
-        if class < SMALL_CLASSES && layout.align() <= SMALL_ALIGN {
-            Some(class as u32)
-        } else {
-            None
-        }
+    /// The class of a small type. It folds to a constant, so that its free list has a fixed address.
+    #[inline(always)]
+    pub fn small_class(layout: Layout, id: TypeId) -> Option<u32> {
+        let size = layout.pad_to_align().size().max(layout.align()).div_ceil(8) - 1;
+        let class = size * COLOURS + FxBuildHasher.hash_one(id) as usize % COLOURS;
+        (size < SMALL_SIZES && layout.align() <= SMALL_ALIGN).then_some(class as u32)
     }
 
-    /// The class whose blocks fit `layout`: in steps of 8 bytes up to 512, then within a sixteenth.
-    pub fn class_of(&mut self, layout: Layout) -> u32 {
-        Self::small_class(layout).unwrap_or_else(|| {
+    /// The class whose blocks fit a type: in steps of 8 bytes up to 512, then within a sixteenth.
+    pub fn class_of(&mut self, layout: Layout, id: TypeId) -> u32 {
+        Self::small_class(layout, id).unwrap_or_else(|| {
             let step = (layout.size().next_power_of_two() / 32).max(layout.align()).max(8);
             let layout =
                 fitting(layout.size().max(1).next_multiple_of(step), layout.align().max(8));
@@ -88,7 +92,7 @@ impl Pool {
     }
 
     fn layout(&self, class: u32) -> Layout {
-        let size = (class as usize + 1) * 8;
+        let size = (class as usize / COLOURS + 1) * 8;
         match (class as usize).checked_sub(SMALL_CLASSES) {
             None => fitting(size, SMALL_ALIGN.min(1 << size.trailing_zeros())),
             Some(index) => self.large[index].0,
@@ -130,7 +134,8 @@ impl Pool {
         sanitizer::mark(block.0, || self.layout(class).size(), false);
     }
 
-    /// Gives the first block of a new batch, and lists the rest as free.
+    /// Gives the first block of a new batch, and lists the rest as free. Rather than add a chunk,
+    /// it takes blocks of another colour.
     #[cold]
     fn cut_batch(&mut self, class: u32) -> Block {
         let block = self.layout(class);
@@ -138,7 +143,13 @@ impl Pool {
         let batch = Layout::from_size_align(block.size() * count, block.align())
             .expect("a batch is one block, or small");
         let cut = |chunk: &Chunk| chunk.bump.try_alloc_layout(batch).ok();
-        let start = self.chunks.last().and_then(cut).unwrap_or_else(|| {
+        let start = self.chunks.last().and_then(cut);
+        if start.is_none()
+            && let Some(block) = self.borrow_colour(class)
+        {
+            return block;
+        }
+        let start = start.unwrap_or_else(|| {
             let usual = self.bytes().clamp(SMALLEST_CHUNK, LARGEST_CHUNK);
             cut(self.add_chunk(usual.max(batch.size() + 2 * batch.align())))
                 .expect("a new chunk has room for the batch")
@@ -152,6 +163,19 @@ impl Pool {
             unsafe { self.free(Block(start.add(index * block.size())), class) };
         }
         Block(start)
+    }
+
+    /// Moves up to a batch of free blocks from another class of the same size, and gives one of them.
+    fn borrow_colour(&mut self, class: u32) -> Option<Block> {
+        let first = class as usize / COLOURS * COLOURS;
+        let colours = self.small.get(first..first + COLOURS)?;
+        let other = (first + colours.iter().position(|free| free.0.is_some())?) as u32;
+        for _ in 0..BATCH / self.layout(class).size() {
+            let Some(block) = self.reuse(other) else { break };
+            // SAFETY: the block is unused, and both classes have the same layout.
+            unsafe { self.free(block, class) };
+        }
+        self.reuse(class)
     }
 
     fn add_chunk(&mut self, capacity: usize) -> &Chunk {

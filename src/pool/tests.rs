@@ -1,7 +1,7 @@
 use super::*;
 
 fn class(pool: &mut Pool, size: usize, align: usize) -> u32 {
-    pool.class_of(Layout::from_size_align(size, align).unwrap())
+    pool.class_of(Layout::from_size_align(size, align).unwrap(), TypeId::of::<()>())
 }
 
 #[test]

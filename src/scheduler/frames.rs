@@ -77,8 +77,8 @@ unsafe fn drop_body<F>(block: Block) {
 
 /// The `class` of a site of `F`s, as a constant where that can be.
 #[inline(always)]
-pub(super) fn class_of<F>(class: u32) -> u32 {
-    const { Pool::small_class(Layout::new::<F>()) }.unwrap_or(class)
+pub(super) fn class_of<F: 'static>(class: u32) -> u32 {
+    Pool::small_class(Layout::new::<F>(), TypeId::of::<F>()).unwrap_or(class)
 }
 
 /// A started behaviour. Its result is dropped.

@@ -84,7 +84,7 @@ impl Sites {
     ) -> (u32, u32) {
         let (key, line) = (addresses(frame_type, location), line(frame_type, location));
         let site = *self.by_address.entry(key).or_insert_with(|| {
-            let class = pool.class_of(frame_type.layout);
+            let class = pool.class_of(frame_type.layout, frame_type.id);
             let FrameType { resume, id, .. } = *frame_type;
             let last_list = (NIL, super::NO_PHASE);
             self.all.push(Site { frame_type, resume, id, location, class, last_list });
