@@ -308,7 +308,11 @@ impl Ctx {
     #[track_caller]
     fn set_paused(self, target: Target, paused: bool) {
         Session::current(|pass, session| {
-            target.set_paused(&mut pass.scheduler(), &mut session.owners.borrow_mut(), paused);
+            target.set_paused(
+                &mut pass.scheduler_for_pause(),
+                &mut session.owners.borrow_mut(),
+                paused,
+            );
         });
     }
 

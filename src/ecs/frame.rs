@@ -14,15 +14,20 @@ use crate::time::{Time, checked};
 
 #[inline]
 #[track_caller]
-fn coroutines(resources: &Resources) -> impl DerefMut<Target = Coroutines> {
+pub(super) fn coroutines(resources: &Resources) -> impl DerefMut<Target = Coroutines> {
     resources.get_mut::<Coroutines>().expect(
         "there is no `Coroutines` resource; add it with `resources.insert(Coroutines::new())`",
     )
 }
 
+/// Updates the `Time` resource, and says whether there is one.
+#[inline]
+pub(super) fn update(resources: &Resources, time: &Time) -> bool {
+    resources.get_mut::<Time>().map(|mut published| *published = *time).is_some()
+}
+
 pub(super) fn publish(resources: &mut Resources, time: Time) {
-    let updated = resources.get_mut::<Time>().map(|mut published| *published = time);
-    if updated.is_none() {
+    if !update(resources, &time) {
         resources.insert(time);
     }
 }
@@ -95,16 +100,10 @@ pub fn run_phase(
 #[track_caller]
 pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phase) {
     let mut co = coroutines(resources);
-    co.scheduler.open_pass(phase);
-    if !co.posts.any() {
-        // With tracing, even an idle pass has its span.
-        let is_idle =
-            !cfg!(feature = "tracing") && co.owners.is_quiet(world) && co.scheduler.skip_if_idle();
-        if !is_idle {
-            co.run(world, resources, phase);
-        }
+    if co.run_without_posts(world, resources, phase) {
         return;
     }
+    co.scheduler.open_pass(phase);
     co.posts.claim();
     // Under `rethrow_panics` a cleanup's panic comes out here, but waits for the end of the pass.
     let cleanup = catch_unwind(AssertUnwindSafe(|| co.enter(world, resources, |_| ()))).err();
@@ -124,6 +123,28 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
 }
 
 impl Coroutines {
+    /// Runs a pass unless there are posts, which need the resources to themselves. Says whether it did.
+    #[inline(always)]
+    pub(super) fn run_without_posts(
+        &mut self,
+        world: &mut World,
+        resources: &Resources,
+        phase: Phase,
+    ) -> bool {
+        if self.posts.any() {
+            return false;
+        }
+        // With tracing, even an idle pass has its span.
+        if cfg!(feature = "tracing")
+            || !self.owners.is_quiet(world)
+            || !self.scheduler.skip_if_idle(phase)
+        {
+            self.scheduler.open_pass(phase);
+            self.run(world, resources, phase);
+        }
+        true
+    }
+
     #[inline(never)]
     fn run(&mut self, world: &mut World, resources: &Resources, phase: Phase) {
         self.enter(world, resources, |pass| pass.run(phase));

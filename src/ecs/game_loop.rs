@@ -1,8 +1,9 @@
 use std::fmt;
+use std::ops::Range;
 
 use legion::{Resources, Schedule, World};
 
-use super::frame::{begin_frame, next_fixed_step, run_pass};
+use super::frame::{begin_frame, coroutines, publish, run_pass, update};
 use crate::behaviour::{Phase, Seconds};
 
 struct Stage {
@@ -33,19 +34,21 @@ struct Stage {
 /// ```
 #[doc(alias = "PlayerLoop")]
 pub struct GameLoop {
-    /// The fixed phases are all together.
     stages: Vec<Stage>,
+    /// Where the fixed phases are, all together.
+    fixed: Range<usize>,
 }
 
 impl GameLoop {
     /// A loop with the built-in phases and no schedules.
     #[must_use]
     pub fn new() -> Self {
-        Self {
-            stages: Phase::BUILT_IN
-                .map(|phase| Stage { phase, schedules: Vec::new(), after: None })
-                .into(),
-        }
+        let stages = Vec::from(Phase::BUILT_IN.map(|phase| Stage {
+            phase,
+            schedules: Vec::new(),
+            after: None,
+        }));
+        Self { fixed: fixed_range(&stages), stages }
     }
 
     /// [`add_schedule`](Self::add_schedule), by value.
@@ -103,13 +106,35 @@ impl GameLoop {
     #[track_caller]
     pub fn frame(&mut self, world: &mut World, resources: &mut Resources, dt: impl Into<Seconds>) {
         begin_frame(resources, dt);
-        for stages in self.stages.chunk_by_mut(|a, b| a.phase.is_fixed() == b.phase.is_fixed()) {
-            if stages[0].phase.is_fixed() {
-                while next_fixed_step(resources) {
-                    run_stages(stages, world, resources);
+        self.run_stages(world, resources);
+    }
+
+    /// Looks `Coroutines` up again only after something that needed all the resources.
+    #[track_caller]
+    fn run_stages(&mut self, world: &mut World, resources: &mut Resources) {
+        let mut co = coroutines(resources);
+        let mut at = 0;
+        loop {
+            if at == self.fixed.start || at == self.fixed.end {
+                let stepped = co.scheduler.next_fixed_step();
+                at = if stepped { self.fixed.start } else { self.fixed.end };
+                if stepped && !update(resources, &co.scheduler.clocks.time) {
+                    let time = co.scheduler.clocks.time;
+                    drop(co);
+                    publish(resources, time);
+                    co = coroutines(resources);
                 }
-            } else {
-                run_stages(stages, world, resources);
+            }
+            let Some(Stage { phase, schedules, .. }) = self.stages.get_mut(at) else { return };
+            at += 1;
+            if !(schedules.is_empty() && co.run_without_posts(world, resources, *phase)) {
+                drop(co);
+                schedules.iter_mut().for_each(|schedule| schedule.execute(world, resources));
+                run_pass(world, resources, *phase);
+                if at == self.stages.len() {
+                    return;
+                }
+                co = coroutines(resources);
             }
         }
     }
@@ -168,16 +193,15 @@ impl GameLoop {
         };
         self.stages
             .insert(at, Stage { phase, schedules: Vec::new(), after: after.then_some(anchor) });
+        self.fixed = fixed_range(&self.stages);
         self
     }
 }
 
-#[track_caller]
-fn run_stages(stages: &mut [Stage], world: &mut World, resources: &mut Resources) {
-    for stage in stages {
-        stage.schedules.iter_mut().for_each(|schedule| schedule.execute(world, resources));
-        run_pass(world, resources, stage.phase);
-    }
+fn fixed_range(stages: &[Stage]) -> Range<usize> {
+    let is_fixed = |stage: &&Stage| stage.phase.is_fixed();
+    let start = stages.iter().take_while(|stage| !is_fixed(stage)).count();
+    start..start + stages.iter().filter(is_fixed).count()
 }
 
 impl Default for GameLoop {

@@ -210,16 +210,16 @@ impl Scheduler {
     /// Fibers with tickets stay in their queues when paused, and are held when their turn comes.
     fn follow_pause(&mut self, fiber: u32, paused: bool) {
         let slot = &mut self.slots[fiber];
-        let tick = self.clocks.tick(slot.flags.has(Flags::FIXED));
         match slot.state {
             State::Listed if paused => {
-                let is_due = self.run_lists.vacate(slot.token) != tick;
+                self.run_lists.vacate(slot.token);
+                let is_due = self.run_lists.due.get(slot.token, 1) == 1;
                 slot.state = if is_due { State::HeldFrameDue } else { State::HeldFrame };
                 self.cancelled += 1;
             }
             _ if paused => {}
-            State::HeldFrame => self.enlist(fiber, tick, Seat::NONE),
-            State::HeldFrameDue => self.enlist_due(fiber, tick),
+            State::HeldFrame => _ = self.enlist(fiber, Seat::NONE),
+            State::HeldFrameDue => self.enlist_due(fiber),
             State::HeldStart => self.queue_start(fiber),
             State::HeldPhase => {
                 let phase = slot.mark as u8;

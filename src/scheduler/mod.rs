@@ -29,6 +29,7 @@ mod stages;
 mod start;
 mod starting;
 mod stop;
+mod stretch;
 mod survey;
 mod timers;
 mod tree;

@@ -44,14 +44,18 @@ impl Runner {
     }
 }
 
+/// Its first two fields share a cache line, so that a resume's two stores cost as much as one.
+#[repr(C, align(16))]
 pub(crate) struct Pass<'a> {
+    runner: Cell<Runner>,
+    /// The address of the run list entry that was last resumed.
+    pub(super) resumed: Cell<usize>,
     /// Held exclusively for `'a`.
     scheduler: *mut Scheduler,
     /// Stands for the scheduler. It is never borrowed while a behaviour's code runs.
     borrow: RefCell<()>,
     exclusive: PhantomData<&'a mut Scheduler>,
     pub host: &'a dyn Host,
-    runner: Cell<Runner>,
     /// How many `defer`s are running.
     defers: Cell<u32>,
     /// The first panic, under `Config::rethrow_panics`.
@@ -97,6 +101,7 @@ impl<'a> Pass<'a> {
             exclusive: PhantomData,
             host,
             runner: Cell::new(Runner::NONE),
+            resumed: Cell::new(0),
             defers: Cell::new(0),
             panic: Cell::new(None),
         };

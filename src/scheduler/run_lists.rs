@@ -1,65 +1,45 @@
 //! Next-frame waiters: one dense list for each frame type and home phase.
-//! A fiber that keeps waiting one frame stays put, and its slot is not read.
+//! A fiber that keeps waiting one frame stays put, and neither its slot nor its entry is written.
 
 use std::any::TypeId;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::frames::Frame;
 use super::pass::Runner;
 use super::sites::Site;
 use super::slot::{Flags, Slot, State};
+use super::stretch::Walk;
 use super::{Pass, Scheduler};
 use crate::pool::Block;
-use crate::table::{Cursor, List, Lists, NIL, vec_bytes};
+use crate::table::{CHUNK_ITEMS, List, Lists, Marks, NIL, vec_bytes};
 
 /// Walks a list whose frames are all of one type.
 pub(super) type RunFn = unsafe fn(&Pass<'_>, &mut Walk);
 
 #[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
 pub(super) struct Entry {
     /// The fiber's top frame, or `None` once it has left.
     pub block: Option<Block>,
     pub runner: Runner,
-    /// The frame, or fixed step, in which the wait began.
-    pub tick: u32,
 }
 
 impl Entry {
     #[inline]
     pub fn is_taken(&self) -> bool {
-        { self.block }.is_some()
+        self.block.is_some()
     }
 }
 
 pub(super) struct RunList {
-    entries: List<Entry>,
-    run: RunFn,
+    pub entries: List<Entry>,
+    pub run: RunFn,
     /// The pool class of its frames.
-    class: u32,
-    /// The tick that `due` and `mixed` are about.
-    tick: u32,
-    /// So many entries, from the first, are known to be due.
-    due: usize,
-    /// Whether any after those may be due too.
-    mixed: bool,
-}
-
-impl RunList {
-    #[inline(always)]
-    fn turn_to(&mut self, tick: u32) {
-        if self.tick != tick {
-            std::hint::cold_path();
-            (self.tick, self.due, self.mixed) = (tick, self.entries.len(), false);
-        }
-    }
-
-    /// Has the rest of this tick go by each entry's own.
-    fn mix(&mut self) {
-        (self.due, self.mixed) = (0, true);
-    }
+    pub class: u32,
+    /// How many of its entries are due and in no stretch that a walk has begun.
+    pub due: u32,
+    /// Its home is a fixed phase.
+    fixed: bool,
 }
 
 /// The entry that a fiber is being resumed from. It keeps it if it comes back to the same list.
@@ -73,38 +53,19 @@ impl Seat {
     pub const NONE: Self = Self { list: NIL, place: NIL };
 }
 
-/// One pass's way through one list.
-pub(super) struct Walk {
-    list: u32,
-    pub tick: u32,
-    /// The pool class of the list's frames.
-    pub class: u32,
-    cursor: Cursor,
-    /// The first entry of the current stretch, and its place.
-    first: (*mut Entry, u32),
-    /// How many entries were met, how many of those were vacant, and how many became so.
-    met: usize,
-    pub vacant: usize,
-    pub left: usize,
-}
-
-impl Walk {
-    /// The seat of an entry in the current stretch.
-    #[inline]
-    pub fn seat(&self, entry: *mut Entry) -> Seat {
-        let offset = (entry.addr() - self.first.0.addr()) / size_of::<Entry>();
-        Seat { list: self.list, place: self.first.1 + offset as u32 }
-    }
-}
-
 #[derive(Default)]
 pub(super) struct RunLists {
-    store: Lists<Entry>,
-    lists: Vec<RunList>,
+    pub store: Lists<Entry>,
+    pub lists: Vec<RunList>,
+    /// The places of the entries whose wait began before this frame or fixed step, vacant or not. In
+    /// the stretch that is being walked, they are unmarked only at its end, or by `catch_up`.
+    pub due: Marks,
     /// By `TypeId` and not by address, so that every build runs the same lists in the same order.
     by_type: FxHashMap<(TypeId, u8), u32>,
     /// The list being run, whose entries must stay where they are.
-    walking: Option<u32>,
+    pub walking: Option<u32>,
+    /// The addresses of its current stretch, and the place where that begins.
+    pub stretch: Option<(Range<usize>, u32)>,
     /// The address at which the walk must next look up: the end of its stretch, or zero once
     /// something is doomed. So each resume makes one check for both.
     pub walk_to: usize,
@@ -113,43 +74,42 @@ pub(super) struct RunLists {
 impl RunLists {
     pub fn fit(&mut self, entries: usize, lists: usize) {
         self.store.fit(entries, lists);
+        self.due.fit(self.store.places());
         self.lists.reserve(lists.saturating_sub(self.lists.len()));
         self.by_type.reserve(lists.saturating_sub(self.lists.len()));
     }
 
     pub fn bytes(&self) -> usize {
-        self.store.bytes() + vec_bytes(&self.lists) + self.by_type.capacity() * 33
+        self.store.bytes()
+            + self.due.bytes()
+            + vec_bytes(&self.lists)
+            + self.by_type.capacity() * 33
     }
 
     /// Lists a fiber that is in no queue and not paused. `list` is the one for its top frame and home.
-    #[inline(always)]
-    pub fn append(&mut self, list: u32, runner: Runner, slot: &mut Slot, tick: u32) {
-        let entry = Entry { block: slot.block, runner, tick };
-        slot.state = State::Listed;
-        let list = &mut self.lists[list as usize];
-        list.turn_to(tick);
-        slot.token = self.store.push(&mut list.entries, entry);
-    }
-
-    /// Like `append`, for a list that has been appended to in the entry's tick.
     ///
     /// # Safety
     ///
-    /// There is such a list.
+    /// `list` is from `list_for`.
     #[inline(always)]
-    pub unsafe fn append_again(&mut self, list: u32, entry: Entry, slot: &mut Slot) {
+    pub unsafe fn append(&mut self, list: u32, entry: Entry, slot: &mut Slot) {
         // SAFETY: as the caller promises, and no list is ever removed.
         let list = unsafe { self.lists.get_unchecked_mut(list as usize) };
-        slot.state = State::Listed;
-        slot.token = self.store.push(&mut list.entries, entry);
+        (slot.token, slot.state) = (self.store.push(&mut list.entries, entry), State::Listed);
     }
 
-    /// Empties an entry, and gives the tick in which its wait began.
     #[inline]
-    pub fn vacate(&mut self, place: u32) -> u32 {
-        let entry = self.store.at(place);
-        entry.block = None;
-        entry.tick
+    pub fn vacate(&mut self, place: u32) {
+        self.store.at(place).block = None;
+    }
+
+    /// Makes every entry due, in the lists of the fixed phases or in the others.
+    #[inline]
+    pub fn turn(&mut self, fixed: bool) {
+        for list in self.lists.iter_mut().filter(|list| list.fixed == fixed) {
+            self.store.spans(&list.entries).for_each(|(place, count)| self.due.set(place, count));
+            list.due = list.entries.len() as u32;
+        }
     }
 }
 
@@ -163,64 +123,27 @@ impl Scheduler {
         }
     }
 
-    /// Has a fiber that is not paused wait for its home phase's first tick after `tick`.
+    /// Has a fiber that is not paused wait for its home's next frame or step. Gives its list.
     #[inline(always)]
-    pub(super) fn enlist(&mut self, fiber: u32, tick: u32, seat: Seat) {
-        let Slot { site, home, .. } = self.slots[fiber];
+    pub(super) fn enlist(&mut self, fiber: u32, seat: Seat) -> u32 {
+        let Slot { site, home, block, state, token, owner, .. } = self.slots[fiber];
         let list = self.list_for(site, home);
-        let Slot { block, state, token, .. } = self.slots[fiber];
         if state == State::Listed && seat.list == list && seat.place == token {
-            return self.run_lists.store.at(token).block = block;
+            self.run_lists.store.at(token).block = block;
+        } else {
+            self.leave(fiber);
+            let entry = Entry { block, runner: Runner::new(fiber, owner) };
+            // SAFETY: the list is from `list_for`.
+            unsafe { self.run_lists.append(list, entry, &mut self.slots[fiber]) };
         }
-        self.leave(fiber);
-        let slot = &mut self.slots[fiber];
-        self.run_lists.append(list, Runner::new(fiber, slot.owner), slot, tick);
+        list
     }
 
-    /// Has a fiber wait a frame with `top` as its new top frame: in the same entry if that belongs in
-    /// the same list.
-    ///
-    /// # Safety
-    ///
-    /// The fiber is running, and still has `entry`, in the current stretch of `walk`.
-    #[inline(always)]
-    pub(super) unsafe fn reseat(&mut self, top: Frame, entry: *mut Entry, walk: &mut Walk) {
-        // SAFETY: as the caller promises, and the frame was made here.
-        unsafe {
-            if self.sites.known(top.site).last_list.0 == walk.list {
-                (*entry).block = Some(top.block);
-            } else {
-                self.change_list(top, entry, walk);
-            }
-        }
-    }
-
-    /// # Safety
-    ///
-    /// As for `reseat`.
-    #[inline(never)]
-    unsafe fn change_list(&mut self, top: Frame, entry: *mut Entry, walk: &mut Walk) {
-        let list = self.list_for(top.site, self.phase);
-        // SAFETY: as the caller promises.
-        unsafe {
-            if list == walk.list {
-                return (*entry).block = Some(top.block);
-            }
-            (*entry).block = None;
-            let runner = (*entry).runner;
-            self.run_lists.append(list, runner, self.slots.claimed(runner.fiber()), walk.tick);
-        }
-        walk.left += 1;
-        self.cancelled += 1;
-    }
-
-    /// Like `enlist`, for a fiber in no queue whose wait is over as of `tick`.
-    pub(super) fn enlist_due(&mut self, fiber: u32, tick: u32) {
-        self.enlist(fiber, tick, Seat::NONE);
-        let Slot { site, home, token, .. } = self.slots[fiber];
-        let list = self.list_for(site, home);
-        self.run_lists.lists[list as usize].mixed = true;
-        self.run_lists.store.at(token).tick = tick.wrapping_sub(1);
+    /// Like `enlist`, for a fiber in no queue whose wait is over.
+    pub(super) fn enlist_due(&mut self, fiber: u32) {
+        let list = self.enlist(fiber, Seat::NONE);
+        self.run_lists.lists[list as usize].due += 1;
+        self.run_lists.due.set(self.slots[fiber].token, 1);
     }
 
     #[cold]
@@ -228,18 +151,11 @@ impl Scheduler {
         let Site { frame_type, class, .. } = self.sites[site];
         let RunLists { lists, by_type, .. } = &mut self.run_lists;
         let list = *by_type.entry((frame_type.id, home)).or_insert_with(|| {
-            let list = lists.len() as u32;
-            lists.push(RunList {
-                entries: List::default(),
-                run: frame_type.run_list,
-                class,
-
-                tick: 0,
-                due: 0,
-                mixed: false,
-            });
-            self.phases[usize::from(home)].run_lists.push(list);
-            self.phases[usize::from(home)].is_used = true;
+            let (list, home) = (lists.len() as u32, &mut self.phases[usize::from(home)]);
+            let (run, fixed) = (frame_type.run_list, home.phase.is_fixed());
+            lists.push(RunList { entries: List::default(), run, class, due: 0, fixed });
+            home.run_lists.push(list);
+            home.is_used = true;
             list
         });
         self.sites[site].last_list = (list, home);
@@ -255,86 +171,36 @@ impl Scheduler {
         }
     }
 
-    fn compact(&mut self, list: u32) {
-        let RunLists { store, lists, .. } = &mut self.run_lists;
-        let moved = |entry: Entry, place| self.slots[{ entry.runner }.fiber()].token = place;
-        lists[list as usize].mix();
-        store.retain_moving(&mut lists[list as usize].entries, Entry::is_taken, moved);
+    pub(super) fn compact(&mut self, list: u32) {
+        let RunLists { store, lists, due, .. } = &mut self.run_lists;
+        let list = &mut lists[list as usize];
+        let mut old = std::mem::take(&mut list.entries);
+        let mut batch = [Entry::default(); CHUNK_ITEMS];
+        list.due = 0;
+        while let entries @ [_, ..] = store.front(&old) {
+            let batch = &mut batch[..entries.len()];
+            batch.copy_from_slice(entries);
+            let were_due = due.take(old.first_place(), batch.len() as u32);
+            store.skip(&mut old, batch.len());
+            for (at, entry) in batch.iter().enumerate().filter(|(_, entry)| entry.is_taken()) {
+                let place = store.push(&mut list.entries, *entry);
+                self.slots[entry.runner.fiber()].token = place;
+                if were_due >> at & 1 == 1 {
+                    due.set(place, 1);
+                    list.due += 1;
+                }
+            }
+        }
     }
 
     /// Has a fiber wait for the next frame.
     #[inline(always)]
     pub(super) fn wait_frame(&mut self, fiber: u32, seat: Seat) {
-        let flags = self.slots[fiber].flags;
-        if flags.has(Flags::PAUSED) {
+        if self.slots[fiber].flags.has(Flags::PAUSED) {
             self.leave(fiber);
             self.slots[fiber].state = State::HeldFrame;
         } else {
-            self.enlist(fiber, self.clocks.tick(flags.has(Flags::FIXED)), seat);
-        }
-    }
-
-    /// Marks a list of the current phase as being walked, unless it is empty.
-    #[inline]
-    pub(super) fn begin_walk(&mut self, index: u32) -> Option<(RunFn, Walk)> {
-        let list = Some(&mut self.run_lists.lists[index as usize])
-            .filter(|list| !list.entries.is_empty())?;
-        let (tick, class, first) =
-            (self.clocks.tick(self.in_fixed_phase), list.class, (std::ptr::null_mut(), 0));
-        list.turn_to(tick);
-        self.run_lists.walking = Some(index);
-        let cursor = Cursor::default();
-        Some((
-            list.run,
-            Walk { list: index, tick, class, cursor, first, met: 0, vacant: 0, left: 0 },
-        ))
-    }
-
-    /// The next entries that are due or vacant. They stay in place until the walk ends.
-    pub(super) fn next_stretch(&mut self, walk: &mut Walk) -> Option<Range<*mut Entry>> {
-        let RunLists { store, lists, .. } = &mut self.run_lists;
-        let list = &lists[walk.list as usize];
-        let (place, entries) =
-            store.stretch(&list.entries, list.due, &mut walk.cursor).or_else(|| {
-                if !list.mixed {
-                    return None;
-                }
-                loop {
-                    let (place, one) =
-                        store.stretch(&list.entries, walk.cursor.seen() + 1, &mut walk.cursor)?;
-                    if store.at(place).tick != walk.tick {
-                        return Some((place, one));
-                    }
-                }
-            })?;
-        let first = entries.cast::<Entry>();
-        (walk.first, walk.met) = ((first, place), walk.met + entries.len());
-        Some(first..first.wrapping_add(entries.len()))
-    }
-
-    /// Closes the gaps once there are enough. The oldest often end first, and that moves nobody.
-    pub(super) fn end_walk(&mut self, walk: &Walk) {
-        self.resumes += (walk.met - walk.vacant) as u64;
-        let RunLists { store, lists, walking, .. } = &mut self.run_lists;
-        *walking = None;
-        let list = &mut lists[walk.list as usize];
-        list.mix();
-        let mut gaps = walk.vacant + walk.left;
-        // If the walk left nothing but gaps behind, there is no need to look at them again.
-        let mut known = if gaps == walk.cursor.seen() { gaps } else { 0 };
-        loop {
-            let front = store.front(&list.entries);
-            let sure = known.min(front.len());
-            let leading = sure + front[sure..].iter().take_while(|entry| !entry.is_taken()).count();
-            if leading == 0 {
-                break;
-            }
-            store.skip(&mut list.entries, leading);
-            (known, gaps) = (known - sure, gaps.saturating_sub(leading));
-            self.cancelled = self.cancelled.saturating_sub(leading);
-        }
-        if gaps * 8 > list.entries.len() {
-            self.compact(walk.list);
+            self.enlist(fiber, seat);
         }
     }
 }

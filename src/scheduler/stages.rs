@@ -25,15 +25,20 @@ impl Scheduler {
         (self.phase, self.in_fixed_phase) = (NO_PHASE, false);
     }
 
-    /// Ends the pass that `open_pass` began if it has nothing to do, and says whether it did.
-    #[inline]
-    pub fn skip_if_idle(&mut self) -> bool {
-        let is_idle = !self.phases[usize::from(self.phase)].is_used
+    /// Counts a pass of `phase` as run if it would have nothing to do, and says whether it did.
+    #[inline(always)]
+    pub fn skip_if_idle(&mut self, phase: Phase) -> bool {
+        let index = self.phase_index(phase);
+        let queues = &mut self.phases[usize::from(index)];
+        let is_idle = !queues.is_used
+            && self.queued.is_empty()
             && self.starting.is_empty()
             && self.doomed.is_empty()
-            && !self.inbox.has_wakes(self.phase);
+            && self.doomed_later.is_empty()
+            && !self.inbox.has_stops()
+            && !self.inbox.has_wakes(index);
         if is_idle {
-            self.leave_phase();
+            (queues.has_run, self.pass) = (true, self.pass.wrapping_add(1));
         }
         is_idle
     }

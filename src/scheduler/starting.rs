@@ -4,7 +4,7 @@ use super::frames::Body;
 use super::pass::Runner;
 use super::phases::Queue;
 use super::run_lists::{Entry, Seat};
-use super::slot::{Flags, Slot, State};
+use super::slot::{Flags, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::StepKind;
 use crate::table::{CHUNK_ITEMS, NIL};
@@ -61,11 +61,8 @@ impl Pass<'_> {
     /// Has a new fiber wait a frame, and gives its run list.
     #[cold]
     #[inline(never)]
-    fn enlist_first(&self, fiber: u32, tick: u32) -> u32 {
-        let mut scheduler = self.scheduler();
-        scheduler.enlist(fiber, tick, Seat::NONE);
-        let Slot { site, home, .. } = scheduler.slots[fiber];
-        scheduler.list_for(site, home)
+    fn enlist_first(&self, fiber: u32) -> u32 {
+        self.scheduler().enlist(fiber, Seat::NONE)
     }
 
     fn run_some_starts(&self) {
@@ -106,7 +103,6 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
     let scheduler = pass.scheduler();
     let slot = &scheduler.slots[tickets[0].fiber];
     let (site, standing) = (slot.site, slot.standing());
-    let tick = scheduler.clocks.tick(slot.flags.has(Flags::FIXED));
     drop(scheduler);
 
     let (scheduler, mut list) = (pass.address(), NIL);
@@ -114,7 +110,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
     while let [Ticket { fiber, token, .. }, ref later @ ..] = *rest {
         // SAFETY: a queued fiber has a frame and is not running, and one from the same site is an `F`
         // too. Nothing has the scheduler borrowed, and no reference to it is kept across a call. A
-        // running fiber is never freed, and `list` has been turned to this tick.
+        // running fiber is never freed, and `list` is from `enlist`.
         unsafe {
             let Some(slot) = (*scheduler).slots.get_mut(fiber) else { break };
             if slot.standing() != standing || slot.site != site || slot.token != token {
@@ -131,13 +127,9 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
             {
                 pass.carry_on(fiber, step, Seat::NONE, 0);
             } else if list == NIL {
-                list = pass.enlist_first(fiber, tick);
+                list = pass.enlist_first(fiber);
             } else {
-                (*scheduler).run_lists.append_again(
-                    list,
-                    Entry { block: Some(block), runner, tick },
-                    slot,
-                );
+                (*scheduler).run_lists.append(list, Entry { block: Some(block), runner }, slot);
             }
             if !(*scheduler).doomed.is_empty() {
                 std::hint::cold_path();

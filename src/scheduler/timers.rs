@@ -182,13 +182,17 @@ impl Scheduler {
     pub fn begin_frame(&mut self, dt: f64) {
         self.resumes_before = std::mem::take(&mut self.resumes);
         self.clocks.begin_frame(dt);
+        self.run_lists.turn(false);
         Clock::RUNNING.into_iter().for_each(|clock| self.wind_back(clock));
     }
 
     /// Begins the next step that this frame is owed, if there is one.
     pub fn next_fixed_step(&mut self) -> bool {
         let stepped = self.clocks.next_fixed_step();
-        self.wind_back(Clock::Fixed);
+        if stepped {
+            self.run_lists.turn(true);
+            self.wind_back(Clock::Fixed);
+        }
         stepped
     }
 

@@ -21,7 +21,7 @@ impl Scheduler {
     fn leave_wait(&mut self, fiber: u32) {
         let slot = &mut self.slots[fiber];
         match std::mem::replace(&mut slot.state, State::Running) {
-            State::Listed => _ = self.run_lists.vacate(slot.token),
+            State::Listed => self.run_lists.vacate(slot.token),
             State::Timer => self.timers -= 1,
             State::Queued | State::Awaiting | State::Listening | State::Woken => {}
             _ => return,

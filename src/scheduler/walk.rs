@@ -1,12 +1,22 @@
 //! Resuming a run list, in a loop that is compiled for its type of frame.
 
+use std::cell::RefMut;
+
 use super::frames::{Body, class_of};
-use super::run_lists::{Entry, Walk};
+use super::run_lists::Entry;
+use super::stretch::Walk;
 use super::{Pass, Scheduler};
 use crate::behaviour::{Step, StepKind};
 use crate::pool::Block;
 
 impl Pass<'_> {
+    /// The scheduler, once it knows whose turn in a run list has gone by. A pause needs that.
+    pub fn scheduler_for_pause(&self) -> RefMut<'_, Scheduler> {
+        let mut scheduler = self.scheduler();
+        scheduler.run_lists.catch_up(self.resumed.get());
+        scheduler
+    }
+
     pub(super) fn run_frame_waiters(&self) {
         for position in 0.. {
             let mut scheduler = self.scheduler();
@@ -85,9 +95,10 @@ impl Pass<'_> {
 /// `walk` has just begun, its list's frames are `F`s, no fiber is running, and the scheduler is not
 /// borrowed.
 pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
-    let (tick, scheduler) = (walk.tick, pass.address());
+    let scheduler = pass.address();
     loop {
         let Some(stretch) = pass.scheduler().next_stretch(walk) else { return };
+        pass.resumed.set(0);
         let mut entry = stretch.start;
         while entry != stretch.end {
             // SAFETY: no reference to the scheduler is kept across a call. A list that is being
@@ -98,7 +109,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
                 (*scheduler).run_lists.walk_to = stretch.end.addr();
                 while entry < std::ptr::without_provenance_mut((*scheduler).run_lists.walk_to) {
                     if let Some(block) = (*entry).block {
-                        (*entry).tick = tick;
+                        pass.resumed.set(entry.addr());
                         pass.set_runner((*entry).runner);
                         let step = pass.resume_with(block, F::resume);
                         // If it still has its entry, it has been neither stopped nor paused.

@@ -56,6 +56,11 @@ impl<T> List<T> {
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
+
+    #[inline]
+    pub fn first_place(&self) -> u32 {
+        self.head
+    }
 }
 
 /// How far a walk over a growing list has come.
@@ -63,12 +68,6 @@ impl<T> List<T> {
 pub(crate) struct Cursor {
     seen: u32,
     end: u32,
-}
-
-impl Cursor {
-    pub fn seen(&self) -> usize {
-        self.seen as usize
-    }
 }
 
 /// Storage for any number of queues, in shared chunks.
@@ -190,13 +189,8 @@ impl<T: Copy + Default> Lists<T> {
         }
     }
 
-    /// Keeps the items that `keep` accepts, in order, and tells `moved` their new places.
-    pub fn retain_moving(
-        &mut self,
-        list: &mut List<T>,
-        mut keep: impl FnMut(&T) -> bool,
-        mut moved: impl FnMut(T, u32),
-    ) {
+    /// Keeps the items that `keep` accepts, in order.
+    pub fn retain(&mut self, list: &mut List<T>, mut keep: impl FnMut(&T) -> bool) {
         let mut old = std::mem::take(list);
         let mut batch = [T::default(); CHUNK_ITEMS];
         while let items @ [_, ..] = self.front(&old) {
@@ -206,25 +200,32 @@ impl<T: Copy + Default> Lists<T> {
                 kept += usize::from(keep(item));
             }
             self.skip(&mut old, items.len());
-            batch[..kept].iter().for_each(|&item| moved(item, self.push(list, item)));
+            batch[..kept].iter().for_each(|&item| _ = self.push(list, item));
         }
     }
 
-    pub fn retain(&mut self, list: &mut List<T>, keep: impl FnMut(&T) -> bool) {
-        self.retain_moving(list, keep, |_, _| {});
+    /// The place of a list's first item in each of its chunks, and how many it has there.
+    #[inline]
+    pub fn spans(&self, list: &List<T>) -> impl Iterator<Item = (u32, u32)> {
+        let (mut place, mut left) = (list.head, list.len);
+        std::iter::from_fn(move || {
+            let span = Some((place, left.min(CHUNK - place % CHUNK))).filter(|_| left > 0)?;
+            (place, left) = (self.chunks[place / CHUNK].next.wrapping_mul(CHUNK), left - span.1);
+            Some(span)
+        })
     }
 
-    /// The next stretch of the first `limit` items of a list that may be pushed to, but not popped,
-    /// during the walk: the place of its first item, and its items. They stay valid as long as they
-    /// are in the list.
+    /// One past the highest place.
+    pub fn places(&self) -> usize {
+        self.chunks.end() as usize * CHUNK_ITEMS
+    }
+
+    /// The next stretch, within one chunk, of a list that may be pushed to, but not popped, during
+    /// the walk: the place of its first item, and its items. They stay valid as long as they are in
+    /// the list.
     #[inline]
-    pub fn stretch(
-        &mut self,
-        list: &List<T>,
-        limit: usize,
-        cursor: &mut Cursor,
-    ) -> Option<(u32, *mut [T])> {
-        let limit = limit.min(list.len()) as u32;
+    pub fn stretch(&mut self, list: &List<T>, cursor: &mut Cursor) -> Option<(u32, *mut [T])> {
+        let limit = list.len;
         if cursor.seen >= limit {
             return None;
         }

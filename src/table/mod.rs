@@ -1,10 +1,12 @@
 //! Index-based containers that can be reserved ahead and can give memory back.
 
 mod lists;
+mod marks;
 mod ring;
 mod slab;
 
 pub(crate) use lists::{CHUNK_ITEMS, Cursor, List, Lists};
+pub(crate) use marks::Marks;
 pub(crate) use ring::{Linked, Links};
 pub(crate) use slab::{Record, Slab};
 

@@ -178,12 +178,6 @@ impl Clocks {
         self.readings[clock as usize]
     }
 
-    /// The number of frames, or of fixed steps, so far. Only ever compared for equality.
-    #[inline]
-    pub fn tick(&self, fixed: bool) -> u32 {
-        (if fixed { self.time.steps } else { self.time.frame }) as u32
-    }
-
     /// Fixed steps that the last frame was owed but did not take are dropped.
     pub fn begin_frame(&mut self, real_dt: f64) {
         let dt = (real_dt.min(self.longest_frame) * self.scale).min(f64::MAX);

@@ -129,7 +129,7 @@ impl Owners {
         if place.archetype == GONE || place.holds(entity, known_places) {
             return;
         }
-        let frame = scheduler.clocks.tick(false);
+        let frame = scheduler.clocks.time.frame() as u32;
         let has_fibers = scheduler.first_owned(owner) != NIL;
         match (look_up(world, entity), place.archetype) {
             (Some(now), _) => {
