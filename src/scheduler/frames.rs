@@ -6,6 +6,7 @@
 
 use std::alloc::Layout;
 use std::any::TypeId;
+use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::{Coroutine, CoroutineState};
 use std::panic::Location;
@@ -73,6 +74,38 @@ const fn frame_type<F: Body, B>(result: Option<TypeId>) -> FrameType {
 unsafe fn drop_body<F>(block: Block) {
     // SAFETY: as the caller promises.
     unsafe { block.0.cast::<F>().drop_in_place() }
+}
+
+/// The [`FrameType`] of `F`. A constant may have many addresses and a site is found by one, so a
+/// quick way and the slow way behind it must share the same value.
+pub(super) struct Typed<F>(&'static FrameType, PhantomData<F>);
+
+impl<F: Body> Typed<F> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(const { &F::TYPE }, PhantomData)
+    }
+}
+
+impl<F> Clone for Typed<F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<F> Copy for Typed<F> {}
+
+/// An unused block of the class for `F`. It comes first, so that values go straight into it.
+#[must_use]
+pub(super) struct Unfilled<F>(Frame, PhantomData<F>);
+
+impl<F> Unfilled<F> {
+    #[inline(always)]
+    pub fn fill(self, body: F) -> Frame {
+        // SAFETY: the block is unused, and its class was chosen for the layout of `F`.
+        unsafe { self.0.block.0.cast::<F>().write(body) };
+        self.0
+    }
 }
 
 /// The `class` of a site of `F`s, as a constant where that can be.
@@ -255,18 +288,25 @@ impl Corpse {
 pub(super) struct Emptied(Frame);
 
 impl Scheduler {
-    /// `body` only moves values together. It runs last, so that they go straight into the block.
     #[inline(always)]
-    pub(super) fn make_frame<F: Body>(
+    pub(super) fn claim_frame<F: Body>(
         &mut self,
-        body: impl FnOnce() -> F,
+        frame_type: Typed<F>,
         location: &'static Location<'static>,
-    ) -> Frame {
-        let (site, class) = self.sites.intern(const { &F::TYPE }, location, &mut self.pool);
-        let block = self.pool.alloc(class_of::<F>(class));
-        // SAFETY: the block is unused, and its class was chosen for the layout of `F`.
-        unsafe { block.0.cast::<F>().write(body()) };
-        Frame { block, site }
+    ) -> Unfilled<F> {
+        let (site, class) = self.sites.intern(frame_type.0, location, &mut self.pool);
+        Unfilled(Frame { block: self.pool.alloc(class_of::<F>(class)), site }, PhantomData)
+    }
+
+    /// Like `claim_frame`, if that takes no call.
+    #[inline(always)]
+    pub(super) fn spare_frame<F: Body>(
+        &mut self,
+        frame_type: Typed<F>,
+        location: &Location<'_>,
+    ) -> Option<Unfilled<F>> {
+        let (site, class) = self.sites.recall(frame_type.0, location)?;
+        Some(Unfilled(Frame { block: self.pool.reuse(class_of::<F>(class))?, site }, PhantomData))
     }
 
     #[inline]
@@ -389,39 +429,32 @@ impl Pass<'_> {
         is_wait: bool,
         location: &'static Location<'static>,
     ) {
-        // Both ways must be given this very reference, since a constant may have many addresses.
-        let frame_type = const { &Child::<B, T>::TYPE };
-        // SAFETY: the scheduler is not used after `claim_callee`, and nothing else here makes a call.
-        // The block is unused, its class was chosen for this type, and it is written before anything
-        // can look at the callee.
+        let frame_type = Typed::<Child<B, T>>::new();
+        // SAFETY: neither reference is used after a call.
         unsafe {
             let scheduler = self.briefly();
-            let block = if scheduler.callee.is_none()
-                && let Some((site, class)) = scheduler.sites.recall(frame_type, location)
-                && let Some(block) = scheduler.pool.reuse(class_of::<Child<B, T>>(class))
+            if scheduler.callee.is_none()
+                && let Some(frame) = scheduler.spare_frame(frame_type, location)
             {
-                scheduler.callee = Some(Frame { block, site });
-                block
+                scheduler.callee = Some(frame.fill(Child::new(child, is_wait)));
             } else {
-                self.claim_callee(frame_type, location)
-            };
-            block.0.cast::<Child<B, T>>().write(Child::new(child, is_wait));
+                self.set_any_callee(child, is_wait, frame_type, location);
+            }
         }
     }
 
-    /// # Safety
-    ///
-    /// The caller writes a frame of this type to the block at once.
     #[cold]
     #[inline(never)]
-    unsafe fn claim_callee(
+    fn set_any_callee<B: Behaviour<T>, T: Send + 'static>(
         &self,
-        frame_type: &'static FrameType,
+        child: B,
+        is_wait: bool,
+        frame_type: Typed<Child<B, T>>,
         location: &'static Location<'static>,
-    ) -> Block {
-        let scheduler = &mut *self.scheduler();
-        scheduler.litter.extend(scheduler.callee.take());
-        let (site, class) = scheduler.sites.intern(frame_type, location, &mut scheduler.pool);
-        scheduler.callee.insert(Frame { block: scheduler.pool.alloc(class), site }).block
+    ) {
+        let mut scheduler = self.scheduler();
+        let frame = scheduler.claim_frame(frame_type, location).fill(Child::new(child, is_wait));
+        let unclaimed = scheduler.callee.replace(frame);
+        scheduler.litter.extend(unclaimed);
     }
 }

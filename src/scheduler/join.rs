@@ -1,6 +1,6 @@
 //! Fibers that wait for arms: races, `all`, and their kin.
 
-use super::frames::Child;
+use super::frames::{Child, Typed};
 use super::slot::{Flags, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::{Behaviour, Step, StepKind, YieldInstruction};
@@ -167,7 +167,8 @@ impl Pass<'_> {
         }
         let mut scheduler = self.scheduler();
         let location = scheduler.sites[scheduler.slots[self.fiber()].site].location;
-        let frame = scheduler.make_frame(|| Child::new(behaviour, false), location);
+        let frame =
+            scheduler.claim_frame(Typed::new(), location).fill(Child::new(behaviour, false));
         let (id, detail) = scheduler.new_child(self.fiber(), frame);
         let root = scheduler.root_of(self.fiber());
         let arm = &mut scheduler.details[detail];

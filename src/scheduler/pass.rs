@@ -49,7 +49,7 @@ impl Runner {
 pub(crate) struct Pass<'a> {
     runner: Cell<Runner>,
     /// The address of the run list entry that was last resumed.
-    pub(super) resumed: Cell<usize>,
+    pub(super) resumed: Cell<*const ()>,
     /// Held exclusively for `'a`.
     scheduler: *mut Scheduler,
     /// Stands for the scheduler. It is never borrowed while a behaviour's code runs.
@@ -101,7 +101,7 @@ impl<'a> Pass<'a> {
             exclusive: PhantomData,
             host,
             runner: Cell::new(Runner::NONE),
-            resumed: Cell::new(0),
+            resumed: Cell::new(std::ptr::null()),
             defers: Cell::new(0),
             panic: Cell::new(None),
         };

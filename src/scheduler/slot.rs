@@ -1,5 +1,7 @@
 //! The part of a fiber that every fiber has: 48 bytes.
 
+use std::mem::offset_of;
+
 use super::frames::Frame;
 use crate::behaviour::Reason;
 use crate::pool::Block;
@@ -118,7 +120,6 @@ pub(super) struct Slot {
     pub block: Option<Block>,
     /// A deadline if there is a `clock`; otherwise as `state` says.
     pub mark: f64,
-    pub site: u32,
     pub generation: u32,
     /// Matches the fiber's one good ticket, or is as `state` says.
     pub token: u32,
@@ -126,6 +127,7 @@ pub(super) struct Slot {
     pub detail: u32,
     /// In the owner's ring, unless the fiber has its owner from its parent.
     pub links: Links,
+    pub site: u32,
     pub state: State,
     pub flags: Flags,
     pub home: u8,
@@ -145,7 +147,7 @@ impl Slot {
         (self.block, self.site) = (Some(frame.block), frame.site);
     }
 
-    /// Empties the slot of a fiber that has no detail, and says whether it may be used again. One
+    /// Empties the slot of a fiber that has no detail or ring, and says whether it may be used again. One
     /// that has spent its generations may not, so no id comes round twice.
     #[inline(always)]
     pub fn vacate(&mut self) -> bool {
@@ -154,10 +156,14 @@ impl Slot {
         self.generation < u32::MAX
     }
 
-    /// The four bytes that say where and how it waits, to compare at once.
+    /// The eight bytes that say what it runs, and where and how it waits, to compare at once.
     #[inline(always)]
-    pub fn standing(&self) -> u32 {
-        u32::from_le_bytes([self.state as u8, self.flags.0, self.home, self.clock as u8])
+    pub fn standing(&self) -> u64 {
+        const SITE: usize = offset_of!(Slot, site);
+        const { assert!(offset_of!(Slot, clock) == SITE + 7) };
+        // SAFETY: these are the fields from `site` to `clock`, with no padding among them. Built from
+        // those, the word would take a dozen instructions.
+        unsafe { std::ptr::from_ref(self).byte_add(SITE).cast::<u64>().read_unaligned() }
     }
 
     /// Whether `ticket`, from a queue of fibers in `state`, is still good.

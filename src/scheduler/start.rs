@@ -4,14 +4,14 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 use super::failure::without_unwinding;
-use super::frames::{Frame, Root};
+use super::frames::{Frame, Root, Typed};
 use super::groups::Key;
 use super::pass::Runner;
 use super::slot::{Flags, Slot, State};
 use super::{MOST_NESTED, Pass, Scheduler, Scope};
 use crate::behaviour::{Behaviour, CoroutineId, Phase, Tag};
 use crate::table::{NIL, Record};
-use crate::time::Ticket;
+use crate::time::{Clock, Ticket};
 
 const USUAL_HOME: u8 = Phase::Update.built_in_index().unwrap();
 
@@ -83,10 +83,46 @@ impl Scheduler {
         origin: Origin<'_>,
         behaviour: impl Behaviour<T>,
     ) -> CoroutineId {
+        let frame_type = Typed::new();
+        if origin.options.is_none()
+            && self.groups.tuned == 0
+            && self.slots.has_room()
+            && self.queued.has_room()
+            && let Some(frame) = self.spare_frame(frame_type, origin.location)
+        {
+            // With the stores to the heap last, the compiler sees that nothing needs to grow.
+            (self.token, self.live) = (self.token.wrapping_add(1), self.live + 1);
+            let (state, token, owner) = (State::Queued, self.token, origin.owner);
+            let (fiber, slot) = self.slots.claim();
+            self.tickets.push(&mut self.queued, Ticket { fiber, token, ..Ticket::default() });
+            (slot.state, slot.token, slot.owner) = (state, token, owner);
+            (slot.flags, slot.home, slot.clock) = (Flags::default(), USUAL_HOME, Clock::None);
+            slot.set_top(frame.fill(Root(behaviour)));
+            let id = CoroutineId { scheduler: self.id, slot: fiber, generation: slot.generation };
+            if owner != NIL {
+                self.own(id.slot, owner);
+            }
+            return id;
+        }
+        self.queue_any_start(origin.owner, origin.options, origin.location, frame_type, behaviour)
+    }
+
+    /// `start_queued` with options, or where a table must grow.
+    #[cold]
+    #[inline(never)]
+    fn queue_any_start<B: Behaviour<T>, T: Send + 'static>(
+        &mut self,
+        owner: u32,
+        options: Option<&StartOptions>,
+        location: &'static Location<'static>,
+        frame_type: Typed<Root<B>>,
+        behaviour: B,
+    ) -> CoroutineId {
+        let origin = Origin { owner, options, location };
         let way = self.make_way(origin);
         self.token = self.token.wrapping_add(1);
         let token = self.token;
-        let id = self.admit(origin, way, (State::Queued, token), behaviour);
+        let id = self.admit(origin, way, (State::Queued, token), frame_type, behaviour);
         self.tickets.push(&mut self.queued, Ticket { fiber: id.slot, token, ..Ticket::default() });
         self.enrol(id.slot, origin);
         id
@@ -102,14 +138,15 @@ impl Scheduler {
 
     /// Makes a coroutine with the `home` and `flags` from `make_way`, in a `state` with a `token`.
     #[inline(always)]
-    fn admit<T: Send + 'static>(
+    fn admit<B: Behaviour<T>, T: Send + 'static>(
         &mut self,
         origin: Origin<'_>,
         (home, flags): (u8, Flags),
         (state, token): (State, u32),
-        behaviour: impl Behaviour<T>,
+        frame_type: Typed<Root<B>>,
+        behaviour: B,
     ) -> CoroutineId {
-        let frame = self.make_frame(|| Root(behaviour), origin.location);
+        let frame = self.claim_frame(frame_type, origin.location).fill(Root(behaviour));
         self.new_fiber(
             frame,
             Slot { state, token, owner: origin.owner, home, flags, ..Slot::vacant(0) },
@@ -230,7 +267,7 @@ impl Pass<'_> {
         let doomed = self.scheduler().doomed.len();
         // If this panics, the behaviour's destructors must find the scheduler free.
         let way = self.scheduler().make_way(origin);
-        let id = self.scheduler().admit(origin, way, (State::Running, 0), behaviour);
+        let id = self.scheduler().admit(origin, way, (State::Running, 0), Typed::new(), behaviour);
         self.scheduler().enrol(id.slot, origin);
         self.launch(id, may_run, doomed);
         id
@@ -248,7 +285,7 @@ impl Pass<'_> {
             return self.scheduler().stale_id();
         }
         let mut scheduler = self.scheduler();
-        let frame = scheduler.make_frame(|| Root(behaviour), location);
+        let frame = scheduler.claim_frame(Typed::new(), location).fill(Root(behaviour));
         let (id, detail) = scheduler.new_child(self.fiber(), frame);
         scheduler.live += 1;
         scheduler.details[detail].starter = scheduler.slots[self.fiber()].block;

@@ -58,13 +58,6 @@ impl Pass<'_> {
         }
     }
 
-    /// Has a new fiber wait a frame, and gives its run list.
-    #[cold]
-    #[inline(never)]
-    fn enlist_first(&self, fiber: u32) -> u32 {
-        self.scheduler().enlist(fiber, Seat::NONE)
-    }
-
     fn run_some_starts(&self) {
         let some_absent = self.host.has_absent_owners();
         let mut batch = [Ticket::default(); CHUNK_ITEMS];
@@ -102,18 +95,20 @@ impl Pass<'_> {
 pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize {
     let scheduler = pass.scheduler();
     let slot = &scheduler.slots[tickets[0].fiber];
-    let (site, standing) = (slot.site, slot.standing());
+    let standing = slot.standing();
+    let (list, home) = scheduler.sites[slot.site].last_list;
+    let list = if home == slot.home { list } else { NIL };
     drop(scheduler);
 
-    let (scheduler, mut list) = (pass.address(), NIL);
+    let scheduler = pass.address();
     let mut rest = tickets;
     while let [Ticket { fiber, token, .. }, ref later @ ..] = *rest {
         // SAFETY: a queued fiber has a frame and is not running, and one from the same site is an `F`
         // too. Nothing has the scheduler borrowed, and no reference to it is kept across a call. A
-        // running fiber is never freed, and `list` is from `enlist`.
+        // running fiber is never freed, and `list` is from `list_for`.
         unsafe {
             let Some(slot) = (*scheduler).slots.get_mut(fiber) else { break };
-            if slot.standing() != standing || slot.site != site || slot.token != token {
+            if slot.standing() != standing || slot.token != token {
                 break;
             }
             rest = later;
@@ -123,13 +118,13 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, tickets: &[Ticket]) -> usize 
             let step = pass.resume_with(block, F::resume);
 
             let slot = (*scheduler).slots.claimed(fiber);
-            if step.kind != StepKind::NextFrame || slot.flags.has(Flags::STOPPED.or(Flags::PAUSED))
+            if step.kind == StepKind::NextFrame
+                && !slot.flags.has(Flags::STOPPED.or(Flags::PAUSED))
+                && list != NIL
             {
-                pass.carry_on(fiber, step, Seat::NONE, 0);
-            } else if list == NIL {
-                list = pass.enlist_first(fiber);
-            } else {
                 (*scheduler).run_lists.append(list, Entry { block: Some(block), runner }, slot);
+            } else {
+                pass.carry_on(fiber, step, Seat::NONE, 0);
             }
             if !(*scheduler).doomed.is_empty() {
                 std::hint::cold_path();

@@ -89,10 +89,10 @@ impl Scheduler {
     pub(super) unsafe fn end_plainly(&mut self, fiber: u32, block: Block, class: u32) -> bool {
         // SAFETY: it has just run, so it has its slot.
         let Slot { detail, links, .. } = *unsafe { self.slots.claimed(fiber) };
-        if detail != NIL {
-            return false;
-        }
-        if links.next != NIL {
+        if detail & links.next != NIL {
+            if detail != NIL {
+                return false;
+            }
             self.disown(fiber);
         }
         // SAFETY: as above.

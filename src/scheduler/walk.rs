@@ -13,7 +13,7 @@ impl Pass<'_> {
     /// The scheduler, once it knows whose turn in a run list has gone by. A pause needs that.
     pub fn scheduler_for_pause(&self) -> RefMut<'_, Scheduler> {
         let mut scheduler = self.scheduler();
-        scheduler.run_lists.catch_up(self.resumed.get());
+        scheduler.run_lists.catch_up(self.resumed.get().addr());
         scheduler
     }
 
@@ -98,8 +98,8 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
     let scheduler = pass.address();
     loop {
         let Some(stretch) = pass.scheduler().next_stretch(walk) else { return };
-        pass.resumed.set(0);
-        let mut entry = stretch.start;
+        pass.resumed.set(std::ptr::null());
+        let (mut entry, mut ended) = (stretch.start, 0);
         while entry != stretch.end {
             // SAFETY: no reference to the scheduler is kept across a call. A list that is being
             // walked keeps its entries in place, and `walk_to` is never past the end of the stretch.
@@ -109,7 +109,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
                 (*scheduler).run_lists.walk_to = stretch.end.addr();
                 while entry < std::ptr::without_provenance_mut((*scheduler).run_lists.walk_to) {
                     if let Some(block) = (*entry).block {
-                        pass.resumed.set(entry.addr());
+                        pass.resumed.set(entry.cast());
                         pass.set_runner((*entry).runner);
                         let step = pass.resume_with(block, F::resume);
                         // If it still has its entry, it has been neither stopped nor paused.
@@ -122,7 +122,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
                             )
                         {
                             (*entry).block = None;
-                            walk.left += 1;
+                            ended += 1;
                         } else if step.kind != StepKind::NextFrame {
                             pass.follow_from(scheduler, entry, block, step, walk);
                         }
@@ -135,5 +135,6 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
             }
             pass.tidy();
         }
+        walk.left += ended;
     }
 }

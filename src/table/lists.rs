@@ -57,6 +57,12 @@ impl<T> List<T> {
         self.len == 0
     }
 
+    /// Whether a push needs no new chunk.
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        !self.end.is_multiple_of(CHUNK)
+    }
+
     #[inline]
     pub fn first_place(&self) -> u32 {
         self.head
@@ -85,7 +91,7 @@ impl<T: Copy + Default> Lists<T> {
     /// Appends `item` and gives its place.
     #[inline(always)]
     pub fn push(&mut self, list: &mut List<T>, item: T) -> u32 {
-        if list.end.is_multiple_of(CHUNK) {
+        if !list.has_room() {
             self.add_chunk(list);
         }
         let place = list.end;
