@@ -37,6 +37,7 @@ impl Scheduler {
         }
         match step.kind {
             StepKind::NextFrame => self.wait_frame(fiber, seat),
+            StepKind::Seconds if self.sleep_plainly(fiber, step.value) => {}
             StepKind::Seconds | StepKind::RealSeconds if step.value > 0.0 => {
                 self.wait_time(fiber, step.value, step.kind == StepKind::RealSeconds);
             }
@@ -180,7 +181,7 @@ impl Pass<'_> {
     ///
     /// The fiber is neither running nor stopped, every running fiber is among the starters, and the
     /// scheduler is not borrowed.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) unsafe fn drive(&self, fiber: u32) {
         // SAFETY: as the caller promises.
         unsafe {
@@ -193,26 +194,15 @@ impl Pass<'_> {
         }
     }
 
-    /// `drive`, for callers that are not hot enough to have a copy of it.
-    ///
-    /// # Safety
-    ///
-    /// As for `drive`.
-    #[inline(never)]
-    pub(super) unsafe fn drive_apart(&self, fiber: u32) {
-        // SAFETY: as the caller promises.
-        unsafe { self.drive(fiber) }
-    }
-
     /// Makes `fiber` the runner, and gives its top frame.
     ///
     /// # Safety
     ///
-    /// The scheduler is not borrowed.
+    /// The fiber is live, and the scheduler is not borrowed.
     #[inline(always)]
-    unsafe fn switch_to(&self, fiber: u32) -> Frame {
+    pub(super) unsafe fn switch_to(&self, fiber: u32) -> Frame {
         // SAFETY: as the caller promises.
-        let slot = unsafe { &self.between_steps().slots[fiber] };
+        let slot = unsafe { self.between_steps().slots.claimed(fiber) };
         let (top, owner) = (slot.top(), slot.owner);
         self.set_runner(Runner::new(fiber, owner));
         top
@@ -242,6 +232,27 @@ impl Pass<'_> {
     pub(super) unsafe fn carry_on(&self, fiber: u32, step: Step, seat: Seat, work: u32) {
         // SAFETY: as the caller promises.
         unsafe { self.trampoline(fiber, step, seat, work) }
+    }
+
+    /// `carry_on`, with no call if the fiber hops and then sleeps.
+    ///
+    /// # Safety
+    ///
+    /// As for `carry_on`.
+    #[inline(always)]
+    pub(super) unsafe fn carry_on_to_sleep(&self, fiber: u32, mut step: Step) {
+        // SAFETY: as the caller promises, and a running fiber is never freed.
+        unsafe {
+            let mut work = 0;
+            if step.kind != StepKind::Seconds {
+                step = self.hop(fiber, step, &mut work);
+            }
+            if step.kind != StepKind::Seconds
+                || !self.between_steps().sleep_plainly(fiber, step.value)
+            {
+                self.carry_on(fiber, step, Seat::NONE, work);
+            }
+        }
     }
 
     /// # Safety

@@ -3,7 +3,6 @@
 use super::alarms::Alarm;
 use super::groups::Key;
 use super::pass::Runner;
-use super::run_lists::Seat;
 use super::slot::Handle;
 use super::{Pass, Scheduler};
 use crate::behaviour::{Step, StepKind};
@@ -75,7 +74,7 @@ impl Pass<'_> {
                 // The cleanups may have woken it for the wait that it has left.
                 scheduler.inbox.forget_wakes(fiber, scheduler.phase);
                 self.set_runner(runner);
-                self.carry_on(fiber, Step::bare(StepKind::Returned), Seat::NONE, 0);
+                self.carry_on_to_sleep(fiber, Step::bare(StepKind::Returned));
             }
         }
     }

@@ -20,6 +20,7 @@ mod inbox;
 mod join;
 mod pass;
 mod phases;
+mod ringing;
 mod run_lists;
 mod sites;
 mod slot;

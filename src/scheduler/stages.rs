@@ -5,14 +5,11 @@ use super::phases::Queue;
 use super::slot::{Flags, State};
 use super::{NO_PHASE, Pass, Scheduler, Scope};
 use crate::behaviour::Phase;
-use crate::table::{NIL, prefetch};
+use crate::table::NIL;
 
 /// Roles of clocks, as bits.
 const GAME_AND_REAL: u8 = 0b011;
 const FRAMES: u8 = 0b100;
-
-/// Due timers are prefetched this many at a time.
-const GROUP: usize = 8;
 
 impl Scheduler {
     #[inline]
@@ -107,23 +104,6 @@ impl Scheduler {
             }
         }
     }
-
-    /// Starts loading what the next few groups of due timers will need, each as its address becomes
-    /// known. Gives the owners of the next group, if it has any.
-    fn prefetch_due(&self) -> Option<[u32; GROUP]> {
-        self.due
-            .ahead(3 * GROUP, GROUP)
-            .iter()
-            .for_each(|ticket| self.slots.prefetch(ticket.fiber));
-        let mut owners = [NIL; GROUP];
-        for (ticket, owner) in self.due.ahead(2 * GROUP, GROUP).iter().zip(&mut owners) {
-            if let Some(slot) = self.slots.get(ticket.fiber) {
-                prefetch(slot.block.map_or(std::ptr::null_mut(), |block| block.0.as_ptr()));
-                *owner = slot.owner;
-            }
-        }
-        (owners != [NIL; GROUP]).then_some(owners)
-    }
 }
 
 impl Pass<'_> {
@@ -165,7 +145,7 @@ impl Pass<'_> {
         loop {
             let Some(fiber) = next(&mut self.scheduler()) else { return self.tidy() };
             // SAFETY: between steps nothing runs or is borrowed, and a stopped one is in no queue.
-            unsafe { self.drive_apart(fiber) };
+            unsafe { self.drive(fiber) };
             self.tidy();
         }
     }
@@ -174,27 +154,6 @@ impl Pass<'_> {
     fn run_timers(&self, roles: u8) {
         if self.scheduler().ring(roles) {
             self.run_due();
-        }
-    }
-
-    #[inline(never)]
-    fn run_due(&self) {
-        let mut earlier = None;
-        loop {
-            let owners = self.scheduler().prefetch_due();
-            if owners.is_some() || earlier.is_some() {
-                self.host.prefetch(
-                    owners.as_ref().map_or(&[], |o| o),
-                    earlier.as_ref().map_or(&[], |o: &[u32; GROUP]| o),
-                );
-            }
-            earlier = owners;
-            for _ in 0..GROUP {
-                let Some(fiber) = self.scheduler().next_due() else { return };
-                // SAFETY: between steps nothing runs or is borrowed, and a stopped one is on no timer.
-                unsafe { self.drive(fiber) };
-                self.tidy();
-            }
         }
     }
 

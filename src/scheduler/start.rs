@@ -339,7 +339,7 @@ impl Pass<'_> {
                 drop(scheduler);
                 // SAFETY: the fiber is new and not stopped, and is in no queue from which it could run.
                 // Its starter has joined the starters, and the scheduler has been let go.
-                unsafe { self.drive_apart(id.slot) };
+                unsafe { self.drive(id.slot) };
                 scheduler = self.scheduler();
             }
         }

@@ -135,7 +135,7 @@ impl Pass<'_> {
         drop(scheduler);
         let fiber = if state == State::Deferred { handle.fiber } else { self.take_ready(0)?.0 };
         // SAFETY: as the caller promises, and both are live and in no queue.
-        unsafe { self.drive_apart(fiber) };
+        unsafe { self.drive(fiber) };
         None
     }
 }

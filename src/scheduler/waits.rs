@@ -29,32 +29,42 @@ impl Scheduler {
         self.cancelled += 1;
     }
 
-    /// Has a fiber sleep for `length` seconds, above zero, on its game clock or on the real one.
+    /// Has a fiber sleep for `length` on its game clock, if nothing about either is unusual.
     #[inline(always)]
-    pub(super) fn wait_time(&mut self, fiber: u32, length: f64, real: bool) {
-        self.leave(fiber);
-        let slot = &mut self.slots[fiber];
-        let clock = if real { Clock::Real } else { slot.game_clock() };
+    pub(super) fn sleep_plainly(&mut self, fiber: u32, length: f64) -> bool {
+        let Some(slot) = self.slots.get_mut(fiber) else { return false };
+        let (clock, home) = (slot.game_clock(), slot.home);
         let now = self.clocks.now(clock);
         let deadline = now + (length - tolerance(length));
-        let is_plain = !slot.flags.has(Flags::PAUSED)
-            && self.details.get(slot.detail).is_none_or(|detail| detail.speed == 1.0);
-        if !is_plain || deadline <= now || deadline > f64::MAX {
-            return self.wait_time_in_full(fiber, length, clock);
+        let is_plain = !slot.flags.has(Flags::STOPPED.or(Flags::PAUSED).or(Flags::FROZEN))
+            && self
+                .details
+                .get(slot.detail)
+                .is_none_or(|detail| detail.speed.to_bits() == 1f64.to_bits());
+        if !(is_plain && deadline > now && deadline <= f64::MAX) {
+            return false;
         }
-        self.token = self.token.wrapping_add(1);
-        self.timers += 1;
-        slot.flags.set(Flags::FROZEN, false);
+        match slot.state {
+            State::Running => {}
+            State::Listed => {
+                self.run_lists.vacate(slot.token);
+                self.cancelled += 1;
+            }
+            _ => return false,
+        }
+        let token = self.token.wrapping_add(1);
+        (self.token, self.timers) = (token, self.timers + 1);
         slot.flags.set(Flags::PARITY, self.parity);
-        (slot.state, slot.token, slot.clock, slot.mark) =
-            (State::Timer, self.token, clock, deadline);
-        let (ticket, home) =
-            (Ticket { deadline: deadline.into(), token: self.token, fiber }, slot.home);
-        self.file_ahead(ticket, home, clock);
+        (slot.state, slot.token, slot.clock, slot.mark) = (State::Timer, token, clock, deadline);
+        self.file_ahead(Ticket { deadline: deadline.into(), token, fiber }, home, clock);
+        true
     }
 
+    /// Has a fiber sleep for `length` seconds, above zero, on its game clock or on the real one.
     #[inline(never)]
-    fn wait_time_in_full(&mut self, fiber: u32, length: f64, clock: Clock) {
+    pub(super) fn wait_time(&mut self, fiber: u32, length: f64, real: bool) {
+        let clock = if real { Clock::Real } else { self.slots[fiber].game_clock() };
+        self.leave(fiber);
         if length == f64::INFINITY {
             return self.slots[fiber].state = State::Forever;
         }
