@@ -291,13 +291,13 @@ impl Pass<'_> {
         if let Some(detail) = scheduler.details.get_mut(slot.detail)
             && (detail.alarm, detail.speed.to_bits()) == (NIL, 1f64.to_bits())
             && let Some(alarm) = scheduler.alarms.rows.get_mut(detail.first_alarm)
-            && let now = scheduler.clocks.now(alarm.clock)
+            && let now = scheduler.clocks.now(slot.game_clock())
             && now + length > now
         {
-            scheduler.token = scheduler.token.wrapping_add(1);
+            let (token, pass) = (scheduler.token.wrapping_add(1), scheduler.pass);
             (alarm.frame, alarm.mark) = (Some((top, kind)), Mark::At(now + length));
-            (alarm.token, alarm.raced_in, alarm.has_rung) =
-                (scheduler.token, scheduler.pass, false);
+            (alarm.token, alarm.raced_in, alarm.has_rung) = (token, pass, false);
+            scheduler.token = token;
             detail.alarm = detail.first_alarm;
             scheduler.alarms.set += 1;
             return alarm.filed.0 <= now + length

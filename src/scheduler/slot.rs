@@ -193,6 +193,11 @@ impl Slot {
     /// The clock of the fiber's game-time waits.
     #[inline]
     pub fn game_clock(&self) -> Clock {
+        // A branch that is predicted lets a deadline be worked out before the slot has been read.
+        if !self.flags.has(Flags::FIXED.or(Flags::REAL)) {
+            return Clock::Game;
+        }
+        std::hint::cold_path();
         Clock::of_home(self.flags.has(Flags::FIXED))[usize::from(self.flags.has(Flags::REAL))]
     }
 }

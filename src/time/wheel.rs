@@ -74,6 +74,8 @@ impl Wheel {
         let tick = tick_of(ticket.deadline.0).max(self.tick);
         if tick - self.tick < RING {
             self.file(store, 0, tick, ticket);
+        } else if (tick >> WIDER) - (self.tick >> WIDER) < RING {
+            self.file(store, 1, tick >> WIDER, ticket);
         } else {
             self.insert_far(store, tick, ticket.deadline, ticket.token, ticket.fiber);
         }
@@ -90,11 +92,10 @@ impl Wheel {
         fiber: u32,
     ) {
         let ticket = Ticket { deadline, token, fiber };
-        let reaches =
-            |level: &usize| (tick >> (level * WIDER)) - (self.tick >> (level * WIDER)) < RING;
-        match (1..LEVELS).find(reaches) {
-            Some(level) => self.file(store, level, tick >> (level * WIDER), ticket),
-            None => _ = store.push(&mut self.beyond, ticket),
+        if (tick >> (2 * WIDER)) - (self.tick >> (2 * WIDER)) < RING {
+            self.file(store, 2, tick >> (2 * WIDER), ticket);
+        } else {
+            store.push(&mut self.beyond, ticket);
         }
     }
 
