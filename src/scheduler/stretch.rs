@@ -127,16 +127,18 @@ impl Scheduler {
         }
     }
 
-    /// Has a fiber wait a frame with `top` as its new top frame: in the same entry if that belongs in
+    /// Has a fiber wait a frame with a new top frame: in the same entry if that belongs in
     /// the same list.
     ///
     /// # Safety
     ///
     /// The fiber is running, and still has `entry`, in the current stretch of `walk`.
     #[inline(always)]
-    pub(super) unsafe fn reseat(&mut self, top: Frame, entry: *mut Entry, walk: &mut Walk) {
-        // SAFETY: as the caller promises, and the frame was made here.
+    pub(super) unsafe fn reseat(&mut self, entry: *mut Entry, walk: &mut Walk) {
+        // SAFETY: as the caller promises, and a running fiber has a top frame.
         unsafe {
+            let slot = self.slots.claimed((*entry).runner.fiber());
+            let top = Frame { block: slot.block.unwrap_unchecked(), site: slot.site };
             if self.sites.known(top.site).last_list.0 == walk.list {
                 (*entry).block = Some(top.block);
             } else {

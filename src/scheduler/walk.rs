@@ -48,30 +48,32 @@ impl Pass<'_> {
         mut step: Step,
         walk: &mut Walk,
     ) {
-        let fiber = self.fiber();
         // SAFETY: as the caller promises, and each step is that of the frame just made the top one.
-        // While the fiber has its entry, it has been neither stopped nor paused.
+        // While the fiber has its entry, it has been neither stopped nor paused. The runner is read
+        // anew after each call, which is cheaper than saving it.
         unsafe {
-            let mut work = 0;
             if step.kind == StepKind::Returned
                 && (*entry).is_taken()
-                && let Some(parent) = (*scheduler).hop_up(fiber, top)
+                && let Some(parent) = (*scheduler).hop_up(self.fiber(), top)
             {
                 step = self.resume(scheduler, parent);
                 if step.kind == StepKind::NextFrame && (*entry).is_taken() {
-                    return (*scheduler).reseat(parent, entry, walk);
+                    return (*scheduler).reseat(entry, walk);
                 }
             }
             if step.kind == StepKind::Descend
                 && (*entry).is_taken()
-                && let Some(child) = (*scheduler).hop_down(fiber)
+                && let Some(child) = (*scheduler).hop_down(self.fiber())
             {
-                (step, work) = (self.resume(scheduler, child), 1);
+                let step = self.resume(scheduler, child);
                 if step.kind == StepKind::NextFrame && (*entry).is_taken() {
-                    return (*scheduler).reseat(child, entry, walk);
+                    return (*scheduler).reseat(entry, walk);
                 }
+                std::hint::cold_path();
+                return self.carry_on_from(entry, step, 1, walk);
             }
-            self.carry_on_from(entry, step, work, walk);
+            std::hint::cold_path();
+            self.carry_on_from(entry, step, 0, walk);
         }
     }
 
