@@ -6,7 +6,7 @@ use crate::ecs::Coroutines;
 pub struct Stats {
     /// Live coroutines, as [`Coroutines::len`] counts them.
     pub coroutines: usize,
-    /// Coroutines and arms that sleep on a timer.
+    /// Coroutines and arms that sleep on a timer, and timeouts under way.
     pub timers: usize,
     /// Resumes since the latest frame began. Between frames, that is the last frame's.
     pub resumes: u64,

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use super::*;
 
 fn class(pool: &mut Pool, size: usize, align: usize) -> u32 {
@@ -22,6 +24,18 @@ fn blocks_are_aligned_and_do_not_overlap() {
     }
     spans.sort_unstable();
     assert!(spans.windows(2).all(|pair| pair[0].0 + pair[0].1 <= pair[1].0));
+}
+
+#[test]
+fn a_colour_takes_the_blocks_of_another_before_the_pool_grows() {
+    let mut pool = Pool::default();
+    let red = class(&mut pool, 64, 8);
+    let blocks: Vec<_> = (0..1000).map(|_| pool.alloc(red)).collect();
+    // SAFETY: each is freed once.
+    blocks.into_iter().for_each(|block| unsafe { pool.free(block, red) });
+    let bytes = pool.bytes();
+    let blue: HashSet<_> = (0..1000).map(|_| pool.alloc(red ^ 1).0).collect();
+    assert_eq!((blue.len(), pool.bytes()), (1000, bytes));
 }
 
 #[test]

@@ -7,12 +7,11 @@
 
 use std::any::TypeId;
 
-use super::frames::{Cancel, Child};
-use super::slot::{Flags, Handle};
+use super::child::Cancel;
+use super::slot::Handle;
 use super::timers::Mark;
 use super::tree::Detail;
-use super::{NO_PHASE, Pass, Scheduler};
-use crate::behaviour::Behaviour;
+use super::{NO_PHASE, Scheduler};
 use crate::pool::Block;
 use crate::table::{NIL, ROWS, Record, Slab};
 use crate::time::{Clock, Ticket};
@@ -21,12 +20,12 @@ use crate::time::{Clock, Ticket};
 const ALARM: u32 = ROWS;
 
 /// The deadline and token of no ticket.
-const UNFILED: (f64, u32) = (f64::INFINITY, 0);
+pub(super) const UNFILED: (f64, u32) = (f64::INFINITY, 0);
 
 /// What the scheduler needs to know about one type of `timeout`.
 pub(super) struct Limited {
     /// The type of its frame.
-    id: TypeId,
+    pub id: TypeId,
     /// The type name of the behaviour inside.
     pub name: fn() -> &'static str,
     pub cancel: Cancel,
@@ -43,12 +42,12 @@ pub(super) struct Alarm {
     /// It is among the unsettled.
     pub has_rung: bool,
     /// Its place among timers with the same deadline.
-    token: u32,
-    mark: Mark,
+    pub token: u32,
+    pub mark: Mark,
     /// The deadline and token of the row's ticket, in the wheel of `home` and `clock`.
-    filed: (f64, u32),
-    home: u8,
-    clock: Clock,
+    pub filed: (f64, u32),
+    pub home: u8,
+    pub clock: Clock,
 }
 
 impl Record for Alarm {
@@ -153,26 +152,8 @@ impl Alarms {
 }
 
 impl Scheduler {
-    /// Gives a fiber that has a `detail` a row for an alarm inside those that it has.
-    fn claim_alarm(&mut self, fiber: u32, detail: u32) -> u32 {
-        let (slot, detail) = (&self.slots[fiber], &mut self.details[detail]);
-        if detail.alarm == NIL && detail.first_alarm != NIL {
-            return detail.first_alarm;
-        }
-        let (index, alarm) = self.alarms.rows.claim();
-        (alarm.fiber, alarm.outer) = (fiber, detail.alarm);
-        if (alarm.home, alarm.clock) != (slot.home, slot.game_clock()) {
-            self.cancelled += usize::from(alarm.filed != UNFILED);
-            (alarm.home, alarm.clock, alarm.filed) = (slot.home, slot.game_clock(), UNFILED);
-        }
-        if detail.alarm == NIL {
-            detail.first_alarm = index;
-        }
-        index
-    }
-
     /// Sees to it that a ticket wakes a ticking alarm in time.
-    fn file_alarm(&mut self, index: u32) {
+    pub(super) fn file_alarm(&mut self, index: u32) {
         let alarm = &self.alarms.rows[index];
         let deadline = alarm.mark.deadline(self.slots[alarm.fiber].flags);
         if let Some(deadline) = deadline.filter(|deadline| *deadline < alarm.filed.0) {
@@ -183,7 +164,7 @@ impl Scheduler {
 
     /// Makes a ticket that replaces the row's, and says which wheel it is for.
     #[inline(always)]
-    fn alarm_ticket(&mut self, index: u32, deadline: f64) -> (Ticket, u8, Clock) {
+    pub(super) fn alarm_ticket(&mut self, index: u32, deadline: f64) -> (Ticket, u8, Clock) {
         let alarm = &mut self.alarms.rows[index];
         self.cancelled += usize::from(alarm.filed.0 < UNFILED.0);
         alarm.filed = (deadline, alarm.token);
@@ -257,80 +238,5 @@ impl Scheduler {
                 }
             }
         }
-    }
-}
-
-impl Pass<'_> {
-    /// Has the running frame give `None` once `length` has passed, which is above zero and finite.
-    /// It does so only if that frame is an awaited `B` with no limit yet, on a fiber that is neither
-    /// stopped nor paused, and says whether it did. `Inner` is the behaviour that the `B` runs.
-    #[inline(always)]
-    pub fn limit<B: Behaviour<Option<T>>, T: Send + 'static, Inner>(&self, length: f64) -> bool {
-        let kind = const {
-            &Limited {
-                id: TypeId::of::<Child<B, Option<T>>>(),
-                name: std::any::type_name::<Inner>,
-                cancel: Cancel::of::<B, T>(),
-            }
-        };
-        self.set_alarm(kind, length)
-    }
-
-    /// Sets a fiber's only alarm in the row that it has, at normal speed, and passes on the rest.
-    #[inline(never)]
-    fn set_alarm(&self, kind: &'static Limited, length: f64) -> bool {
-        // SAFETY: the scheduler is not used after a call.
-        let scheduler = unsafe { self.briefly() };
-        let Some(slot) = scheduler.slots.get(self.fiber()) else { return false };
-        let Some(top) = slot.block else { return false };
-        // SAFETY: that is the site of a frame.
-        let id = unsafe { scheduler.sites.known(slot.site) }.id;
-        if slot.flags.has(Flags::STOPPED.or(Flags::PAUSED)) || scheduler.reaping || id != kind.id {
-            return false;
-        }
-        if let Some(detail) = scheduler.details.get_mut(slot.detail)
-            && (detail.alarm, detail.speed.to_bits()) == (NIL, 1f64.to_bits())
-            && let Some(alarm) = scheduler.alarms.rows.get_mut(detail.first_alarm)
-            && let now = scheduler.clocks.now(slot.game_clock())
-            && now + length > now
-        {
-            let (token, pass) = (scheduler.token.wrapping_add(1), scheduler.pass);
-            (alarm.frame, alarm.mark) = (Some((top, kind)), Mark::At(now + length));
-            (alarm.token, alarm.raced_in, alarm.has_rung) = (token, pass, false);
-            scheduler.token = token;
-            detail.alarm = detail.first_alarm;
-            scheduler.alarms.set += 1;
-            return alarm.filed.0 <= now + length
-                || self.file_new_alarm(detail.alarm, now + length);
-        }
-        self.set_any_alarm(top, kind, length)
-    }
-
-    #[inline(never)]
-    fn file_new_alarm(&self, alarm: u32, deadline: f64) -> bool {
-        let mut scheduler = self.scheduler();
-        let (ticket, home, clock) = scheduler.alarm_ticket(alarm, deadline);
-        scheduler.file_ahead(ticket, home, clock);
-        true
-    }
-
-    #[inline(never)]
-    fn set_any_alarm(&self, top: Block, kind: &'static Limited, length: f64) -> bool {
-        let (fiber, scheduler) = (self.fiber(), &mut *self.scheduler());
-        let detail = scheduler.detail_of(fiber);
-        let raced_in = match scheduler.alarms.rows.get(scheduler.details[detail].alarm) {
-            Some(outer) if outer.is_on(top) => return false,
-            outer => outer.map_or(scheduler.pass, |outer| outer.raced_in),
-        };
-        let (index, rate) = (scheduler.claim_alarm(fiber, detail), scheduler.alarm_rate(fiber));
-        scheduler.token = scheduler.token.wrapping_add(1);
-        let alarm = &mut scheduler.alarms.rows[index];
-        alarm.frame = Some((top, kind));
-        alarm.mark = Mark::ahead(scheduler.clocks.now(alarm.clock), length, rate);
-        (alarm.token, alarm.raced_in, alarm.has_rung) = (scheduler.token, raced_in, false);
-        scheduler.details[detail].alarm = index;
-        scheduler.alarms.set += 1;
-        scheduler.file_alarm(index);
-        true
     }
 }

@@ -3,7 +3,7 @@
 use super::Scheduler;
 use super::groups::Key;
 use super::phases::Queue;
-use super::run_lists::Seat;
+use super::run_lists::{Seat, vacate};
 use super::slot::{Flags, State};
 use crate::behaviour::{CoroutineId, Reason, Tag};
 use crate::table::NIL;
@@ -212,7 +212,7 @@ impl Scheduler {
         let slot = &mut self.slots[fiber];
         match slot.state {
             State::Listed if paused => {
-                self.run_lists.vacate(slot.token);
+                vacate(&mut self.chunks, slot.token);
                 let is_due = self.run_lists.due.get(slot.token, 1) == 1;
                 slot.state = if is_due { State::HeldFrameDue } else { State::HeldFrame };
                 self.cancelled += 1;

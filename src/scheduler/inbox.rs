@@ -7,6 +7,9 @@ use crate::behaviour::{CoroutineId, Reason};
 use crate::sync::Lock;
 use crate::table::vec_bytes;
 
+/// The bit of `Inbox::homes` that says that a frame has begun since the first wake-up came.
+const AGED: u64 = 1 << 63;
+
 /// A set of phases. It may hold more than were put in.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Homes(u64);
@@ -16,7 +19,7 @@ impl Homes {
 
     #[inline(always)]
     pub fn and(self, home: u8) -> Self {
-        Self(self.0 | 1 << (home % 64))
+        Self(self.0 | 1 << (home % 63))
     }
 }
 
@@ -33,11 +36,8 @@ pub(crate) struct Inbox {
 impl Inbox {
     /// Wakes fibers that are at home in some of `homes`.
     #[inline]
-    pub(super) fn wake_all(&self, fibers: &[Handle], homes: Homes, reason: Reason) {
+    pub(super) fn wake_all(&self, fibers: &[Handle], Homes(homes): Homes, reason: Reason) {
         let mut wakes = self.wakes.lock();
-        // Stale wake-ups must not pile up for a phase that is not being run.
-        let is_full = wakes.len() + fibers.len() > wakes.capacity();
-        let Homes(homes) = if is_full { Homes::ALL } else { homes };
         wakes.extend(fibers.iter().map(|&fiber| (fiber, reason)));
         self.homes.store(self.homes.load(Ordering::Relaxed) | homes, Ordering::Release);
     }
@@ -50,6 +50,18 @@ impl Inbox {
     #[inline]
     pub(super) fn has_wakes(&self, phase: u8) -> bool {
         self.homes.load(Ordering::Acquire) & Homes::default().and(phase).0 != 0
+    }
+
+    /// Called as a frame begins. Any pass takes wake-ups that have seen two begin, so that stale ones
+    /// cannot pile up for a phase that is not being run.
+    #[inline]
+    pub(super) fn age_wakes(&self) {
+        if self.homes.load(Ordering::Relaxed) != 0 {
+            let _wakes = self.wakes.lock();
+            let homes = self.homes.load(Ordering::Relaxed);
+            let aged = if homes & AGED == 0 { homes | AGED } else { Homes::ALL.0 };
+            self.homes.store(aged, Ordering::Release);
+        }
     }
 
     pub(super) fn swap_wakes(&self, empty: &mut Vec<(Handle, Reason)>) {

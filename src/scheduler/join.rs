@@ -1,6 +1,7 @@
 //! Fibers that wait for arms: races, `all`, and their kin.
 
-use super::frames::{Child, Typed};
+use super::child::Child;
+use super::frames::Typed;
 use super::slot::{Flags, State};
 use super::{Pass, Scheduler};
 use crate::behaviour::{Behaviour, Step, StepKind, YieldInstruction};

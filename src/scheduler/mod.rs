@@ -7,6 +7,7 @@
 //! code, and borrows the scheduler only in between.
 
 mod alarms;
+mod child;
 mod config;
 mod control;
 mod current;
@@ -18,6 +19,8 @@ mod groups;
 mod hop;
 mod inbox;
 mod join;
+mod limit;
+mod names;
 mod pass;
 mod phases;
 mod ringing;
@@ -61,12 +64,12 @@ pub(crate) use wakers::{Sleeper, Waker, Wakers};
 use crate::behaviour::{CoroutineId, Phase, Reason};
 use crate::pool::Pool;
 use crate::table::{List, Lists, NIL, Slab};
-use crate::time::{Clocks, Due, Ticket};
+use crate::time::{Clocks, Due};
 use alarms::Alarms;
 use frames::Frame;
 use groups::Groups;
 use phases::PhaseQueues;
-use run_lists::RunLists;
+use run_lists::{Entry, RunLists};
 use sites::Sites;
 use slot::{Flags, Handle, Slot};
 use tree::Detail;
@@ -97,11 +100,12 @@ pub(crate) struct Scheduler {
 
     phases: Vec<PhaseQueues>,
     run_lists: RunLists,
-    tickets: Lists<Ticket>,
+    /// Holds every list of entries or tickets.
+    chunks: Lists,
     /// Starts for the next pass.
-    queued: List<Ticket>,
+    queued: List<Entry>,
     /// Starts for this pass.
-    starting: List<Ticket>,
+    starting: List<Entry>,
     due: Due,
     /// Swapped with the inbox's buffer.
     spare_wakes: Vec<(Handle, Reason)>,
@@ -166,7 +170,7 @@ impl Scheduler {
             sites: Sites::default(),
             phases: Phase::BUILT_IN.map(PhaseQueues::new).into(),
             run_lists: RunLists::default(),
-            tickets: Lists::default(),
+            chunks: Lists::default(),
             queued: List::default(),
             starting: List::default(),
             due: Due::default(),

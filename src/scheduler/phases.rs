@@ -1,5 +1,6 @@
 //! What each phase holds, and the queues of tickets that are not timers.
 
+use super::run_lists::Entry;
 use super::slot::State;
 use super::{NO_PHASE, Scheduler};
 use crate::behaviour::Phase;
@@ -15,14 +16,14 @@ pub(super) struct PhaseQueues {
     pub wheels: [Option<Box<Wheel>>; 3],
     /// The run lists of the fibers at home here, oldest first.
     pub run_lists: Vec<u32>,
+    /// Starts that wait for this phase, their fixed home.
+    pub starts: List<Entry>,
     pub queues: [List<Ticket>; Queue::ALL.len()],
 }
 
 /// One of a phase's queues. Each `Next` one holds tickets that a running pass must not take.
 #[derive(Clone, Copy)]
 pub(super) enum Queue {
-    /// Starts that wait for this phase, their fixed home.
-    Starts,
     Listeners,
     NextListeners,
     Waiters,
@@ -32,8 +33,7 @@ pub(super) enum Queue {
 }
 
 impl Queue {
-    pub const ALL: [Self; 7] = [
-        Self::Starts,
+    pub const ALL: [Self; 6] = [
         Self::Listeners,
         Self::NextListeners,
         Self::Waiters,
@@ -46,7 +46,6 @@ impl Queue {
     #[inline]
     pub fn state(self) -> State {
         match self {
-            Self::Starts => State::Queued,
             Self::Listeners | Self::NextListeners => State::Listening,
             Self::Waiters | Self::NextWaiters => State::Awaiting,
             Self::Woken | Self::NextWoken => State::Woken,
@@ -62,6 +61,7 @@ impl PhaseQueues {
             is_used: false,
             wheels: Default::default(),
             run_lists: Vec::new(),
+            starts: List::default(),
             queues: Default::default(),
         }
     }
@@ -99,14 +99,9 @@ impl Scheduler {
     #[inline]
     pub(super) fn enqueue(&mut self, fiber: u32, phase: u8, queue: Queue) {
         let ticket = self.new_ticket(fiber, queue.state());
-        self.push_ticket(ticket, phase, queue);
-    }
-
-    #[inline]
-    pub(super) fn push_ticket(&mut self, ticket: Ticket, phase: u8, queue: Queue) {
         let phase = &mut self.phases[usize::from(phase)];
         phase.is_used = true;
-        self.tickets.push(&mut phase.queues[queue as usize], ticket);
+        self.chunks.push(&mut phase.queues[queue as usize], ticket);
     }
 
     /// The next good ticket in a queue of the current phase.
@@ -114,7 +109,7 @@ impl Scheduler {
     pub(super) fn dequeue(&mut self, queue: Queue) -> Option<Ticket> {
         let list = &mut self.phases[usize::from(self.phase)].queues[queue as usize];
         loop {
-            let ticket = self.tickets.pop(list)?;
+            let ticket = self.chunks.pop(list)?;
             if self.slots.get(ticket.fiber).is_some_and(|slot| slot.holds(ticket, queue.state())) {
                 return Some(ticket);
             }
@@ -127,7 +122,7 @@ impl Scheduler {
         let queues = &mut self.phases[usize::from(self.phase)].queues;
         if !queues[from as usize].is_empty() {
             let mut from = std::mem::take(&mut queues[from as usize]);
-            self.tickets.append(&mut queues[to as usize], &mut from);
+            self.chunks.append(&mut queues[to as usize], &mut from);
         }
     }
 }

@@ -12,7 +12,7 @@ use super::slot::{Flags, Slot, State};
 use super::stretch::Walk;
 use super::{Pass, Scheduler};
 use crate::pool::Block;
-use crate::table::{CHUNK_ITEMS, List, Lists, Marks, NIL, vec_bytes};
+use crate::table::{CHUNK_ITEMS, Item, List, Lists, Marks, NIL, Slab, vec_bytes};
 
 /// Walks a list whose frames are all of one type.
 pub(super) type RunFn = unsafe fn(&Pass<'_>, &mut Walk);
@@ -22,9 +22,19 @@ pub(super) struct Entry {
     /// The fiber's top frame, or `None` once it has left.
     pub block: Option<Block>,
     pub runner: Runner,
+    /// Leaves no padding where addresses are short.
+    _filler: [u8; 8 - size_of::<usize>()],
 }
 
+// SAFETY: an address that may be null and some integers fill sixteen bytes.
+unsafe impl Item for Entry {}
+
 impl Entry {
+    #[inline(always)]
+    pub fn new(block: Option<Block>, runner: Runner) -> Self {
+        Self { block, runner, ..Self::default() }
+    }
+
     #[inline]
     pub fn is_taken(&self) -> bool {
         self.block.is_some()
@@ -38,6 +48,8 @@ pub(super) struct RunList {
     pub class: u32,
     /// How many of its entries are due and in no stretch that a walk has begun.
     pub due: u32,
+    /// No entry that is not due lies before one that is.
+    pub due_are_first: bool,
     /// Its home is a fixed phase.
     fixed: bool,
 }
@@ -55,7 +67,6 @@ impl Seat {
 
 #[derive(Default)]
 pub(super) struct RunLists {
-    pub store: Lists<Entry>,
     pub lists: Vec<RunList>,
     /// The places of the entries whose wait began before this frame or fixed step, vacant or not. In
     /// the stretch that is being walked, they are unmarked only at its end, or by `catch_up`.
@@ -72,48 +83,76 @@ pub(super) struct RunLists {
 }
 
 impl RunLists {
-    pub fn fit(&mut self, entries: usize, lists: usize) {
-        self.store.fit(entries, lists);
-        self.due.fit(self.store.places());
+    pub fn fit(&mut self, chunks: &Lists, lists: usize) {
+        self.due.fit(chunks.places());
         self.lists.reserve(lists.saturating_sub(self.lists.len()));
         self.by_type.reserve(lists.saturating_sub(self.lists.len()));
     }
 
     pub fn bytes(&self) -> usize {
-        self.store.bytes()
-            + self.due.bytes()
-            + vec_bytes(&self.lists)
-            + self.by_type.capacity() * 33
-    }
-
-    /// Lists a fiber that is in no queue and not paused. `list` is the one for its top frame and home.
-    ///
-    /// # Safety
-    ///
-    /// `list` is from `list_for`.
-    #[inline(always)]
-    pub unsafe fn append(&mut self, list: u32, entry: Entry, slot: &mut Slot) {
-        // SAFETY: as the caller promises, and no list is ever removed.
-        let list = unsafe { self.lists.get_unchecked_mut(list as usize) };
-        (slot.token, slot.state) = (self.store.push(&mut list.entries, entry), State::Listed);
-    }
-
-    #[inline]
-    pub fn vacate(&mut self, place: u32) {
-        self.store.at(place).block = None;
+        self.due.bytes() + vec_bytes(&self.lists) + self.by_type.capacity() * 33
     }
 
     /// Makes every entry due, in the lists of the fixed phases or in the others.
     #[inline]
-    pub fn turn(&mut self, fixed: bool) {
+    pub fn turn(&mut self, chunks: &Lists, fixed: bool) {
         for list in self.lists.iter_mut().filter(|list| list.fixed == fixed) {
-            self.store.spans(&list.entries).for_each(|(place, count)| self.due.set(place, count));
-            list.due = list.entries.len() as u32;
+            chunks.spans(&list.entries).for_each(|(place, count)| self.due.set(place, count));
+            (list.due, list.due_are_first) = (list.entries.len() as u32, true);
         }
     }
 }
 
+/// Empties the entry at `place`.
+#[inline(always)]
+pub(super) fn vacate(chunks: &mut Lists, place: u32) {
+    chunks.at::<Entry>(place).block = None;
+}
+
+/// Moves the entries that are taken, with their marks, to the end of another list. Counts the marks.
+pub(super) fn move_entries(
+    store: &mut Lists,
+    due: &mut Marks,
+    slots: &mut Slab<Slot>,
+    mut from: List<Entry>,
+    to: &mut List<Entry>,
+) -> u32 {
+    let (mut batch, mut marked) = ([Entry::default(); CHUNK_ITEMS], 0);
+    while let entries @ [_, ..] = store.front(&from) {
+        let batch = &mut batch[..entries.len()];
+        batch.copy_from_slice(entries);
+        let were_due = due.take(from.first_place(), batch.len() as u32);
+        store.skip(&mut from, batch.len());
+        for (at, entry) in batch.iter().enumerate().filter(|(_, entry)| entry.is_taken()) {
+            let place = store.push(to, *entry);
+            slots[entry.runner.fiber()].token = place;
+            if were_due >> at & 1 == 1 {
+                due.set(place, 1);
+                marked += 1;
+            }
+        }
+    }
+    marked
+}
+
 impl Scheduler {
+    /// Lists a fiber that is in no queue and not paused. `list` is the one for its top frame and home.
+    ///
+    /// # Safety
+    ///
+    /// `list` is from `list_for`, and the entry's fiber is live.
+    #[inline(always)]
+    pub(super) unsafe fn append(&mut self, list: u32, entry: Entry) {
+        // SAFETY: as the caller promises, and no list is ever removed.
+        let (list, slot) = unsafe {
+            (
+                self.run_lists.lists.get_unchecked_mut(list as usize),
+                self.slots.claimed(entry.runner.fiber()),
+            )
+        };
+        (slot.token, slot.state) = (self.chunks.push(&mut list.entries, entry), State::Listed);
+    }
+
     /// The list for frames from `site` whose home is `home`.
     #[inline(always)]
     pub(super) fn list_for(&mut self, site: u32, home: u8) -> u32 {
@@ -129,12 +168,12 @@ impl Scheduler {
         let Slot { site, home, block, state, token, owner, .. } = self.slots[fiber];
         let list = self.list_for(site, home);
         if state == State::Listed && seat.list == list && seat.place == token {
-            self.run_lists.store.at(token).block = block;
+            self.chunks.at::<Entry>(token).block = block;
         } else {
             self.leave(fiber);
-            let entry = Entry { block, runner: Runner::new(fiber, owner) };
-            // SAFETY: the list is from `list_for`.
-            unsafe { self.run_lists.append(list, entry, &mut self.slots[fiber]) };
+            let entry = Entry::new(block, Runner::new(fiber, owner));
+            // SAFETY: the list is from `list_for`, and the fiber has a slot.
+            unsafe { self.append(list, entry) };
         }
         list
     }
@@ -142,7 +181,8 @@ impl Scheduler {
     /// Like `enlist`, for a fiber in no queue whose wait is over.
     pub(super) fn enlist_due(&mut self, fiber: u32) {
         let list = self.enlist(fiber, Seat::NONE);
-        self.run_lists.lists[list as usize].due += 1;
+        let list = &mut self.run_lists.lists[list as usize];
+        (list.due, list.due_are_first) = (list.due + 1, false);
         self.run_lists.due.set(self.slots[fiber].token, 1);
     }
 
@@ -153,7 +193,8 @@ impl Scheduler {
         let list = *by_type.entry((frame_type.id, home)).or_insert_with(|| {
             let (list, home) = (lists.len() as u32, &mut self.phases[usize::from(home)]);
             let (run, fixed) = (frame_type.run_list, home.phase.is_fixed());
-            lists.push(RunList { entries: List::default(), run, class, due: 0, fixed });
+            let entries = List::default();
+            lists.push(RunList { entries, run, class, due: 0, due_are_first: true, fixed });
             home.run_lists.push(list);
             home.is_used = true;
             list
@@ -172,25 +213,10 @@ impl Scheduler {
     }
 
     pub(super) fn compact(&mut self, list: u32) {
-        let RunLists { store, lists, due, .. } = &mut self.run_lists;
+        let (store, RunLists { lists, due, .. }) = (&mut self.chunks, &mut self.run_lists);
         let list = &mut lists[list as usize];
-        let mut old = std::mem::take(&mut list.entries);
-        let mut batch = [Entry::default(); CHUNK_ITEMS];
-        list.due = 0;
-        while let entries @ [_, ..] = store.front(&old) {
-            let batch = &mut batch[..entries.len()];
-            batch.copy_from_slice(entries);
-            let were_due = due.take(old.first_place(), batch.len() as u32);
-            store.skip(&mut old, batch.len());
-            for (at, entry) in batch.iter().enumerate().filter(|(_, entry)| entry.is_taken()) {
-                let place = store.push(&mut list.entries, *entry);
-                self.slots[entry.runner.fiber()].token = place;
-                if were_due >> at & 1 == 1 {
-                    due.set(place, 1);
-                    list.due += 1;
-                }
-            }
-        }
+        let old = std::mem::take(&mut list.entries);
+        list.due = move_entries(store, due, &mut self.slots, old, &mut list.entries);
     }
 
     /// Has a fiber wait for the next frame.

@@ -14,7 +14,7 @@ use crate::time::{Clock, Ticket};
 pub(super) enum State {
     /// In no queue.
     Running,
-    /// Has a ticket among the starts.
+    /// In a list of starts, at the place in `token`.
     Queued,
     /// Due to start, but paused.
     HeldStart,

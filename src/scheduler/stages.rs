@@ -57,7 +57,7 @@ impl Scheduler {
         }
         self.count_pass();
         if !self.queued.is_empty() {
-            self.tickets.append(&mut self.starting, &mut self.queued);
+            self.take_queued();
         }
         self.requeue(Queue::NextWaiters, Queue::Waiters);
     }
@@ -78,11 +78,11 @@ impl Scheduler {
             self.take_stops();
             let listeners =
                 &mut self.phases[usize::from(self.phase)].queues[Queue::Listeners as usize];
-            let ticket = self.tickets.pop(listeners)?;
+            let ticket = self.chunks.pop(listeners)?;
             if let Some(slot) =
                 self.slots.get(ticket.fiber).filter(|slot| slot.holds(ticket, State::Listening))
             {
-                self.tickets.push(listeners, ticket);
+                self.chunks.push(listeners, ticket);
                 if !slot.flags.has(Flags::PAUSED) {
                     return Some(ticket.fiber);
                 }

@@ -7,11 +7,12 @@ use super::failure::without_unwinding;
 use super::frames::{Frame, Root, Typed};
 use super::groups::Key;
 use super::pass::Runner;
+use super::run_lists::Entry;
 use super::slot::{Flags, Slot, State};
 use super::{MOST_NESTED, Pass, Scheduler, Scope};
 use crate::behaviour::{Behaviour, CoroutineId, Phase, Tag};
 use crate::table::{NIL, Record};
-use crate::time::{Clock, Ticket};
+use crate::time::Clock;
 
 const USUAL_HOME: u8 = Phase::Update.built_in_index().unwrap();
 
@@ -91,12 +92,12 @@ impl Scheduler {
             && let Some(frame) = self.spare_frame(frame_type, origin.location)
         {
             // With the stores to the heap last, the compiler sees that nothing needs to grow.
-            (self.token, self.live) = (self.token.wrapping_add(1), self.live + 1);
-            let (state, token, owner) = (State::Queued, self.token, origin.owner);
-            let (fiber, slot) = self.slots.claim();
-            self.tickets.push(&mut self.queued, Ticket { fiber, token, ..Ticket::default() });
-            (slot.state, slot.token, slot.owner) = (state, token, owner);
-            (slot.flags, slot.home, slot.clock) = (Flags::default(), USUAL_HOME, Clock::None);
+            let (owner, (fiber, slot)) = (origin.owner, self.slots.claim());
+            self.live += 1;
+            let entry = Entry::new(Some(frame.block()), Runner::new(fiber, owner));
+            (slot.token, slot.owner) = (self.chunks.push(&mut self.queued, entry), owner);
+            (slot.state, slot.flags) = (State::Queued, Flags::default());
+            (slot.home, slot.clock) = (USUAL_HOME, Clock::None);
             slot.set_top(frame.fill(Root(behaviour)));
             let id = CoroutineId { scheduler: self.id, slot: fiber, generation: slot.generation };
             if owner != NIL {
@@ -120,37 +121,23 @@ impl Scheduler {
     ) -> CoroutineId {
         let origin = Origin { owner, options, location };
         let way = self.make_way(origin);
-        self.token = self.token.wrapping_add(1);
-        let token = self.token;
-        let id = self.admit(origin, way, (State::Queued, token), frame_type, behaviour);
-        self.tickets.push(&mut self.queued, Ticket { fiber: id.slot, token, ..Ticket::default() });
+        let id = self.admit(origin, way, frame_type, behaviour);
+        self.queue_start(id.slot);
         self.enrol(id.slot, origin);
         id
     }
 
-    /// Has a coroutine that was just queued start in the pass that is under way instead.
-    pub fn hasten(&mut self, id: CoroutineId) {
-        if self.find(id).is_some_and(|fiber| self.slots[fiber].state == State::Queued) {
-            let ticket = self.new_ticket(id.slot, State::Queued);
-            self.tickets.push(&mut self.starting, ticket);
-        }
-    }
-
-    /// Makes a coroutine with the `home` and `flags` from `make_way`, in a `state` with a `token`.
+    /// Makes a coroutine with the `home` and `flags` from `make_way`.
     #[inline(always)]
     fn admit<B: Behaviour<T>, T: Send + 'static>(
         &mut self,
         origin: Origin<'_>,
         (home, flags): (u8, Flags),
-        (state, token): (State, u32),
         frame_type: Typed<Root<B>>,
         behaviour: B,
     ) -> CoroutineId {
         let frame = self.claim_frame(frame_type, origin.location).fill(Root(behaviour));
-        self.new_fiber(
-            frame,
-            Slot { state, token, owner: origin.owner, home, flags, ..Slot::vacant(0) },
-        )
+        self.new_fiber(frame, Slot { owner: origin.owner, home, flags, ..Slot::vacant(0) })
     }
 
     /// Counts a new coroutine, and gives it its owner, labels, speed and pause.
@@ -247,11 +234,6 @@ impl Scheduler {
         (below.parent, below.speed) = (above, speed);
         (id, detail)
     }
-
-    pub(super) fn queue_start(&mut self, fiber: u32) {
-        let ticket = self.new_ticket(fiber, State::Queued);
-        self.tickets.push(&mut self.queued, ticket);
-    }
 }
 
 impl Pass<'_> {
@@ -267,7 +249,7 @@ impl Pass<'_> {
         let doomed = self.scheduler().doomed.len();
         // If this panics, the behaviour's destructors must find the scheduler free.
         let way = self.scheduler().make_way(origin);
-        let id = self.scheduler().admit(origin, way, (State::Running, 0), Typed::new(), behaviour);
+        let id = self.scheduler().admit(origin, way, Typed::new(), behaviour);
         self.scheduler().enrol(id.slot, origin);
         self.launch(id, may_run, doomed);
         id

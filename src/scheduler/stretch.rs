@@ -5,21 +5,15 @@ use std::ops::Range;
 use super::Scheduler;
 use super::frames::Frame;
 use super::run_lists::{Entry, RunFn, RunLists, Seat};
-use crate::table::Cursor;
 
 pub(super) struct Walk {
     list: u32,
     /// The pool class of the list's frames.
     pub class: u32,
-    cursor: Cursor,
-    /// The entries from the current stretch to the end of those that the cursor has given.
+    /// The first entry of the current stretch, its place, and how many there are.
     first: *mut Entry,
     place: u32,
-    rest: u32,
-    /// How many of those are in the stretch.
     length: u32,
-    /// Whether it has passed over an entry that was not due.
-    has_skipped: bool,
     /// How many entries were met, how many of those were vacant, and how many became so.
     met: usize,
     pub vacant: usize,
@@ -32,12 +26,6 @@ impl Walk {
     pub fn seat(&self, entry: *mut Entry) -> Seat {
         let offset = (entry.addr() - self.first.addr()) / size_of::<Entry>();
         Seat { list: self.list, place: self.place + offset as u32 }
-    }
-
-    #[inline]
-    fn advance(&mut self, count: u32) {
-        self.first = self.first.wrapping_add(count as usize);
-        (self.place, self.rest) = (self.place + count, self.rest - count);
     }
 }
 
@@ -61,12 +49,9 @@ impl Scheduler {
         let walk = Walk {
             list: index,
             class: list.class,
-            cursor: Cursor::default(),
             first: std::ptr::null_mut(),
-            place: 0,
-            rest: 0,
+            place: list.entries.first_place(),
             length: 0,
-            has_skipped: false,
             met: 0,
             vacant: 0,
             left: 0,
@@ -75,41 +60,40 @@ impl Scheduler {
     }
 
     /// Ends a stretch, and gives the next. Its entries stay in place until the walk ends.
+    #[inline(never)]
     pub(super) fn next_stretch(&mut self, walk: &mut Walk) -> Option<Range<*mut Entry>> {
-        let RunLists { store, lists, due, stretch, .. } = &mut self.run_lists;
+        let (store, RunLists { lists, due, stretch, .. }) = (&mut self.chunks, &mut self.run_lists);
         let list = &mut lists[walk.list as usize];
-        if stretch.take().is_some() {
+        if walk.length > 0 {
             due.take(walk.place, walk.length);
-            walk.advance(walk.length);
         }
-        while list.due > 0 {
-            if walk.rest == 0 {
-                let (place, entries) = store.stretch(&list.entries, &mut walk.cursor)?;
-                (walk.first, walk.place, walk.rest) = (entries.cast(), place, entries.len() as u32);
-            }
-            let marks = due.get(walk.place, walk.rest);
-            if marks & 1 == 1 {
-                walk.length = marks.trailing_ones();
-                (list.due, walk.met) = (list.due - walk.length, walk.met + walk.length as usize);
-                let end = walk.first.wrapping_add(walk.length as usize);
-                *stretch = Some((walk.first.addr()..end.addr(), walk.place));
-                return Some(walk.first..end);
-            }
-            walk.has_skipped = true;
-            walk.advance(marks.trailing_zeros().min(walk.rest));
+        if list.due == 0 {
+            *stretch = None;
+            return None;
         }
-        None
+        // Every entry that has had its turn is unmarked by now, and one that has not is still to come.
+        (walk.place, walk.length) = loop {
+            match due.first_span(walk.place) {
+                Some(span) => break span,
+                None => walk.place = store.next_chunk(walk.place),
+            }
+        };
+        (list.due, walk.met) = (list.due - walk.length, walk.met + walk.length as usize);
+        walk.first = store.address(walk.place);
+        let end = walk.first.wrapping_add(walk.length as usize);
+        *stretch = Some((walk.first.addr()..end.addr(), walk.place));
+        Some(walk.first..end)
     }
 
     /// Closes the gaps once there are enough. The oldest often end first, and that moves nobody.
     pub(super) fn end_walk(&mut self, walk: &Walk) {
         self.resumes += (walk.met - walk.vacant) as u64;
-        let RunLists { store, lists, walking, .. } = &mut self.run_lists;
+        let (store, RunLists { lists, walking, .. }) = (&mut self.chunks, &mut self.run_lists);
         *walking = None;
         let list = &mut lists[walk.list as usize];
         let mut gaps = walk.vacant + walk.left;
         // If the walk left nothing but gaps behind, there is no need to look at them again.
-        let mut known = if gaps == walk.met && !walk.has_skipped { gaps } else { 0 };
+        let mut known = if gaps == walk.met && list.due_are_first { gaps } else { 0 };
         loop {
             let front = store.front(&list.entries);
             let sure = known.min(front.len());
@@ -160,8 +144,8 @@ impl Scheduler {
             }
             (*entry).block = None;
             (walk.left, self.cancelled) = (walk.left + 1, self.cancelled + 1);
-            let moved = Entry { block: Some(top.block), runner: (*entry).runner };
-            self.run_lists.append(list, moved, self.slots.claimed(moved.runner.fiber()));
+            let moved = Entry::new(Some(top.block), (*entry).runner);
+            self.append(list, moved);
         }
     }
 }

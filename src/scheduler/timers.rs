@@ -134,7 +134,7 @@ impl Scheduler {
         home.is_used = true;
         home.wheels[clock.role()]
             .get_or_insert_with(|| Wheel::new(self.clocks.now(clock)))
-            .insert(&mut self.tickets, ticket);
+            .insert(&mut self.chunks, ticket);
     }
 
     /// Readies the current phase's due timers on the clocks whose roles are the bits of `roles`,
@@ -146,7 +146,7 @@ impl Scheduler {
         for (role, wheel) in wheels.iter_mut().enumerate() {
             if let Some(wheel) = wheel.as_mut().filter(|_| roles & (1 << role) != 0) {
                 let (now, start) = (self.clocks.now(clocks[role]), self.due.gathered.len());
-                wheel.take_due(&mut self.tickets, now, &mut self.due.gathered);
+                wheel.take_due(&mut self.chunks, now, &mut self.due.gathered);
                 self.due.gathered[start..].iter_mut().for_each(|ticket| ticket.deadline.0 -= now);
             }
         }
@@ -182,7 +182,8 @@ impl Scheduler {
     pub fn begin_frame(&mut self, dt: f64) {
         self.resumes_before = std::mem::take(&mut self.resumes);
         self.clocks.begin_frame(dt);
-        self.run_lists.turn(false);
+        self.inbox.age_wakes();
+        self.run_lists.turn(&self.chunks, false);
         Clock::RUNNING.into_iter().for_each(|clock| self.wind_back(clock));
     }
 
@@ -190,7 +191,7 @@ impl Scheduler {
     pub fn next_fixed_step(&mut self) -> bool {
         let stepped = self.clocks.next_fixed_step();
         if stepped {
-            self.run_lists.turn(true);
+            self.run_lists.turn(&self.chunks, true);
             self.wind_back(Clock::Fixed);
         }
         stepped
@@ -208,7 +209,7 @@ impl Scheduler {
         for phase in &mut self.phases {
             let on_clock = Clock::of_home(phase.phase.is_fixed())[clock.role()] == clock;
             if let Some(wheel) = phase.wheels[clock.role()].as_mut().filter(|_| on_clock) {
-                wheel.reset(&mut self.tickets, self.clocks.now(clock));
+                wheel.reset(&mut self.chunks, self.clocks.now(clock));
             }
         }
         self.wind_back_alarms(clock, shift);

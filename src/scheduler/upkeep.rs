@@ -32,26 +32,24 @@ impl Scheduler {
         self.cancelled = 0;
         self.parity = !self.parity;
         self.compact_run_lists();
-        let Self { slots, alarms, tickets, parity, .. } = self;
+        self.compact_starts();
+        let Self { slots, alarms, chunks, parity, .. } = self;
         let holds = |ticket: &Ticket, state| {
             slots.get(ticket.fiber).is_some_and(|slot| slot.holds(*ticket, state))
         };
-        for starts in [&mut self.queued, &mut self.starting] {
-            tickets.retain(starts, |ticket| holds(ticket, State::Queued));
-        }
         for phase in &mut self.phases {
             // Listeners that are being run are counted, and shed their stale tickets anyway.
             for queue in Queue::ALL
                 .into_iter()
                 .filter(|queue| !(self.listening && matches!(queue, Queue::Listeners)))
             {
-                tickets.retain(&mut phase.queues[queue as usize], |ticket| {
+                chunks.retain(&mut phase.queues[queue as usize], |ticket| {
                     holds(ticket, queue.state())
                 });
             }
         }
         for wheel in self.phases.iter_mut().flat_map(|phase| phase.wheels.iter_mut().flatten()) {
-            wheel.retain(tickets, |ticket| {
+            wheel.retain(chunks, |ticket| {
                 let keep = slots.get(ticket.fiber).is_some_and(|slot| {
                     slot.holds(*ticket, State::Timer)
                         && slot.deadline() == Some(ticket.deadline.0)
@@ -78,8 +76,9 @@ impl Scheduler {
         self.groups.fit(fibers);
         self.pool.fit(self.config.reserved_frame_bytes());
         self.sites.reserve(if_reserved(RESERVED_SITES));
-        self.run_lists.fit(tickets, if_reserved(RESERVED_TYPES));
-        self.tickets.fit(tickets, tickets.min(RESERVED_BUCKETS));
+        let types = if_reserved(RESERVED_TYPES);
+        self.chunks.fit(2 * tickets, tickets.min(RESERVED_BUCKETS) + types);
+        self.run_lists.fit(&self.chunks, types);
         self.due.fit(tickets);
         (0..self.phases.len() as u8).for_each(|phase| self.reserve_phase(phase));
 
@@ -134,7 +133,7 @@ impl Scheduler {
             + self.groups.bytes()
             + self.sites.bytes()
             + self.run_lists.bytes()
-            + self.tickets.bytes()
+            + self.chunks.bytes()
             + self.due.bytes()
             + self.inbox.bytes()
             + wheels * Wheel::BYTES

@@ -4,7 +4,7 @@ use super::Scheduler;
 use super::groups::Key;
 use super::inbox::Homes;
 use super::phases::Queue;
-use super::run_lists::Seat;
+use super::run_lists::{Seat, vacate};
 use super::slot::{Flags, State};
 use crate::behaviour::{CoroutineId, Reason, Step, StepKind};
 use crate::time::{Clock, FRAME, Ticket, tolerance};
@@ -21,9 +21,9 @@ impl Scheduler {
     fn leave_wait(&mut self, fiber: u32) {
         let slot = &mut self.slots[fiber];
         match std::mem::replace(&mut slot.state, State::Running) {
-            State::Listed => self.run_lists.vacate(slot.token),
+            State::Listed | State::Queued => vacate(&mut self.chunks, slot.token),
             State::Timer => self.timers -= 1,
-            State::Queued | State::Awaiting | State::Listening | State::Woken => {}
+            State::Awaiting | State::Listening | State::Woken => {}
             _ => return,
         }
         self.cancelled += 1;
@@ -47,7 +47,7 @@ impl Scheduler {
         match slot.state {
             State::Running => {}
             State::Listed => {
-                self.run_lists.vacate(slot.token);
+                vacate(&mut self.chunks, slot.token);
                 self.cancelled += 1;
             }
             _ => return false,

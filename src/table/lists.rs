@@ -1,4 +1,6 @@
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
+use std::slice;
 
 use super::{NIL, Record, Slab, prefetch};
 
@@ -6,15 +8,42 @@ const CHUNK: u32 = 64;
 /// The most items that [`Lists::front`] gives.
 pub(crate) const CHUNK_ITEMS: usize = CHUNK as usize;
 
-struct Chunk<T> {
+/// What a list holds. Lists of every kind share their chunks.
+///
+/// # Safety
+///
+/// It has the size of a [`Room`], and no stricter alignment or padding. Any bits are a valid value.
+pub(crate) unsafe trait Item: Copy + Default {}
+
+type Room = MaybeUninit<[u64; 2]>;
+
+struct Chunk {
     next: u32,
-    /// `CHUNK` items, which stay put when the slab grows. Empty if its memory was given back.
-    items: Vec<T>,
+    /// `CHUNK` items, which stay put when the slab grows. Empty if its memory was given back. Every
+    /// byte is initialised.
+    items: Vec<Room>,
 }
 
-impl<T: Copy + Default> Record for Chunk<T> {
+impl Chunk {
+    #[inline(always)]
+    fn items<T: Item>(&self) -> &[T] {
+        const { assert!(size_of::<T>() == size_of::<Room>() && align_of::<T>() <= align_of::<Room>()) };
+        // SAFETY: any initialised `Room` is a valid `T`.
+        unsafe { slice::from_raw_parts(self.items.as_ptr().cast(), self.items.len()) }
+    }
+
+    #[inline(always)]
+    fn items_mut<T: Item>(&mut self) -> &mut [T] {
+        // SAFETY: as in `items`, and a `T` leaves no byte of a `Room` uninitialised.
+        unsafe {
+            slice::from_raw_parts_mut(self.items.as_mut_ptr().cast(), self.items::<T>().len())
+        }
+    }
+}
+
+impl Record for Chunk {
     fn vacant(_: u32) -> Self {
-        Self { next: NIL, items: vec![T::default(); CHUNK_ITEMS] }
+        Self { next: NIL, items: vec![Room::zeroed(); CHUNK_ITEMS] }
     }
 
     fn link(&mut self) -> &mut u32 {
@@ -34,7 +63,7 @@ pub(crate) struct List<T> {
     len: u32,
 }
 
-// SAFETY: the pointer is used only through `&mut Lists<T>`, which owns what it points to.
+// SAFETY: the pointer is used only through `&mut Lists`, which owns what it points to.
 unsafe impl<T: Send> Send for List<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T: Sync> Sync for List<T> {}
@@ -69,11 +98,18 @@ impl<T> List<T> {
     }
 }
 
-/// How far a walk over a growing list has come.
-#[derive(Default)]
-pub(crate) struct Cursor {
-    seen: u32,
-    end: u32,
+/// Items that were the front of a list, and still have their places. They hold their chunk until it
+/// is adopted or released.
+#[must_use]
+pub(crate) struct Detached {
+    pub place: u32,
+    pub len: u32,
+}
+
+impl Detached {
+    pub fn is_full(&self) -> bool {
+        self.len == CHUNK
+    }
 }
 
 /// Storage for any number of queues, in shared chunks.
@@ -81,16 +117,16 @@ pub(crate) struct Cursor {
 /// Items are dense and stay where they were pushed, and one reservation serves every queue,
 /// however the items are spread among them.
 #[derive(Default)]
-pub(crate) struct Lists<T> {
-    chunks: Slab<Chunk<T>>,
+pub(crate) struct Lists {
+    chunks: Slab<Chunk>,
     /// How many chunks have given their memory back.
     hollow: usize,
 }
 
-impl<T: Copy + Default> Lists<T> {
+impl Lists {
     /// Appends `item` and gives its place.
     #[inline(always)]
-    pub fn push(&mut self, list: &mut List<T>, item: T) -> u32 {
+    pub fn push<T: Item>(&mut self, list: &mut List<T>, item: T) -> u32 {
         if !list.has_room() {
             self.add_chunk(list);
         }
@@ -105,14 +141,21 @@ impl<T: Copy + Default> Lists<T> {
 
     #[cold]
     #[inline(never)]
-    fn add_chunk(&mut self, list: &mut List<T>) {
+    fn add_chunk<T: Item>(&mut self, list: &mut List<T>) {
         let (index, chunk) = self.chunks.claim();
         assert!(index < NIL / CHUNK, "the scheduler's tables are full");
         if chunk.items.is_empty() {
             *chunk = Chunk::vacant(0);
             self.hollow -= 1;
         }
-        list.last = NonNull::new(chunk.items.as_mut_ptr()).expect("a `Vec` is never null");
+        self.link_chunk(list, index);
+    }
+
+    /// Has a list with no room go on at the start of a chunk that is in no list.
+    #[inline]
+    fn link_chunk<T: Item>(&mut self, list: &mut List<T>, index: u32) {
+        list.last = NonNull::new(self.chunks[index].items.as_mut_ptr().cast::<T>())
+            .expect("a `Vec` is never null");
         if list.len == 0 {
             list.head = index * CHUNK;
         } else {
@@ -122,7 +165,7 @@ impl<T: Copy + Default> Lists<T> {
     }
 
     #[inline(always)]
-    pub fn pop(&mut self, list: &mut List<T>) -> Option<T> {
+    pub fn pop<T: Item>(&mut self, list: &mut List<T>) -> Option<T> {
         if list.is_empty() {
             return None;
         }
@@ -133,18 +176,18 @@ impl<T: Copy + Default> Lists<T> {
 
     /// The items in the first chunk of a list.
     #[inline(always)]
-    pub fn front(&self, list: &List<T>) -> &[T] {
+    pub fn front<T: Item>(&self, list: &List<T>) -> &[T] {
         if list.is_empty() {
             return &[];
         }
         let offset = list.head % CHUNK;
-        &self.chunks[list.head / CHUNK].items[offset as usize..]
+        &self.chunks[list.head / CHUNK].items()[offset as usize..]
             [..list.len.min(CHUNK - offset) as usize]
     }
 
     /// Drops the first `count` items, which are some of those in `front`.
     #[inline(always)]
-    pub fn skip(&mut self, list: &mut List<T>, count: usize) {
+    pub fn skip<T: Item>(&mut self, list: &mut List<T>, count: usize) {
         debug_assert!((1..=self.front(list).len()).contains(&count));
         list.len -= count as u32;
         list.head += count as u32;
@@ -154,7 +197,7 @@ impl<T: Copy + Default> Lists<T> {
     }
 
     #[inline(never)]
-    fn drop_chunk(&mut self, list: &mut List<T>) {
+    fn drop_chunk<T: Item>(&mut self, list: &mut List<T>) {
         let chunk = (list.head - 1) / CHUNK;
         if list.len == 0 {
             *list = List::default();
@@ -173,20 +216,20 @@ impl<T: Copy + Default> Lists<T> {
     fn prefetch_after(&self, chunk: u32) {
         if let Some(next) = self.chunks.get(self.chunks[chunk].next) {
             let items = next.items.as_ptr();
-            (0..CHUNK_ITEMS * size_of::<T>())
+            (0..CHUNK_ITEMS * size_of::<Room>())
                 .step_by(64)
                 .for_each(|at| prefetch(items.wrapping_byte_add(at)));
         }
     }
 
     #[inline(always)]
-    pub fn at(&mut self, place: u32) -> &mut T {
-        &mut self.chunks[place / CHUNK].items[(place % CHUNK) as usize]
+    pub fn at<T: Item>(&mut self, place: u32) -> &mut T {
+        &mut self.chunks[place / CHUNK].items_mut()[(place % CHUNK) as usize]
     }
 
     /// Moves all of `from` to the end of `to`.
     #[inline]
-    pub fn append(&mut self, to: &mut List<T>, from: &mut List<T>) {
+    pub fn append<T: Item>(&mut self, to: &mut List<T>, from: &mut List<T>) {
         if to.is_empty() {
             std::mem::swap(to, from);
         }
@@ -196,7 +239,7 @@ impl<T: Copy + Default> Lists<T> {
     }
 
     /// Keeps the items that `keep` accepts, in order.
-    pub fn retain(&mut self, list: &mut List<T>, mut keep: impl FnMut(&T) -> bool) {
+    pub fn retain<T: Item>(&mut self, list: &mut List<T>, mut keep: impl FnMut(&T) -> bool) {
         let mut old = std::mem::take(list);
         let mut batch = [T::default(); CHUNK_ITEMS];
         while let items @ [_, ..] = self.front(&old) {
@@ -212,10 +255,10 @@ impl<T: Copy + Default> Lists<T> {
 
     /// The place of a list's first item in each of its chunks, and how many it has there.
     #[inline]
-    pub fn spans(&self, list: &List<T>) -> impl Iterator<Item = (u32, u32)> {
+    pub fn spans<T: Item>(&self, list: &List<T>) -> impl Iterator<Item = (u32, u32)> {
         let (mut place, mut left) = (list.head, list.len);
         std::iter::from_fn(move || {
-            let span = Some((place, left.min(CHUNK - place % CHUNK))).filter(|_| left > 0)?;
+            let span = (left > 0).then_some((place, left.min(CHUNK - place % CHUNK)))?;
             (place, left) = (self.chunks[place / CHUNK].next.wrapping_mul(CHUNK), left - span.1);
             Some(span)
         })
@@ -226,29 +269,57 @@ impl<T: Copy + Default> Lists<T> {
         self.chunks.end() as usize * CHUNK_ITEMS
     }
 
-    /// The next stretch, within one chunk, of a list that may be pushed to, but not popped, during
-    /// the walk: the place of its first item, and its items. They stay valid as long as they are in
-    /// the list.
+    /// The first place in the chunk that follows that of `place` in its list, which has one. Starts
+    /// loading the chunk after that.
     #[inline]
-    pub fn stretch(&mut self, list: &List<T>, cursor: &mut Cursor) -> Option<(u32, *mut [T])> {
-        let limit = list.len;
-        if cursor.seen >= limit {
-            return None;
+    pub fn next_chunk(&self, place: u32) -> u32 {
+        let next = self.chunks[place / CHUNK].next;
+        self.prefetch_after(next);
+        next * CHUNK
+    }
+
+    /// The address of an item. It and those after it in its chunk stay there while they have places.
+    #[inline]
+    pub fn address<T: Item>(&mut self, place: u32) -> *mut T {
+        self.chunks[place / CHUNK]
+            .items
+            .as_mut_ptr()
+            .cast::<T>()
+            .wrapping_add((place % CHUNK) as usize)
+    }
+
+    /// Takes the items in the first chunk out of a list, unless that is empty.
+    pub fn detach<T: Item>(&mut self, list: &mut List<T>) -> Option<Detached> {
+        let (place, len) = self.spans(list).next()?;
+        list.len -= len;
+        if list.is_empty() {
+            *list = List::default();
+        } else {
+            list.head = self.next_chunk(place);
         }
-        let place = match cursor.end {
-            _ if cursor.seen == 0 => list.head,
-            end if end.is_multiple_of(CHUNK) => self.chunks[end / CHUNK - 1].next * CHUNK,
-            end => end,
-        };
-        let count = (limit - cursor.seen).min(CHUNK - place % CHUNK);
-        cursor.seen += count;
-        cursor.end = place + count;
-        if cursor.seen < limit {
-            self.prefetch_after(place / CHUNK);
+        Some(Detached { place, len })
+    }
+
+    pub fn detached<T: Item>(&self, chunk: &Detached) -> &[T] {
+        &self.chunks[chunk.place / CHUNK].items()[(chunk.place % CHUNK) as usize..]
+            [..chunk.len as usize]
+    }
+
+    /// Appends a full chunk as it lies. Gives how many default items had to fill the last one first.
+    pub fn adopt<T: Item>(&mut self, list: &mut List<T>, chunk: Detached) -> usize {
+        assert!(chunk.is_full());
+        let before = list.len();
+        while list.has_room() {
+            self.push(list, T::default());
         }
-        let first =
-            self.chunks[place / CHUNK].items.as_mut_ptr().wrapping_add((place % CHUNK) as usize);
-        Some((place, std::ptr::slice_from_raw_parts_mut(first, count as usize)))
+        let padding = list.len() - before;
+        self.link_chunk(list, chunk.place / CHUNK);
+        (list.end, list.len) = (list.end + CHUNK, list.len + CHUNK);
+        padding
+    }
+
+    pub fn release(&mut self, chunk: Detached) {
+        self.chunks.release(chunk.place / CHUNK);
     }
 
     /// Makes room for `items` spread over `lists` queues, and gives back chunks beyond that.
@@ -259,14 +330,14 @@ impl<T: Copy + Default> Lists<T> {
         self.hollow = vacant.len().saturating_sub(spare);
         for (rank, index) in vacant.into_iter().enumerate() {
             let items = &mut self.chunks[index].items;
-            items.resize(if rank < spare { CHUNK_ITEMS } else { 0 }, T::default());
+            items.resize(if rank < spare { CHUNK_ITEMS } else { 0 }, Room::zeroed());
             items.shrink_to_fit();
         }
     }
 
     pub fn bytes(&self) -> usize {
         let full = self.chunks.end() as usize - self.hollow;
-        self.chunks.bytes() + full * CHUNK_ITEMS * size_of::<T>()
+        self.chunks.bytes() + full * CHUNK_ITEMS * size_of::<Room>()
     }
 }
 
@@ -274,18 +345,21 @@ impl<T: Copy + Default> Lists<T> {
 mod tests {
     use super::*;
 
+    // SAFETY: it is two plain words.
+    unsafe impl Item for [u64; 2] {}
+
     #[test]
     fn interleaved_lists_keep_their_order_and_return_their_chunks() {
-        let mut lists = Lists::<u32>::default();
+        let mut lists = Lists::default();
         let (mut even, mut odd) = (List::default(), List::default());
         for n in 0..200 {
-            lists.push(if n % 2 == 0 { &mut even } else { &mut odd }, n);
+            lists.push(if n % 2 == 0 { &mut even } else { &mut odd }, [n, 0]);
         }
-        lists.retain(&mut odd, |n| n % 3 == 0);
+        lists.retain(&mut odd, |[n, _]| n % 3 == 0);
         lists.append(&mut even, &mut odd);
 
-        let all: Vec<u32> = std::iter::from_fn(|| lists.pop(&mut even)).collect();
-        let expected: Vec<u32> = (0..200).step_by(2).chain((3..200).step_by(6)).collect();
+        let all: Vec<u64> = std::iter::from_fn(|| lists.pop(&mut even)).map(|[n, _]| n).collect();
+        let expected: Vec<u64> = (0..200).step_by(2).chain((3..200).step_by(6)).collect();
         assert_eq!(all, expected);
         assert_eq!(lists.chunks.len(), 0);
     }

@@ -2,7 +2,7 @@ use super::vec_bytes;
 
 /// A bit for each place of a [`Lists`](super::Lists).
 ///
-/// Each method takes `count` places from `place` on: at least one, and all in one chunk.
+/// Where a method takes `count` places from `place` on, that is at least one, and all in one chunk.
 #[derive(Default)]
 pub(crate) struct Marks(Vec<u64>);
 
@@ -31,6 +31,14 @@ impl Marks {
     pub fn get(&self, place: u32, count: u32) -> u64 {
         let (word, bits, offset) = locate(place, count);
         self.0.get(word).map_or(0, |word| (word & bits) >> offset)
+    }
+
+    /// The first marked places that lie together in the chunk of `place`: the first, and how many.
+    #[inline]
+    pub fn first_span(&self, place: u32) -> Option<(u32, u32)> {
+        let word = *self.0.get((place / u64::BITS) as usize).filter(|word| **word != 0)?;
+        let offset = word.trailing_zeros();
+        Some((place / u64::BITS * u64::BITS + offset, (word >> offset).trailing_ones()))
     }
 
     /// Like `get`, and clears them.
@@ -65,6 +73,10 @@ mod tests {
         marks.set(191, 1);
         assert_eq!(marks.take(65, 2), 0b11);
         assert_eq!(marks.get(64, 64), !0b110);
+        assert_eq!(
+            [64, 128, 0].map(|at| marks.first_span(at)),
+            [Some((64, 1)), Some((191, 1)), None]
+        );
         assert_eq!(marks.get(189, 3), 0b100);
         assert_eq!((marks.get(0, 64), marks.take(640, 1)), (0, 0));
     }

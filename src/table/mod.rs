@@ -5,7 +5,7 @@ mod marks;
 mod ring;
 mod slab;
 
-pub(crate) use lists::{CHUNK_ITEMS, Cursor, List, Lists};
+pub(crate) use lists::{CHUNK_ITEMS, Detached, Item, List, Lists};
 pub(crate) use marks::Marks;
 pub(crate) use ring::{Linked, Links};
 pub(crate) use slab::{Record, Slab};

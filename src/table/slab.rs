@@ -46,31 +46,21 @@ impl<T: Record> Slab<T> {
 
     #[inline(always)]
     pub fn claim(&mut self) -> (u32, &mut T) {
-        self.make_room();
-        self.reuse().expect("a row is vacant")
-    }
-
-    /// Like `claim`, if a row is vacant.
-    #[inline(always)]
-    pub fn reuse(&mut self) -> Option<(u32, &mut T)> {
-        let index = self.free;
-        let row = self.rows.get_mut(index as usize)?;
-        self.free = *row.link();
-        self.len += 1;
-        Some((index, row))
-    }
-
-    #[inline(always)]
-    pub fn has_room(&self) -> bool {
-        (self.free as usize) < self.rows.len()
-    }
-
-    #[inline(always)]
-    fn make_room(&mut self) {
         if !self.has_room() {
             // In small steps, so that little lies unused.
             self.grow((self.rows.len() / 12).max(64));
         }
+        let index = self.free;
+        let row = &mut self.rows[index as usize];
+        self.free = *row.link();
+        self.len += 1;
+        (index, row)
+    }
+
+    /// Whether a claim needs no memory.
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        (self.free as usize) < self.rows.len()
     }
 
     #[inline(always)]

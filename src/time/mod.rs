@@ -6,6 +6,7 @@ mod wheel;
 
 use ordered_float::OrderedFloat;
 
+use crate::table::Item;
 pub use clocks::Time;
 pub(crate) use clocks::{Clock, Clocks, FRAME};
 pub(crate) use due::Due;
@@ -20,6 +21,9 @@ pub(crate) struct Ticket {
     pub token: u32,
     pub fiber: u32,
 }
+
+// SAFETY: a float and two integers fill sixteen bytes.
+unsafe impl Item for Ticket {}
 
 /// How much earlier than `length` a wait may end, so that rounding in dt never costs a frame.
 #[inline]

@@ -70,7 +70,7 @@ impl Wheel {
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, store: &mut Lists<Ticket>, ticket: Ticket) {
+    pub fn insert(&mut self, store: &mut Lists, ticket: Ticket) {
         let tick = tick_of(ticket.deadline.0).max(self.tick);
         if tick - self.tick < RING {
             self.file(store, 0, tick, ticket);
@@ -85,7 +85,7 @@ impl Wheel {
     #[inline(never)]
     fn insert_far(
         &mut self,
-        store: &mut Lists<Ticket>,
+        store: &mut Lists,
         tick: u64,
         deadline: OrderedFloat<f64>,
         token: u32,
@@ -100,7 +100,7 @@ impl Wheel {
     }
 
     #[inline(always)]
-    fn file(&mut self, store: &mut Lists<Ticket>, level: usize, index: u64, ticket: Ticket) {
+    fn file(&mut self, store: &mut Lists, level: usize, index: u64, ticket: Ticket) {
         self.counts[level] += 1;
         let bucket = &mut self.rings[level][(index % RING) as usize];
         let Bucket { earliest, .. } = *bucket;
@@ -110,7 +110,7 @@ impl Wheel {
 
     /// Moves every ticket whose deadline is `now` or earlier to `due`, in no particular order.
     #[inline]
-    pub fn take_due(&mut self, store: &mut Lists<Ticket>, now: f64, due: &mut Vec<Ticket>) {
+    pub fn take_due(&mut self, store: &mut Lists, now: f64, due: &mut Vec<Ticket>) {
         let before = std::mem::replace(&mut self.now, now);
         let (from, to) = (self.tick, tick_of(now));
         self.tick = to;
@@ -137,7 +137,7 @@ impl Wheel {
     /// Takes up to `most` tickets from a bucket: to `due`, or to where they now belong.
     fn refile(
         &mut self,
-        store: &mut Lists<Ticket>,
+        store: &mut Lists,
         level: usize,
         index: u64,
         most: usize,
@@ -173,7 +173,7 @@ impl Wheel {
         due.truncate(kept);
     }
 
-    pub fn retain(&mut self, store: &mut Lists<Ticket>, mut keep: impl FnMut(&Ticket) -> bool) {
+    pub fn retain(&mut self, store: &mut Lists, mut keep: impl FnMut(&Ticket) -> bool) {
         for (ring, count) in self.rings.iter_mut().zip(&mut self.counts) {
             if std::mem::take(count) == 0 {
                 continue;
@@ -190,7 +190,7 @@ impl Wheel {
     }
 
     /// Empties the wheel for a clock that now reads `now`.
-    pub fn reset(&mut self, store: &mut Lists<Ticket>, now: f64) {
+    pub fn reset(&mut self, store: &mut Lists, now: f64) {
         self.retain(store, |_| false);
         (self.now, self.tick) = (now, tick_of(now));
     }
