@@ -1,7 +1,11 @@
 //! Behaviours that run others side by side.
 
-use super::call::finished;
-use crate::behaviour::{Behaviour, Ctx};
+use std::any::Any;
+
+use super::arms::{add_arm, take_arm, winner};
+use super::call::{descend, finished};
+use super::timeout::timeout;
+use crate::behaviour::{Behaviour, Ctx, Request, Step, StepKind, YieldInstruction};
 use crate::scheduler::{Join, Pass};
 use crate::table::NIL;
 
@@ -14,23 +18,6 @@ pub enum Either<A, B> {
     Right(B),
 }
 
-#[inline]
-pub(super) fn add_arm<T: Send + 'static>(index: u32, arm: impl Behaviour<T>) {
-    Pass::current(|pass| pass.add_arm(index, arm, NIL, false));
-}
-
-/// The position of the arm that won.
-#[inline]
-pub(super) fn winner() -> u32 {
-    finished(Pass::current(|pass| pass.last_arm()))
-}
-
-/// The result of the last arm that has not been taken.
-#[inline]
-pub(super) fn take_arm<T: 'static>() -> T {
-    finished(Pass::current(|pass| pass.take_arm()))
-}
-
 /// Runs both until one ends. The loser is stopped, and has cleaned up when this returns.
 ///
 /// If both end in one pass, `a` wins. If `a` ends without waiting, `b` never starts.
@@ -41,13 +28,43 @@ pub fn race<A: Send + 'static, B: Send + 'static>(
     a: impl Behaviour<A>,
     b: impl Behaviour<B>,
 ) -> impl Behaviour<Either<A, B>> {
+    let time = seconds_of(&b);
     #[coroutine]
     move |_: Ctx| {
+        // The constant keeps a race whose second arm gives a value from being compiled both ways.
+        if const { size_of::<B>() == 0 }
+            && let Some(time) = time
+        {
+            Pass::current(|pass| pass.call_here(timeout(time, a)));
+            yield descend();
+            let in_time: Option<A> = finished(Pass::current(|pass| pass.take_result()));
+            return in_time.map_or_else(|| Either::Right(nothing()), Either::Left);
+        }
         add_arm(0, a);
         add_arm(1, b);
         yield Join::Race.wait();
         if winner() == 0 { Either::Left(take_arm()) } else { Either::Right(take_arm()) }
     }
+}
+
+/// The time of a `wait::seconds` that has a deadline. A race against one needs no arms.
+#[inline]
+fn seconds_of(behaviour: &dyn Any) -> Option<f64> {
+    match behaviour.downcast_ref::<YieldInstruction>()?.0 {
+        Request::Step(Step { kind: StepKind::Seconds, value })
+            if value > 0.0 && value.is_finite() =>
+        {
+            Some(value)
+        }
+        _ => None,
+    }
+}
+
+/// The result of a wait, under the name that generic code has for its type.
+#[inline]
+fn nothing<T: 'static>() -> T {
+    let unit: &mut dyn Any = &mut Some(());
+    unit.downcast_mut().and_then(Option::take).expect("a wait gives `()`")
 }
 
 /// Runs both until both have ended.

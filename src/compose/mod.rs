@@ -1,5 +1,6 @@
 //! Behaviours that are made of other behaviours, repeat, or wait for messages.
 
+mod arms;
 mod call;
 mod channel;
 mod defer;

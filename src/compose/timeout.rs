@@ -3,16 +3,16 @@
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
+use super::arms::{add_arm, take_arm, winner};
 use super::call::finished;
-use super::join::{add_arm, take_arm, winner};
 use crate::behaviour::{Behaviour, Ctx, Seconds, Step, StepKind, YieldInstruction, wait};
 use crate::scheduler::{Join, Pass};
 use crate::time::tolerance;
 
 /// Runs `behaviour` for at most `time`, and gives `None` if it had to be stopped.
 ///
-/// It ends as `race(behaviour, wait::seconds(time))` would, so ending in the last frame still
-/// counts. It costs far less than that race.
+/// It is `race(behaviour, wait::seconds(time))`, so ending in the last frame still
+/// counts.
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
 #[inline]
 pub fn timeout<T: Send + 'static>(

@@ -77,7 +77,8 @@ impl Config {
     }
 
     /// Reserves room for this many coroutines and their owners, so that not even the first frame
-    /// allocates. Count each arm of a race, and each timeout, as a coroutine. Past it, the scheduler grows.
+    /// allocates. Count each arm of a race, and each timeout, as a coroutine. Past it, the
+    /// scheduler grows.
     ///
     /// See also [`Coroutines::install`](crate::Coroutines::install).
     pub fn capacity(self, coroutines: usize) -> Self {

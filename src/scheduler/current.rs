@@ -55,6 +55,7 @@ impl Pass<'_> {
     }
 
     /// Like `call`, from the line that made the running frame.
+    #[inline]
     pub fn call_here<T: Send + 'static>(&self, child: impl Behaviour<T>) {
         let scheduler = self.scheduler();
         let site = scheduler.slots.get(self.fiber()).map(|slot| &scheduler.sites[slot.site]);
@@ -64,6 +65,7 @@ impl Pass<'_> {
     }
 
     /// The result of the child that has just returned, if there is one and it is a `T`.
+    #[inline]
     pub fn take_result<T: 'static>(&self) -> Option<T> {
         self.scheduler().take_returned()
     }

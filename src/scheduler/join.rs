@@ -170,15 +170,12 @@ impl Pass<'_> {
         let location = scheduler.sites[scheduler.slots[self.fiber()].site].location;
         let frame =
             scheduler.claim_frame(Typed::new(), location).fill(Child::new(behaviour, false));
-        let (id, detail) = scheduler.new_child(self.fiber(), frame);
-        let root = scheduler.root_of(self.fiber());
-        let arm = &mut scheduler.details[detail];
-        (arm.index, arm.root) = (index, root);
-        let slot = &mut scheduler.slots[id.slot];
-        slot.state = State::Unlaunched;
-        slot.flags.set(if real_time { Flags::ARM.or(Flags::REAL) } else { Flags::ARM }, true);
+        let (id, _) = scheduler.new_child(self.fiber(), frame, Some(index));
+        if real_time {
+            scheduler.slots[id.slot].flags.set(Flags::REAL, true);
+        }
         if owner != NIL {
-            slot.owner = owner;
+            scheduler.slots[id.slot].owner = owner;
             scheduler.own(id.slot, owner);
             scheduler.retune(id.slot);
         }

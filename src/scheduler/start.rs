@@ -9,6 +9,7 @@ use super::groups::Key;
 use super::pass::Runner;
 use super::run_lists::Entry;
 use super::slot::{Flags, Slot, State};
+use super::tree::Detail;
 use super::{MOST_NESTED, Pass, Scheduler, Scope};
 use crate::behaviour::{Behaviour, CoroutineId, Phase, Tag};
 use crate::table::{NIL, Record};
@@ -220,18 +221,31 @@ impl Scheduler {
     }
 
     /// Makes a fiber below `parent` with its owner, home, clock, speed and pause, and gives its id
-    /// and its detail. It comes last among the children.
-    #[inline(always)]
-    pub(super) fn new_child(&mut self, parent: u32, frame: Frame) -> (CoroutineId, u32) {
+    /// and its detail. It comes last among the children. With a position, it is an unlaunched arm.
+    #[inline(never)]
+    pub(super) fn new_child(
+        &mut self,
+        parent: u32,
+        frame: Frame,
+        arm: Option<u32>,
+    ) -> (CoroutineId, u32) {
         let above = self.detail_of(parent);
         let Slot { owner, home, flags, .. } = self.slots[parent];
+        let Detail { root, speed, children, .. } = self.details[above];
         let flags = flags.only(Flags::PAUSED.or(Flags::REAL).or(Flags::FIXED));
-        let id = self.new_fiber(frame, Slot { owner, home, flags, ..Slot::vacant(0) });
-        let detail = self.detail_of(id.slot);
-        let (speed, children) = (self.details[above].speed, self.details[above].children);
+        let (state, flags) = if arm.is_some() {
+            (State::Unlaunched, flags.or(Flags::ARM))
+        } else {
+            (State::Running, flags)
+        };
+
+        let detail = self.details.claim().0;
+        let id =
+            self.new_fiber(frame, Slot { owner, home, state, flags, detail, ..Slot::vacant(0) });
+        let (fiber, (root, index)) = (id.slot, arm.map_or((id.slot, 0), |index| (root, index)));
+        self.details[detail] =
+            Detail { fiber, root, index, parent: above, speed, ..Detail::vacant(0) };
         self.details[above].children = self.details.link_last(children, detail);
-        let below = &mut self.details[detail];
-        (below.parent, below.speed) = (above, speed);
         (id, detail)
     }
 }
@@ -268,7 +282,7 @@ impl Pass<'_> {
         }
         let mut scheduler = self.scheduler();
         let frame = scheduler.claim_frame(Typed::new(), location).fill(Root(behaviour));
-        let (id, detail) = scheduler.new_child(self.fiber(), frame);
+        let (id, detail) = scheduler.new_child(self.fiber(), frame, None);
         scheduler.live += 1;
         scheduler.details[detail].starter = scheduler.slots[self.fiber()].block;
         // In a ring, making the last the first moves nothing else.

@@ -106,7 +106,8 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
             // SAFETY: no reference to the scheduler is kept across a call. A list that is being
             // walked keeps its entries in place, and `walk_to` is never past the end of the stretch.
             // An entry is vacated or rewritten by the time its fiber comes to rest with another top
-            // frame, or is stopped, and nothing unwinds in between. So `block` is a live `F`, of the list's class, and not running.
+            // frame, or is stopped, and nothing unwinds in between. So `block` is a live `F`, of the
+            // list's class, and not running.
             unsafe {
                 (*scheduler).run_lists.walk_to = stretch.end.addr();
                 while entry < std::ptr::without_provenance_mut((*scheduler).run_lists.walk_to) {

@@ -195,6 +195,16 @@ fn a_signal_from_a_cleanup_does_not_move_the_caller_up_the_next_line() {
 }
 
 #[test]
+fn a_race_against_seconds_is_one() {
+    let (mut game, log) = game();
+    game.go(log.result(race(log.holding("loser", wait::frames(3)), wait::seconds(0.2))));
+    game.go(log.result(race(in_frames(3, |_| 7), wait::seconds(0.3))));
+    game.go(log.result(race(wait::frames(5), wait::frames(4))));
+    game.tenths(5);
+    assert_eq!(log.take(), "loser Right(())@2 Left(7)@3 Right(())@4");
+}
+
+#[test]
 fn times_with_no_deadline_are_like_their_waits() {
     let (mut game, log) = game();
     game.go(log.result(timeout(0.0, wait::forever())));

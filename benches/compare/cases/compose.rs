@@ -20,13 +20,16 @@ pub fn groups() -> Vec<Group> {
         with_schedulers!(expired, racers::<Expired>(CROWD)).beside(Rival::Boxed),
         with_libraries!(signal, listeners(CROWD)),
     ];
-    rows.map(|row| vec![row.goal(Rival::Library, 2.0).charted()]).into()
+    let duel = Row::new("race/children", "Race of two children, 10,000", "ns/race");
+    let duel = with_schedulers!(duel, duellists(CROWD)).beside(Rival::Boxed).beside(Rival::Library);
+    let rows = rows.into_iter().map(|row| row.goal(Rival::Library, 2.0));
+    rows.chain([duel]).map(|row| vec![row.charted()]).collect()
 }
 
 pub fn scale_groups() -> Vec<Group> {
     vec![
         scale("child", "Call a child", "ns/call", callers::<Coroutines>),
-        scale("race", "Race", "ns/race", racers::<Coroutines, InTime>),
+        scale("race", "Race with a timeout", "ns/race", racers::<Coroutines, InTime>),
         scale("signal", "Signal wake-up", "ns/wake", listeners::<Coroutines>),
     ]
 }
@@ -44,6 +47,13 @@ fn racers<S: Scheduler, R: Race>(count: u32) -> Box<dyn Workload> {
     let one_race = |game: &mut Game<S>| (0..R::FRAMES).for_each(|_| game.frame());
     let audit = each_ticks(count, |steps| steps - 1);
     Frames::warmed_up(game, Per::Tick, one_race, audit)
+}
+
+fn duellists<S: Scheduler>(count: u32) -> Box<dyn Workload> {
+    let game = Game::<S>::new();
+    game.start_each(0..count, S::start_duellist);
+    let audit = each_ticks(count, |frames| frames - 1);
+    Frames::warmed_up(game, Per::Tick, Game::frame, audit)
 }
 
 fn listeners<S: Signals>(count: u32) -> Box<dyn Workload> {

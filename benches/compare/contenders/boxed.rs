@@ -141,4 +141,8 @@ impl<Q: Queue> Scheduler for Boxed<Q> {
     fn start_racer<R: Race>(&mut self, seed: u32) {
         self.start(plain::racer::<R>(seed));
     }
+
+    fn start_duellist(&mut self, seed: u32) {
+        self.start(plain::duellist(seed));
+    }
 }

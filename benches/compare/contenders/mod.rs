@@ -49,6 +49,9 @@ pub trait Scheduler: Sized + 'static {
 
     /// Again and again, calls a child under a timeout, and ticks if the race went as `R` says.
     fn start_racer<R: Race>(&mut self, seed: u32);
+
+    /// Again and again, races a child that takes a frame with one that sleeps, and ticks.
+    fn start_duellist(&mut self, seed: u32);
 }
 
 /// A scheduler with a signal that is `Send + Sync` and gives a value to all who wait for it.

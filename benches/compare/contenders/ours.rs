@@ -6,7 +6,7 @@ use segue::{future, job};
 
 use super::{Game, Scheduler, Signals};
 use crate::naps::{Napper, Rhythm};
-use crate::work::{DT, Position, Race, stir, tick};
+use crate::work::{DT, Expired, Position, Race, stir, tick};
 
 impl Scheduler for Coroutines {
     type Driver = GameLoop;
@@ -49,6 +49,10 @@ impl Scheduler for Coroutines {
 
     fn start_racer<R: Race>(&mut self, seed: u32) {
         self.start(Start::global(), racer::<R>(seed));
+    }
+
+    fn start_duellist(&mut self, seed: u32) {
+        self.start(Start::global(), duellist(seed));
     }
 }
 
@@ -191,6 +195,16 @@ fn racer<R: Race>(mut state: u32) -> impl Behaviour {
     move |_: Ctx| loop {
         let result = yield_from!(timeout(R::TIMEOUT, runner::<R>(state)));
         state = R::judge(state, result);
+    }
+}
+
+fn duellist(mut state: u32) -> impl Behaviour {
+    #[coroutine]
+    move |_: Ctx| loop {
+        if let Either::Left(result) = yield_from!(race(child(state), runner::<Expired>(state))) {
+            state = result;
+            tick(state);
+        }
     }
 }
 

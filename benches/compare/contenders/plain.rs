@@ -7,7 +7,7 @@ use legion::Entity;
 
 use super::lent::{advance, exists};
 use crate::naps::{Napper, Rhythm};
-use crate::work::{Race, stir, tick};
+use crate::work::{Expired, Race, stir, tick};
 
 /// A coroutine that is resumed with the time, and yields the time at which to wake it.
 pub trait Plain<T = ()>: Coroutine<f64, Yield = f64, Return = T> + Send + Unpin + 'static {
@@ -134,5 +134,30 @@ pub fn racer<R: Race>(mut state: u32) -> impl Plain {
             }
         };
         state = R::judge(state, result);
+    }
+}
+
+/// Resumes each arm when it is due, and sleeps until the earlier of their times.
+pub fn duellist(mut state: u32) -> impl Plain {
+    #[coroutine]
+    move |mut now: f64| loop {
+        let (mut quick, mut slow) = (child(state), runner::<Expired>(state));
+        let mut due = [NEXT_FRAME; 2];
+        loop {
+            if due[0] <= now {
+                match Pin::new(&mut quick).resume(now) {
+                    CoroutineState::Yielded(next) => due[0] = next,
+                    CoroutineState::Complete(result) => {
+                        state = result;
+                        break tick(state);
+                    }
+                }
+            }
+            if due[1] <= now {
+                let CoroutineState::Yielded(next) = Pin::new(&mut slow).resume(now) else { break };
+                due[1] = next;
+            }
+            now = yield due[0].min(due[1]);
+        }
     }
 }

@@ -11,7 +11,7 @@ use super::reactor::{Alarm, sleep};
 use super::signal::Signal;
 use crate::contenders::lent::{advance, exists};
 use crate::naps::{Napper, Rhythm};
-use crate::work::{Race, stir, tick};
+use crate::work::{Expired, Race, stir, tick};
 
 pub async fn brief<E: Executor>(seed: u32) {
     tick(seed);
@@ -89,6 +89,20 @@ pub async fn racer<E: Executor, R: Race>(mut state: u32) {
             Poll::Pending => Pin::new(&mut timeout).poll(cx).map(|()| None),
         });
         state = R::judge(state, race.await);
+    }
+}
+
+pub async fn duellist<E: Executor>(mut state: u32) {
+    loop {
+        let (mut quick, mut slow) = (pin!(child::<E>(state)), pin!(runner::<E, Expired>(state)));
+        let race = poll_fn(|cx| match quick.as_mut().poll(cx) {
+            Poll::Ready(result) => Poll::Ready(Some(result)),
+            Poll::Pending => slow.as_mut().poll(cx).map(|_| None),
+        });
+        if let Some(result) = race.await {
+            state = result;
+            tick(state);
+        }
     }
 }
 

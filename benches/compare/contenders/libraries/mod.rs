@@ -149,6 +149,10 @@ impl<E: Executor> Scheduler for Library<E> {
     fn start_racer<R: Race>(&mut self, seed: u32) {
         self.executor.spawn(move || bodies::racer::<E, R>(seed));
     }
+
+    fn start_duellist(&mut self, seed: u32) {
+        self.executor.spawn(move || bodies::duellist::<E>(seed));
+    }
 }
 
 impl<E: Executor> Signals for Library<E> {
