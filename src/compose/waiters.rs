@@ -158,8 +158,8 @@ impl<C: Contents> Waiter<C> {
             return self.take_locked();
         }
         let node = self.project().node.initialized_mut()?;
-        // SAFETY: the list has been empty since this node joined it, and only its waiter can put it
-        // back. The load above is ordered after every write that took it out.
+        // SAFETY: the list was empty at some moment after this node joined it, and only its waiter
+        // can put it back. The load above is ordered after every write that took it out.
         Some(unsafe { node.take_removed_unchecked() }.0)
     }
 

@@ -106,36 +106,46 @@ impl GameLoop {
     #[track_caller]
     pub fn frame(&mut self, world: &mut World, resources: &mut Resources, dt: impl Into<Seconds>) {
         begin_frame(resources, dt);
-        self.run_stages(world, resources);
-    }
-
-    /// Looks `Coroutines` up again only after something that needed all the resources.
-    #[track_caller]
-    fn run_stages(&mut self, world: &mut World, resources: &mut Resources) {
-        let mut co = coroutines(resources);
         let mut at = 0;
         loop {
-            if at == self.fixed.start || at == self.fixed.end {
+            at = self.run_bare_stages(at, world, resources);
+            let Some(Stage { phase, schedules, .. }) = self.stages.get_mut(at) else { return };
+            schedules.iter_mut().for_each(|schedule| schedule.execute(world, resources));
+            run_pass(world, resources, *phase);
+            at += 1;
+        }
+    }
+
+    /// Goes on from the stage `at`, with one look-up of `Coroutines`, and gives the first that needs
+    /// all the resources for a schedule or a post. It begins fixed steps on the way.
+    #[track_caller]
+    fn run_bare_stages(
+        &self,
+        mut at: usize,
+        world: &mut World,
+        resources: &mut Resources,
+    ) -> usize {
+        let is_between_steps = |at| at == self.fixed.start || at == self.fixed.end;
+        let bare = |at: usize| self.stages.get(at).filter(|stage| stage.schedules.is_empty());
+        if !is_between_steps(at) && bare(at).is_none() {
+            return at;
+        }
+        let mut co = coroutines(resources);
+        loop {
+            if is_between_steps(at) {
                 let stepped = co.scheduler.next_fixed_step();
                 at = if stepped { self.fixed.start } else { self.fixed.end };
                 if stepped && !update(resources, &co.scheduler.clocks.time) {
                     let time = co.scheduler.clocks.time;
                     drop(co);
                     publish(resources, time);
-                    co = coroutines(resources);
+                    return at;
                 }
             }
-            let Some(Stage { phase, schedules, .. }) = self.stages.get_mut(at) else { return };
+            if !bare(at).is_some_and(|stage| co.run_without_posts(world, resources, stage.phase)) {
+                return at;
+            }
             at += 1;
-            if !(schedules.is_empty() && co.run_without_posts(world, resources, *phase)) {
-                drop(co);
-                schedules.iter_mut().for_each(|schedule| schedule.execute(world, resources));
-                run_pass(world, resources, *phase);
-                if at == self.stages.len() {
-                    return;
-                }
-                co = coroutines(resources);
-            }
         }
     }
 

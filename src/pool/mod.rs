@@ -7,6 +7,7 @@ mod sanitizer;
 use std::alloc::Layout;
 use std::any::TypeId;
 use std::hash::BuildHasher;
+use std::ops::RangeInclusive;
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
@@ -125,7 +126,7 @@ impl Pool {
 
     /// # Safety
     ///
-    /// `block` came from `alloc(class)` on this pool, and is not used again.
+    /// `block` is this pool's, has the layout of `class`, and is not used again.
     #[inline(always)]
     pub unsafe fn free(&mut self, block: Block, class: u32) {
         let next = std::mem::replace(self.free_list(class), FreeList(Some(block)));
@@ -134,18 +135,21 @@ impl Pool {
         sanitizer::mark(block.0, || self.layout(class).size(), false);
     }
 
-    /// Gives the first block of a new batch, and lists the rest as free. Rather than add a chunk,
-    /// it takes blocks of another colour.
+    /// Gives the first block of a new batch, and lists the rest as free. It takes the blocks of another
+    /// colour instead if that has more than a batch to spare, or if it would have to add a chunk.
     #[cold]
     fn cut_batch(&mut self, class: u32) -> Block {
         let block = self.layout(class);
         let count = (BATCH / block.size()).max(1);
+        if let Some(block) = self.borrow_colour(class, count + 1..=count + 1) {
+            return block;
+        }
         let batch = Layout::from_size_align(block.size() * count, block.align())
             .expect("a batch is one block, or small");
         let cut = |chunk: &Chunk| chunk.bump.try_alloc_layout(batch).ok();
         let start = self.chunks.last().and_then(cut);
         if start.is_none()
-            && let Some(block) = self.borrow_colour(class)
+            && let Some(block) = self.borrow_colour(class, 1..=count)
         {
             return block;
         }
@@ -165,17 +169,28 @@ impl Pool {
         Block(start)
     }
 
-    /// Moves up to a batch of free blocks from another class of the same size, and gives one of them.
-    fn borrow_colour(&mut self, class: u32) -> Option<Block> {
-        let first = class as usize / COLOURS * COLOURS;
-        let colours = self.small.get(first..first + COLOURS)?;
-        let other = (first + colours.iter().position(|free| free.0.is_some())?) as u32;
-        for _ in 0..BATCH / self.layout(class).size() {
-            let Some(block) = self.reuse(other) else { break };
-            // SAFETY: the block is unused, and both classes have the same layout.
-            unsafe { self.free(block, class) };
+    /// Has a class with no free block take `wanted` from one other of its size, and gives the first.
+    fn borrow_colour(&mut self, class: u32, wanted: RangeInclusive<usize>) -> Option<Block> {
+        let first = class - class % COLOURS as u32;
+        let colours = (first..first + COLOURS as u32).filter(|_| class < SMALL_CLASSES as u32);
+        for other in colours.filter(|other| *other != class) {
+            let moved = self.recolour(other, class, *wanted.end());
+            if wanted.contains(&moved) {
+                return self.reuse(class);
+            }
+            self.recolour(class, other, moved);
         }
-        self.reuse(class)
+        None
+    }
+
+    /// Moves up to `most` free blocks between two colours of one size, and counts them.
+    fn recolour(&mut self, from: u32, to: u32, most: usize) -> usize {
+        for moved in 0..most {
+            let Some(block) = self.reuse(from) else { return moved };
+            // SAFETY: the block is unused, and both classes have the same layout.
+            unsafe { self.free(block, to) };
+        }
+        most
     }
 
     fn add_chunk(&mut self, capacity: usize) -> &Chunk {

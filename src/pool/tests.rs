@@ -39,6 +39,21 @@ fn a_colour_takes_the_blocks_of_another_before_the_pool_grows() {
 }
 
 #[test]
+fn colours_that_peak_in_turn_leave_a_reservation_to_other_sizes() {
+    const PEAK: usize = 1 << 20;
+    let mut pool = Pool::default();
+    pool.fit(2 * PEAK);
+    let (bytes, red, large) = (pool.bytes(), class(&mut pool, 512, 8), class(&mut pool, 4096, 8));
+    for colour in [red, red ^ 1, red ^ 2, red ^ 3] {
+        let blocks: Vec<_> = (0..PEAK / 512).map(|_| pool.alloc(colour)).collect();
+        // SAFETY: each is freed once.
+        blocks.into_iter().for_each(|block| unsafe { pool.free(block, colour) });
+    }
+    (0..PEAK / 4096).for_each(|_| _ = pool.alloc(large));
+    assert_eq!(pool.bytes(), bytes);
+}
+
+#[test]
 fn shrinking_keeps_only_the_chunks_in_use() {
     let mut pool = Pool::default();
     let class = class(&mut pool, 2048, 8);

@@ -111,7 +111,7 @@ impl Alarms {
         }
     }
 
-    /// Gives back the rows of a fiber that has stopped.
+    /// Gives back the rows of a fiber that has stopped or finished.
     #[inline]
     pub fn release(&mut self, detail: &mut Detail) {
         if detail.first_alarm != NIL {

@@ -80,6 +80,7 @@ impl Pass<'_> {
     }
 
     /// Drops a fiber's children and frames above `limited`, and says whether it still has that frame.
+    /// If it does, `reaping` is left set.
     ///
     /// # Safety
     ///

@@ -156,7 +156,7 @@ impl<'a> Pass<'a> {
     #[inline(always)]
     pub fn scheduler(&self) -> RefMut<'_, Scheduler> {
         // SAFETY: the cell shows that no other call's reference is in use, and the callers of
-        // `between_steps` keep none across this.
+        // `between_steps`, `briefly` and `address` keep none across this.
         RefMut::map(self.borrow.borrow_mut(), |()| unsafe { &mut *self.scheduler })
     }
 
@@ -164,8 +164,8 @@ impl<'a> Pass<'a> {
     ///
     /// # Safety
     ///
-    /// No borrow from `scheduler` is held, and the result is not used after any other method of the
-    /// pass has been called, or a user's code has run.
+    /// No borrow from `scheduler` is held, and the result is not used after anything else has reached
+    /// the scheduler, or a user's code has run.
     #[inline(always)]
     #[expect(clippy::mut_from_ref, reason = "the caller rules out other borrows")]
     pub(super) unsafe fn between_steps(&self) -> &mut Scheduler {

@@ -116,6 +116,7 @@ impl Scheduler {
                 self.details[parent].children =
                     self.details.unlink(self.details[parent].children, detail);
             }
+            self.alarms.release(&mut self.details[detail]);
             self.details.release(detail);
         }
         self.slots[fiber].detail = NIL;

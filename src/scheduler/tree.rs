@@ -16,7 +16,7 @@ pub(super) struct Detail {
     pub children: u32,
     pub siblings: Links,
     pub memberships: u32,
-    /// For an arm: the fiber that runs the outermost race or timeout that it is inside.
+    /// For an arm: the detail of the fiber that runs the outermost race or timeout around it.
     pub race: u32,
     /// Its innermost alarm that is set, and the row for its outermost one.
     pub alarm: u32,

@@ -132,7 +132,7 @@ impl Lists {
         }
         let place = list.end;
         (list.end, list.len) = (place + 1, list.len + 1);
-        // SAFETY: `add_chunk` pointed `last` at the `CHUNK` items of a chunk that the list holds
+        // SAFETY: `link_chunk` pointed `last` at the `CHUNK` items of a chunk that the list holds
         // until it is empty, when `end` is reset. The list belongs to these chunks, which we
         // hold exclusively. `Vec::as_mut_ptr` makes no reference, so other uses leave `last` valid.
         unsafe { list.last.add((place % CHUNK) as usize).write(item) };

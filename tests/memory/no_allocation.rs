@@ -54,7 +54,8 @@ fn composed(n: usize, messages: Messages) -> impl Behaviour {
             2 => _ = yield_from!(timeout(9.0, all(tween(0.05, |_, _| {}), messages.latch.wait()))),
             3 => _ = yield_from!(race_of([3, 2, 4].map(wait::frames))),
             4 => {
-                _ = yield_from!(on(cx.entity(), real_time(every(0.03, |_| ControlFlow::Break(())))))
+                let repeat = timeout(1.0, every(0.03, |_| ControlFlow::Break(())));
+                yield_from!(on(cx.entity(), real_time(repeat)));
             }
             5 => {
                 messages.channel.send(1);

@@ -147,3 +147,18 @@ fn a_loop_that_never_really_waits_fails_instead_of_hanging() {
     assert_eq!(log.take(), "fine@1");
     game.expect_failures(&["a million"; 3]);
 }
+
+#[test]
+fn recursion_may_be_mutual_and_pass_through_a_timeout() {
+    fn is_even(n: u32) -> impl Behaviour<bool> {
+        co!(|_| n == 0 || yield_from!(is_odd(n - 1)))
+    }
+
+    fn is_odd(n: u32) -> impl Behaviour<bool> {
+        co!(|_| n != 0 && yield_from!(timeout(1.0, is_even(n - 1))) == Some(true))
+    }
+
+    let (mut game, log) = game();
+    game.go(log.result(all(is_even(10), is_even(7))));
+    assert_eq!(log.take(), "(true, false)@0");
+}

@@ -122,3 +122,23 @@ fn a_missing_scheduler_says_how_to_add_it() {
     expect_panic(cure, || game.pass(Phase::Update));
     expect_panic(cure, || game.go(wait::forever()));
 }
+
+#[test]
+fn a_schedule_may_put_back_a_scheduler_that_a_post_took_away() {
+    let (mut game, log) = game();
+    let mut spare = Coroutines::new();
+    spare.start(Start::global(), log.after("spare", now(|_| ())));
+    let mut spare = Some(spare);
+    let take = Schedule::builder()
+        .add_thread_local_fn(|_, resources| {
+            let remote = resources.get::<Coroutines>().unwrap().remote();
+            remote.post(|_, resources| drop(resources.remove::<Coroutines>())).unwrap();
+        })
+        .build();
+    let put = Schedule::builder()
+        .add_thread_local_fn(move |_, resources| resources.insert(spare.take().unwrap()))
+        .build();
+    game.game_loop.add_schedule(Phase::Update, take).add_schedule(Phase::LateUpdate, put);
+    game.run(1, 0.01);
+    assert_eq!(log.take(), "spare@0");
+}
