@@ -5,12 +5,11 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use legion::storage::Component;
 use legion::{Entity, EntityStore, Resources, World};
 
 use super::Coroutines;
 use super::columns::{ColumnCache, Place, archetypes};
-use super::params::{Fetch, Finder, ResourceAccess};
+use super::params::{Fetch, Finder, Param, ResourceAccess};
 
 const WORLD_IS_LENT: &str =
     "the world is already lent to a `cx.world` closure; inside it, use its `&mut World`";
@@ -50,17 +49,18 @@ pub(super) enum Missing {
 }
 
 /// Finds an entity's components, and is made only while the world is not lent. Unless `FILLS`, it
-/// gives up on a column that is not cached, or if the entity is not at the place.
+/// gives up on a column that is not cached, on a missing component that is needed, or if the entity
+/// is not at the place.
 struct At<'a, const FILLS: bool>(&'a Lender<'a>, Entity, Place);
 
 impl<const FILLS: bool> Finder for At<'_, FILLS> {
     #[inline(always)]
-    fn find<C: Component>(&self, write: bool) -> Option<Option<NonNull<C>>> {
+    fn find<P: Param>(&self) -> Option<Option<NonNull<P::Component>>> {
         let Self(Lender { columns, world, .. }, entity, place) = *self;
         // SAFETY: the world is not lent, and the cache was cleared when it last came back.
         unsafe {
-            match columns.cached(entity, place, write) {
-                None if FILLS => Some(columns.component(&**world, place, write)),
+            match columns.cached(entity, place, P::WRITES, P::IS_OPTIONAL) {
+                None if FILLS => Some(columns.component(&**world, place, P::WRITES)),
                 cached => cached,
             }
         }

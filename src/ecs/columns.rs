@@ -73,7 +73,7 @@ pub(super) struct Column {
     rows: u32,
     /// The size of one component.
     stride: u32,
-    /// Zero if the archetype lacks the component.
+    /// Zero if the archetype lacks the component, and never above `rows`.
     len: u32,
     /// Equal to `key` if its version was bumped, which is what `maybe_changed` filters look at.
     written_key: u64,
@@ -181,7 +181,7 @@ impl ColumnCache<'_> {
     }
 
     /// Like `component`, if the column is in its first line and ready for this use, and `entity` is
-    /// at `place`.
+    /// at `place`, and has the component unless that `is_optional`.
     ///
     /// # Safety
     ///
@@ -192,14 +192,16 @@ impl ColumnCache<'_> {
         entity: Entity,
         place: Place,
         write: bool,
+        is_optional: bool,
     ) -> Option<Option<NonNull<T>>> {
         let (line, key) = self.home::<T>(place);
         let column = self.lines[line].get();
         let cached_key = if write { column.written_key } else { column.key };
-        if cached_key != key || column.component != TypeId::of::<T>() || place.row >= column.rows {
+        let rows = if is_optional { column.rows } else { column.len };
+        if cached_key != key || column.component != TypeId::of::<T>() || place.row >= rows {
             return None;
         }
-        // SAFETY: the column was cached since `clear`, so it has `rows` entities there.
+        // SAFETY: the column was cached since `clear`, so it has at least `rows` entities there.
         unsafe { (*column.entities.add(place.row as usize) == entity).then(|| column.at(place)) }
     }
 
@@ -261,7 +263,7 @@ impl ColumnCache<'_> {
         let (first, len) = slice.unwrap_or((NonNull::dangling(), 0));
         let entities =
             archetypes(world).get(archetype.0 as usize).map_or(&[][..], Archetype::entities);
-        let len = u32::try_from(len).unwrap_or(u32::MAX);
+        let len = u32::try_from(len.min(entities.len())).unwrap_or(u32::MAX);
         self.lines[line].set(Column {
             component: TypeId::of::<T>(),
             key,

@@ -38,7 +38,7 @@ pub trait Fetch<P, R> {
 /// Finds the components of one entity.
 pub trait Finder {
     /// The outer `None` is giving up, and the inner one a missing component.
-    fn find<C: Component>(&self, write: bool) -> Option<Option<NonNull<C>>>;
+    fn find<P: Param>(&self) -> Option<Option<NonNull<P::Component>>>;
 }
 
 #[diagnostic::on_unimplemented(
@@ -50,6 +50,7 @@ pub trait Param {
     type Item<'a>;
 
     const WRITES: bool;
+    const IS_OPTIONAL: bool = false;
 
     /// # Safety
     ///
@@ -88,6 +89,7 @@ impl<P: Param> Param for Option<P> {
     type Item<'a> = Option<P::Item<'a>>;
 
     const WRITES: bool = P::WRITES;
+    const IS_OPTIONAL: bool = true;
 
     #[inline]
     unsafe fn item<'a>(component: Option<NonNull<P::Component>>) -> Option<Self::Item<'a>> {
@@ -126,7 +128,7 @@ macro_rules! fetch {
             #[inline(always)]
             fn find(finder: &impl Finder) -> Option<Self::Addresses> {
                 assert_distinct([$((TypeId::of::<$param::Component>(), type_name::<$param::Component>())),+]);
-                Some(($(finder.find($param::WRITES)?,)+))
+                Some(($(finder.find::<$param>()?,)+))
             }
 
             #[inline(always)]

@@ -44,12 +44,7 @@ impl Runner {
     }
 }
 
-/// Its first two fields share a cache line, so that a resume's two stores cost as much as one.
-#[repr(C, align(16))]
 pub(crate) struct Pass<'a> {
-    runner: Cell<Runner>,
-    /// The address of the run list entry that was last resumed.
-    pub(super) resumed: Cell<*const ()>,
     /// Held exclusively for `'a`.
     scheduler: *mut Scheduler,
     /// Stands for the scheduler. It is never borrowed while a behaviour's code runs.
@@ -62,24 +57,61 @@ pub(crate) struct Pass<'a> {
     pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
 }
 
-thread_local! {
+/// What is running on a thread.
+///
+/// The runner is here and not in the pass so that, where a body is inlined in a loop, the compiler
+/// sees which value it reads. A resume's two stores share a cache line, and cost as much as one.
+#[repr(C, align(16))]
+struct Current {
+    runner: Cell<Runner>,
+    /// The address of the run list entry that was last resumed.
+    resumed: Cell<*const ()>,
     /// Null, or the innermost `Pass` on this thread's stack.
-    static CURRENT: Cell<*const ()> = const { Cell::new(std::ptr::null()) };
+    pass: Cell<*const ()>,
 }
 
-/// Runs `body` with `pass` as the current one.
+impl Current {
+    const fn of(pass: *const ()) -> Self {
+        Self {
+            runner: Cell::new(Runner::NONE),
+            resumed: Cell::new(std::ptr::null()),
+            pass: Cell::new(pass),
+        }
+    }
+
+    #[inline]
+    fn swap_in(&self) {
+        CURRENT.with(|current| {
+            current.runner.swap(&self.runner);
+            current.resumed.swap(&self.resumed);
+            current.pass.swap(&self.pass);
+        });
+    }
+}
+
+thread_local! {
+    static CURRENT: Current = const { Current::of(std::ptr::null()) };
+}
+
+#[inline(always)]
+fn current_pass<'a>() -> *const Pass<'a> {
+    CURRENT.with(|current| current.pass.get().cast())
+}
+
+/// Runs `body` with `pass` as the current one, and no runner to begin with.
 #[inline]
 fn publishing<R>(pass: *const (), body: impl FnOnce() -> R) -> R {
-    struct Restore(*const ());
+    struct Restore(Current);
 
     impl Drop for Restore {
         #[inline]
         fn drop(&mut self) {
-            CURRENT.set(self.0);
+            self.0.swap_in();
         }
     }
 
-    let _restore = Restore(CURRENT.replace(pass));
+    let restore = Restore(Current::of(pass));
+    restore.0.swap_in();
     body()
 }
 
@@ -100,8 +132,6 @@ impl<'a> Pass<'a> {
             borrow: RefCell::new(()),
             exclusive: PhantomData,
             host,
-            runner: Cell::new(Runner::NONE),
-            resumed: Cell::new(std::ptr::null()),
             defers: Cell::new(0),
             panic: Cell::new(None),
         };
@@ -130,7 +160,7 @@ impl<'a> Pass<'a> {
         scheduler.purge_if_worthwhile();
     }
 
-    /// Runs `body` as if no pass were running on this thread.
+    /// Runs `body` as if no pass were running on this thread, so there is no runner either.
     pub fn hidden<R>(body: impl FnOnce() -> R) -> R {
         publishing(std::ptr::null(), body)
     }
@@ -141,7 +171,7 @@ impl<'a> Pass<'a> {
         // SAFETY: `enter` publishes a pass only while it is alive further up this thread's stack,
         // and only shares it. `body` must take any lifetimes, so it can keep nothing and can put
         // nothing shorter-lived in.
-        body(unsafe { CURRENT.get().cast::<Pass<'_>>().as_ref() })
+        body(unsafe { current_pass().as_ref() })
     }
 
     /// Runs `body` with the pass that is running on this thread.
@@ -149,7 +179,7 @@ impl<'a> Pass<'a> {
     #[track_caller]
     pub fn current<R>(body: impl FnOnce(&Pass<'_>) -> R) -> R {
         // SAFETY: as in `try_current`.
-        let Some(pass) = (unsafe { CURRENT.get().cast::<Pass<'_>>().as_ref() }) else { no_pass() };
+        let Some(pass) = (unsafe { current_pass().as_ref() }) else { no_pass() };
         body(pass)
     }
 
@@ -207,18 +237,28 @@ impl<'a> Pass<'a> {
     /// The fiber whose code is running, or `NIL`.
     #[inline]
     pub(super) fn fiber(&self) -> u32 {
-        self.runner.get().fiber()
+        CURRENT.with(|current| current.runner.get()).fiber()
     }
 
     /// The running fiber's owner, or `NIL`.
     #[inline]
     pub fn owner(&self) -> u32 {
-        (self.runner.get().0 >> 32) as u32
+        (CURRENT.with(|current| current.runner.get()).0 >> 32) as u32
     }
 
     #[inline]
     pub(super) fn set_runner(&self, runner: Runner) {
-        self.runner.set(runner);
+        CURRENT.with(|current| current.runner.set(runner));
+    }
+
+    #[inline]
+    pub(super) fn resumed(&self) -> *const () {
+        CURRENT.with(|current| current.resumed.get())
+    }
+
+    #[inline]
+    pub(super) fn set_resumed(&self, entry: *const ()) {
+        CURRENT.with(|current| current.resumed.set(entry));
     }
 
     #[inline]

@@ -21,7 +21,8 @@ impl Span {
     }
 
     pub fn of_step(pass: &Pass<'_>) -> Self {
-        let name = || pass.scheduler().top_name(pass.fiber());
+        let fiber = pass.fiber();
+        let name = || pass.scheduler().top_name(fiber);
         Self::enter(|| tracing::debug_span!("behaviour", name = name()))
     }
 }

@@ -13,7 +13,7 @@ impl Pass<'_> {
     /// The scheduler, once it knows whose turn in a run list has gone by. A pause needs that.
     pub fn scheduler_for_pause(&self) -> RefMut<'_, Scheduler> {
         let mut scheduler = self.scheduler();
-        scheduler.run_lists.catch_up(self.resumed.get().addr());
+        scheduler.run_lists.catch_up(self.resumed().addr());
         scheduler
     }
 
@@ -100,7 +100,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
     let scheduler = pass.address();
     loop {
         let Some(stretch) = pass.scheduler().next_stretch(walk) else { return };
-        pass.resumed.set(std::ptr::null());
+        pass.set_resumed(std::ptr::null());
         let (mut entry, mut ended) = (stretch.start, 0);
         while entry != stretch.end {
             // SAFETY: no reference to the scheduler is kept across a call. A list that is being
@@ -112,7 +112,7 @@ pub(super) unsafe fn run<F: Body>(pass: &Pass<'_>, walk: &mut Walk) {
                 (*scheduler).run_lists.walk_to = stretch.end.addr();
                 while entry < std::ptr::without_provenance_mut((*scheduler).run_lists.walk_to) {
                     if let Some(block) = (*entry).block {
-                        pass.resumed.set(entry.cast());
+                        pass.set_resumed(entry.cast());
                         pass.set_runner((*entry).runner);
                         let step = pass.resume_with(block, F::resume);
                         // If it still has its entry, it has been neither stopped nor paused.
