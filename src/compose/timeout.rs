@@ -11,8 +11,7 @@ use crate::time::tolerance;
 
 /// Runs `behaviour` for at most `time`, and gives `None` if it had to be stopped.
 ///
-/// It is `race(behaviour, wait::seconds(time))`, so ending in the last frame still
-/// counts.
+/// It is `race(behaviour, wait::seconds(time))`, so ending in the last frame still counts.
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
 #[inline]
 pub fn timeout<T: Send + 'static>(

@@ -19,7 +19,7 @@ impl Homes {
 
     #[inline(always)]
     pub fn and(self, home: u8) -> Self {
-        Self(self.0 | 1 << (home % 63))
+        Self(self.0 | 1 << home.min(62))
     }
 }
 

@@ -147,8 +147,8 @@ impl Slot {
         (self.block, self.site) = (Some(frame.block), frame.site);
     }
 
-    /// Empties the slot of a fiber that has no detail or ring, and says whether it may be used again. One
-    /// that has spent its generations may not, so no id comes round twice.
+    /// Empties the slot of a fiber that has no detail or ring, and says whether it may be used again.
+    /// One that has spent its generations may not, so no id comes round twice.
     #[inline(always)]
     pub fn vacate(&mut self) -> bool {
         (self.state, self.flags, self.block) = (State::Running, Flags::STOPPED, None);

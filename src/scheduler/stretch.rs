@@ -111,8 +111,8 @@ impl Scheduler {
         }
     }
 
-    /// Has a fiber wait a frame with a new top frame: in the same entry if that belongs in
-    /// the same list.
+    /// Has a fiber wait a frame with a new top frame: in the same entry if that belongs in the
+    /// same list.
     ///
     /// # Safety
     ///
