@@ -89,14 +89,20 @@ fn one_that_follows_another_coroutines_keeps_its_own_home_and_clock() {
 #[test]
 fn equal_limits_end_in_the_order_begun() {
     let (mut game, log) = game();
+    // Each has had an earlier limit, with a later, an equal or an earlier deadline.
+    game.go(co!([log] | _ | {
+        yield_from!(timeout(0.25, wait::end_of_frame()));
+        yield_from!(log.after("last", timeout(0.25, wait::forever())));
+    }));
     for (name, before) in [("first", 9.0), ("second", 0.25), ("third", 0.125)] {
         game.go(co!([log] | _ | {
             yield_from!(timeout(before, now(|_| ())));
             yield_from!(log.after(name, timeout(0.25, wait::forever())));
         }));
     }
+    game.pass(Phase::EndOfFrame);
     game.run(1, 0.25);
-    assert_eq!(log.take(), "first@1 second@1 third@1");
+    assert_eq!(log.take(), "first@1 second@1 third@1 last@1");
 }
 
 #[test]
