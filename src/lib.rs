@@ -49,6 +49,8 @@
 //! | see inside | [`Coroutines::inspect`], [`Coroutines::stats`], [`Failure`] |
 
 #![feature(auto_traits, cfg_sanitize, coroutine_trait, coroutines, negative_impls)]
+#![feature(cfg_target_thread_local)]
+#![cfg_attr(target_thread_local, feature(thread_local))]
 #![doc(test(attr(deny(unused_must_use))))]
 
 mod background;

@@ -2,15 +2,14 @@
 
 use std::any::TypeId;
 use std::cell::Cell;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::ptr::NonNull;
 
 use legion::storage::{Archetype, ArchetypeIndex, Component, UnknownComponentStorage};
 use legion::world::EntityLocation;
 use legion::{Entity, EntityStore, Read, World};
-use rustc_hash::FxBuildHasher;
 
-use crate::table::prefetch;
+use crate::table::{hash_of, prefetch};
 
 const LINES: usize = 512;
 /// How many lines, from its own, a column may be cached in.
@@ -176,7 +175,7 @@ impl ColumnCache<'_> {
     #[inline(always)]
     fn home<T: Component>(&self, place: Place) -> (usize, u64) {
         // The hash is of a constant, and folds away.
-        let hash = FxBuildHasher.hash_one(TypeId::of::<T>()) as usize % LINES;
+        let hash = hash_of(TypeId::of::<T>()) as usize % LINES;
         ((hash + place.archetype as usize) % LINES, self.key.get() | u64::from(place.archetype))
     }
 

@@ -6,12 +6,12 @@ mod sanitizer;
 
 use std::alloc::Layout;
 use std::any::TypeId;
-use std::hash::BuildHasher;
 use std::ops::RangeInclusive;
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
-use rustc_hash::FxBuildHasher;
+
+use crate::table::hash_of;
 
 /// Blocks of one class are cut this many bytes at a time, so that they lie together.
 const BATCH: usize = 4096;
@@ -73,7 +73,7 @@ impl Pool {
     #[inline(always)]
     pub fn small_class(layout: Layout, id: TypeId) -> Option<u32> {
         let size = layout.pad_to_align().size().max(layout.align()).div_ceil(8) - 1;
-        let class = size * COLOURS + FxBuildHasher.hash_one(id) as usize % COLOURS;
+        let class = size * COLOURS + hash_of(id) as usize % COLOURS;
         (size < SMALL_SIZES && layout.align() <= SMALL_ALIGN).then_some(class as u32)
     }
 

@@ -81,7 +81,7 @@ impl Current {
 
     #[inline]
     fn swap_in(&self) {
-        CURRENT.with(|current| {
+        on_this_thread(|current| {
             current.runner.swap(&self.runner);
             current.resumed.swap(&self.resumed);
             current.pass.swap(&self.pass);
@@ -89,13 +89,25 @@ impl Current {
     }
 }
 
-thread_local! {
-    static CURRENT: Current = const { Current::of(std::ptr::null()) };
+#[inline(always)]
+fn on_this_thread<R>(body: impl FnOnce(&Current) -> R) -> R {
+    // Without LTO, `thread_local!` costs a call in each use from another crate.
+    #[cfg(target_thread_local)]
+    {
+        #[thread_local]
+        static CURRENT: Current = Current::of(std::ptr::null());
+        body(&CURRENT)
+    }
+    #[cfg(not(target_thread_local))]
+    {
+        thread_local!(static CURRENT: Current = const { Current::of(std::ptr::null()) });
+        CURRENT.with(body)
+    }
 }
 
 #[inline(always)]
 fn current_pass<'a>() -> *const Pass<'a> {
-    CURRENT.with(|current| current.pass.get().cast())
+    on_this_thread(|current| current.pass.get().cast())
 }
 
 /// Runs `body` with `pass` as the current one, and no runner to begin with.
@@ -237,28 +249,28 @@ impl<'a> Pass<'a> {
     /// The fiber whose code is running, or `NIL`.
     #[inline]
     pub(super) fn fiber(&self) -> u32 {
-        CURRENT.with(|current| current.runner.get()).fiber()
+        on_this_thread(|current| current.runner.get()).fiber()
     }
 
     /// The running fiber's owner, or `NIL`.
     #[inline]
     pub fn owner(&self) -> u32 {
-        (CURRENT.with(|current| current.runner.get()).0 >> 32) as u32
+        (on_this_thread(|current| current.runner.get()).0 >> 32) as u32
     }
 
     #[inline]
     pub(super) fn set_runner(&self, runner: Runner) {
-        CURRENT.with(|current| current.runner.set(runner));
+        on_this_thread(|current| current.runner.set(runner));
     }
 
     #[inline]
     pub(super) fn resumed(&self) -> *const () {
-        CURRENT.with(|current| current.resumed.get())
+        on_this_thread(|current| current.resumed.get())
     }
 
     #[inline]
     pub(super) fn set_resumed(&self, entry: *const ()) {
-        CURRENT.with(|current| current.resumed.set(entry));
+        on_this_thread(|current| current.resumed.set(entry));
     }
 
     #[inline]

@@ -1,14 +1,13 @@
 //! Numbers each pair of a frame type and the line that starts it, so that a slot holds four bytes.
 
 use std::any::TypeId;
-use std::hash::BuildHasher;
 use std::panic::Location;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::frames::{FrameType, ResumeFn};
 use crate::pool::Pool;
-use crate::table::{NIL, vec_bytes};
+use crate::table::{NIL, hash_of, vec_bytes};
 
 const RECENT: usize = 256;
 
@@ -23,7 +22,7 @@ fn addresses(frame_type: &FrameType, location: &Location<'_>) -> Addresses {
 /// Where in `recent` a site goes. The compiler mostly knows these values, so the hash folds away.
 #[inline(always)]
 fn line(frame_type: &FrameType, location: &Location<'_>) -> usize {
-    FxBuildHasher.hash_one((frame_type.id, location.line(), location.column())) as usize % RECENT
+    hash_of((frame_type.id, location.line(), location.column())) as usize % RECENT
 }
 
 /// One cache line, with a copy of what a call or a return needs from the frame type.

@@ -5,6 +5,8 @@ mod marks;
 mod ring;
 mod slab;
 
+use std::hash::{Hash, Hasher};
+
 pub(crate) use lists::{CHUNK_ITEMS, Detached, Item, List, Lists};
 pub(crate) use marks::Marks;
 pub(crate) use ring::{Linked, Links};
@@ -24,6 +26,14 @@ pub(crate) fn prefetch<T>(address: *const T) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
     let _ = address;
+}
+
+/// Folds away if `value` is a constant. `BuildHasher::hash_one` would stay a call without LTO.
+#[inline(always)]
+pub(crate) fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = rustc_hash::FxHasher::default();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// The heap bytes that `vec` holds.

@@ -3,17 +3,15 @@
 mod checks;
 mod feed;
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use hashbrown::HashTable;
 use legion::Entity;
-use rustc_hash::FxBuildHasher;
 
 use super::columns::Place;
 use crate::scheduler::{Scheduler, fit_vec};
-use crate::table::{NIL, Record, Slab, vec_bytes};
+use crate::table::{NIL, Record, Slab, hash_of, vec_bytes};
 use feed::Feed;
 
 /// A component that stops an entity's coroutines, and refuses new ones while it is there.
@@ -80,7 +78,7 @@ pub(crate) struct Owners {
 
 #[inline]
 fn hash(entity: Option<Entity>) -> u64 {
-    entity.map_or(0, |entity| FxBuildHasher.hash_one(entity))
+    entity.map_or(0, hash_of)
 }
 
 impl Owners {
