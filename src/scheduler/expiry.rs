@@ -95,7 +95,7 @@ impl Pass<'_> {
         self.scheduler().reaping = true;
         self.set_runner(runner);
         // SAFETY: as the caller promises.
-        unsafe { self.drop_frames(handle.fiber, Some(limited)) };
+        drop(unsafe { self.drop_frames(self.scheduler(), handle.fiber, Some(limited)) });
         true
     }
 }

@@ -1,5 +1,7 @@
 //! Ending fibers. `stop` only marks, so any thread may call it; `reap` drops frames inside a pass.
 
+use std::cell::RefMut;
+
 use super::frames::Frame;
 use super::groups::Key;
 use super::pass::Runner;
@@ -182,11 +184,9 @@ impl Pass<'_> {
         scheduler.reaping = true;
         while let Some(fiber) = scheduler.next_doomed(&mut in_use) {
             self.set_runner(Runner::new(fiber, scheduler.slots[fiber].owner));
-            drop(scheduler);
             // SAFETY: `doom` vacated the fiber's entry. It is not running, since `next_doomed` passes
             // over the starters.
-            unsafe { self.drop_frames(fiber, None) };
-            scheduler = self.scheduler();
+            scheduler = unsafe { self.drop_frames(scheduler, fiber, None) };
             scheduler.release_parent(fiber);
             scheduler.free_fiber(fiber);
         }
@@ -200,8 +200,12 @@ impl Pass<'_> {
     ///
     /// As for `pop_frame`, and `reaping` is set.
     #[inline(always)]
-    pub(super) unsafe fn drop_frames(&self, fiber: u32, rest: Option<Block>) {
-        let mut scheduler = self.scheduler();
+    pub(super) unsafe fn drop_frames<'a>(
+        &'a self,
+        mut scheduler: RefMut<'a, Scheduler>,
+        fiber: u32,
+        rest: Option<Block>,
+    ) -> RefMut<'a, Scheduler> {
         while scheduler.slots[fiber].block != rest {
             // SAFETY: as the caller promises.
             let Some(corpse) = (unsafe { scheduler.pop_frame(fiber) }) else { break };
@@ -210,6 +214,7 @@ impl Pass<'_> {
             scheduler = self.scheduler();
             scheduler.free_frame(emptied);
         }
+        scheduler
     }
 }
 
