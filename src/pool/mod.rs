@@ -144,8 +144,7 @@ impl Pool {
         if let Some(block) = self.borrow_colour(class, count + 1..=count + 1) {
             return block;
         }
-        let batch = Layout::from_size_align(block.size() * count, block.align())
-            .expect("a batch is one block, or small");
+        let batch = fitting(block.size() * count, block.align());
         let cut = |chunk: &Chunk| chunk.bump.try_alloc_layout(batch).ok();
         let start = self.chunks.last().and_then(cut);
         if start.is_none()

@@ -185,9 +185,7 @@ impl Scheduler {
         if !alarm.is_ticking() {
             return;
         }
-        let flags = || self.slots[alarm.fiber].flags;
-        let rings_at =
-            if let Mark::At(at) = alarm.mark { Some(at) } else { alarm.mark.deadline(flags()) };
+        let rings_at = alarm.mark.deadline(self.slots[alarm.fiber].flags);
         if alarm.token == token && rings_at == Some(deadline) {
             alarm.has_rung = true;
             self.unsettled.push_back(alarm.handle(index));

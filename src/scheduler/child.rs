@@ -8,7 +8,6 @@ use std::pin::Pin;
 
 use super::frames::{Body, Frame, FrameType, Typed, class_of, frame_type};
 use super::sites::Site;
-use super::slot::Slot;
 use super::{Pass, Scheduler};
 use crate::behaviour::{Behaviour, Ctx, Step, StepKind};
 use crate::pool::Block;
@@ -155,23 +154,20 @@ impl Scheduler {
     }
 
     /// Makes the callee the fiber's top frame, and gives it.
-    #[inline]
-    pub(super) fn push_callee(&mut self, fiber: u32) -> Option<Frame> {
-        let callee = self.callee.take()?;
-        // SAFETY: it was the callee.
-        unsafe { Self::push_frame(&mut self.slots[fiber], callee) };
-        Some(callee)
-    }
-
+    ///
     /// # Safety
     ///
-    /// `callee` has just been taken from `Scheduler::callee`.
+    /// The fiber is running.
     #[inline(always)]
-    pub(super) unsafe fn push_frame(slot: &mut Slot, callee: Frame) {
-        // SAFETY: a callee is always a `Child`, which begins with a `Link`, and it has not run.
-        let link = unsafe { callee.block.0.cast::<Link>().as_mut() };
+    pub(super) unsafe fn push_callee(&mut self, fiber: u32) -> Option<Frame> {
+        let callee = self.callee.take()?;
+        // SAFETY: a running fiber is never freed. A callee is always a `Child`, which begins with a
+        // `Link`, and it has not run.
+        let (slot, link) =
+            unsafe { (self.slots.claimed(fiber), callee.block.0.cast::<Link>().as_mut()) };
         (link.below, link.below_site) = (slot.block, slot.site);
         slot.set_top(callee);
+        Some(callee)
     }
 
     /// Takes the result of the child that has just returned, if it is a `T`, and frees the child.

@@ -57,11 +57,15 @@ impl Pass<'_> {
     /// Like `call`, from the line that made the running frame.
     #[inline]
     pub fn call_here<T: Send + 'static>(&self, child: impl Behaviour<T>) {
+        self.call(child, self.location());
+    }
+
+    /// The line that made the running frame.
+    #[inline]
+    pub(super) fn location(&self) -> &'static Location<'static> {
         let scheduler = self.scheduler();
         let site = scheduler.slots.get(self.fiber()).map(|slot| &scheduler.sites[slot.site]);
-        let location = site.map_or(Location::caller(), |site| site.location);
-        drop(scheduler);
-        self.call(child, location);
+        site.map_or(Location::caller(), |site| site.location)
     }
 
     /// The result of the child that has just returned, if there is one and it is a `T`.

@@ -31,7 +31,8 @@ impl Scheduler {
     unsafe fn follow(&mut self, fiber: u32, step: Step, seat: Seat, work: &mut u32) -> Flow {
         if self.slots[fiber].flags.has(Flags::STOPPED) && step.kind != StepKind::Ended {
             if step.kind == StepKind::Descend {
-                self.push_callee(fiber);
+                // SAFETY: it has just stepped.
+                unsafe { self.push_callee(fiber) };
             }
             return Flow::Rest;
         }
@@ -52,7 +53,8 @@ impl Scheduler {
                 self.leave(fiber);
                 self.slots[fiber].block_for(step.value, self.pass);
             }
-            StepKind::Descend => return self.descend(fiber, work),
+            // SAFETY: it has just stepped.
+            StepKind::Descend => return unsafe { self.descend(fiber, work) },
             StepKind::Join if *work + 1 >= MOST_WORK => return Flow::Fail(&OVERWORKED),
             StepKind::Join if self.launch_arms(fiber, step, *work + 1) => {}
             StepKind::Listen if step.value as usize >= self.phases.len() => {
@@ -65,9 +67,13 @@ impl Scheduler {
         Flow::Rest
     }
 
+    /// # Safety
+    ///
+    /// The fiber is running.
     #[inline(always)]
-    fn descend(&mut self, fiber: u32, work: &mut u32) -> Flow {
-        let Some(callee) = self.push_callee(fiber) else { return Flow::Fail(&STRAY) };
+    unsafe fn descend(&mut self, fiber: u32, work: &mut u32) -> Flow {
+        // SAFETY: as the caller promises.
+        let Some(callee) = (unsafe { self.push_callee(fiber) }) else { return Flow::Fail(&STRAY) };
         *work += 1;
         if *work >= MOST_WORK {
             return Flow::Fail(&OVERWORKED);

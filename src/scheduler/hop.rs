@@ -10,19 +10,6 @@ use crate::pool::Block;
 use crate::table::NIL;
 
 impl Scheduler {
-    /// Enters the callee, and gives it.
-    ///
-    /// # Safety
-    ///
-    /// The fiber is running.
-    #[inline(always)]
-    pub(super) unsafe fn hop_down(&mut self, fiber: u32) -> Option<Frame> {
-        let callee = self.callee.take()?;
-        // SAFETY: a running fiber is never freed, and the frame was the callee.
-        unsafe { Self::push_frame(self.slots.claimed(fiber), callee) };
-        Some(callee)
-    }
-
     /// Returns to the frame below, and gives that.
     ///
     /// # Safety
@@ -89,7 +76,7 @@ impl Pass<'_> {
                 if step.kind == StepKind::Descend {
                     if (*scheduler).may_hop(fiber)
                         && *work + 1 < MOST_WORK
-                        && let Some(child) = (*scheduler).hop_down(fiber)
+                        && let Some(child) = (*scheduler).push_callee(fiber)
                     {
                         *work += 1;
                         step = self.resume(scheduler, child);

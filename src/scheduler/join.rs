@@ -166,8 +166,8 @@ impl Pass<'_> {
         if self.is_stopped() {
             return drop(behaviour);
         }
+        let location = self.location();
         let mut scheduler = self.scheduler();
-        let location = scheduler.sites[scheduler.slots[self.fiber()].site].location;
         let frame =
             scheduler.claim_frame(Typed::new(), location).fill(Child::new(behaviour, false));
         let (id, _) = scheduler.new_child(self.fiber(), frame, Some(index));

@@ -63,7 +63,7 @@ impl Pass<'_> {
             }
             if step.kind == StepKind::Descend
                 && (*entry).is_taken()
-                && let Some(child) = (*scheduler).hop_down(self.fiber())
+                && let Some(child) = (*scheduler).push_callee(self.fiber())
             {
                 let step = self.resume(scheduler, child);
                 if step.kind == StepKind::NextFrame && (*entry).is_taken() {
