@@ -51,7 +51,7 @@
 //! | see inside | [`Coroutines::inspect`], [`Coroutines::stats`], [`Failure`] |
 
 #![feature(auto_traits, cfg_sanitize, coroutine_trait, coroutines, hint_prefetch, negative_impls)]
-#![feature(cfg_target_thread_local)]
+#![feature(cfg_target_thread_local, const_type_name)]
 #![cfg_attr(target_thread_local, feature(thread_local))]
 #![deny(unsafe_code)]
 #![doc(test(attr(deny(unused_must_use))))]
@@ -138,6 +138,8 @@ mod manual {
     mod nightly {}
     #[doc = include_str!("../docs/performance.md")]
     mod performance {}
+    #[doc = include_str!("../docs/platforms.md")]
+    mod platforms {}
     #[doc = include_str!("../docs/recipes.md")]
     mod recipes {}
     #[doc = include_str!("../docs/skipping.md")]

@@ -70,6 +70,8 @@ pub struct Job<T> {
 /// panics, the coroutine fails with that message. If the coroutine is stopped first, a job that has
 /// not begun never does; one that has can see [`Progress::is_cancelled`], and its result is dropped.
 ///
+/// On WebAssembly it runs at once, as under [`Config::inline_jobs`](crate::Config::inline_jobs).
+///
 /// ```
 /// #![feature(coroutines)]
 /// use segue::prelude::*;

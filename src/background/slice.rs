@@ -1,4 +1,8 @@
+#[cfg(not(feature = "wasm-bindgen"))]
 use std::time::Instant;
+
+#[cfg(feature = "wasm-bindgen")]
+use web_time::Instant;
 
 use crate::behaviour::{Ctx, Seconds};
 use crate::runtime::{Pass, refuse};
@@ -39,7 +43,8 @@ impl Ctx {
     ///
     /// # Panics
     ///
-    /// If `share` is NaN or negative.
+    /// If `share` is NaN or negative. On `wasm32-unknown-unknown`, the clock also needs the
+    /// `wasm-bindgen` feature.
     #[track_caller]
     pub fn time_slice(self, share: impl Into<Seconds>) -> TimeSlice {
         let share = share.into().0;

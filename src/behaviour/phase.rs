@@ -58,6 +58,13 @@ impl Phase {
         }))
     }
 
+    /// Panics if there is no room for this phase beside so many others.
+    #[track_caller]
+    pub(crate) fn assert_room_after(self, others: usize) {
+        const MOST: usize = u8::MAX as usize;
+        assert!(others < MOST, "cannot add the phase `{self}`: there can be {MOST} in all");
+    }
+
     /// Whether the phase runs once per fixed step rather than once per frame.
     #[must_use]
     pub const fn is_fixed(self) -> bool {

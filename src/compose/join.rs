@@ -5,7 +5,7 @@ use std::panic::Location;
 
 use super::arms::Arms;
 use crate::behaviour::{Behaviour, Ctx, Request, Seconds, Step, YieldInstruction};
-use crate::runtime::refuse_at;
+use crate::runtime::{Pass, refuse_at};
 use crate::scope::Kind;
 
 /// The result of a [`race`].
@@ -121,22 +121,43 @@ pub fn all<A: Send + 'static, B: Send + 'static>(
     }
 }
 
+/// The most arms of a `race_of` or an `all_of`, so that an endless iterator cannot use up the memory.
+/// A game that has set `Config::limit` wants its memory bounded, and gets the lower one.
+const MOST_ARMS: usize = 10_000_000;
+const MOST_ARMS_WITH_LIMIT: usize = 1_000_000;
+
 /// Opens a scope with an arm for each behaviour, and counts them. There is no scope if there are none.
 fn open_with<T: Send + 'static>(
     kind: Kind,
     behaviours: impl IntoIterator<Item: Behaviour<T>>,
+    call: &'static Location<'static>,
 ) -> Option<(Arms, usize)> {
+    let has_limit = Pass::current(|pass| pass.config().limit < usize::MAX);
+    let most = if has_limit { MOST_ARMS_WITH_LIMIT } else { MOST_ARMS };
+    let check = |count: usize| {
+        if count > most {
+            let name = if kind == Kind::Race { "race_of" } else { "all_of" };
+            refuse_at(call, format_args!("`{name}` was given more than {most} behaviours"));
+        }
+    };
     let mut behaviours = behaviours.into_iter();
+    check(behaviours.size_hint().0);
     let first = behaviours.next()?;
-    let arms = Arms::open(kind);
+    let (arms, mut count) = (Arms::open(kind), 1);
     arms.first().fill(first);
-    Some((arms, 1 + behaviours.map(|behaviour| arms.next().fill(behaviour)).count()))
+    for behaviour in behaviours {
+        count += 1;
+        check(count);
+        arms.next().fill(behaviour);
+    }
+    Some((arms, count))
 }
 
 /// A [`race`] of any number. It gives the winner's position and result, and fails if there are none.
 ///
 /// The iterator is run when the race begins, so it must own its items: `collect` one that borrows.
-/// To mix types, use [`boxed`](crate::boxed).
+/// To mix types, use [`boxed`](crate::boxed). The coroutine fails if there are more than ten million,
+/// or more than one million when [`Config::limit`](crate::Config::limit) is set.
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
 #[track_caller]
 pub fn race_of<T: Send + 'static>(
@@ -145,7 +166,7 @@ pub fn race_of<T: Send + 'static>(
     let call = Location::caller();
     #[coroutine]
     move |_: Ctx| {
-        let Some((arms, _)) = open_with(Kind::Race, arms) else {
+        let Some((arms, _)) = open_with(Kind::Race, arms, call) else {
             refuse_at(call, "`race_of` was given no behaviours, so none could win")
         };
         yield arms.launch();
@@ -159,13 +180,16 @@ pub fn race_of<T: Send + 'static>(
 /// An [`all`] of any number. It gives their results in order.
 ///
 /// The iterator is run when this begins, so it must own its items: `collect` one that borrows.
+/// It has the same limit as [`race_of`].
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
+#[track_caller]
 pub fn all_of<T: Send + 'static>(
     arms: impl IntoIterator<Item: Behaviour<T>> + Send + 'static,
 ) -> impl Behaviour<Vec<T>> {
+    let call = Location::caller();
     #[coroutine]
     move |_: Ctx| {
-        let Some((arms, count)) = open_with(Kind::All, arms) else { return Vec::new() };
+        let Some((arms, count)) = open_with(Kind::All, arms, call) else { return Vec::new() };
         yield arms.launch();
         let result =
             |position| if position == 0 { arms.first_result() } else { arms.next_result() };

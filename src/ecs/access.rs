@@ -7,6 +7,7 @@ use legion::{Entity, World};
 
 use super::Coroutines;
 use super::raw::{Access, Conflict, Place, Refusal, ResourceAccess, entity_of};
+use super::repeats::repeated_component;
 use super::session::Session;
 use crate::behaviour::Ctx;
 use crate::runtime::{Pass, refuse};
@@ -189,6 +190,10 @@ impl Ctx {
 
     /// Calls `body` with the whole world: for queries, and to add and remove components.
     ///
+    /// If `body` panics, the world is checked, and what an interrupted `extend` has added is taken
+    /// out again. If legion has been left half changed in another way, as by a panic in a component's
+    /// destructor, the world cannot be used any more, and the pass ends with a panic that says so.
+    ///
     /// # Panics
     ///
     /// Inside a [`with`](Self::with) closure, or another `world` closure.
@@ -201,13 +206,16 @@ impl Ctx {
     ///
     /// # Panics
     ///
-    /// As for [`world`](Self::world).
+    /// As for [`world`](Self::world), and if the tuple has two components of one type.
     #[doc(alias = "Instantiate")]
     #[track_caller]
     pub fn spawn<T>(self, components: T) -> Entity
     where
         Option<T>: IntoComponentSource,
     {
+        if let Some(name) = repeated_component::<T>() {
+            refuse(format_args!("cannot spawn an entity with two components of the type `{name}`"));
+        }
         // `World::push` would take a block of 16 ids for each entity, and legion never frees those.
         let entity = Session::current(|_, session| session.entity_ids.borrow_mut().next());
         let entity = entity.expect("legion's ids do not run out");

@@ -2,7 +2,7 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
-use legion::world::Allocate;
+use legion::world::{Allocate, WorldId};
 use legion::{Resources, World};
 
 use super::failure::Failures;
@@ -43,6 +43,8 @@ pub struct Coroutines {
     pub(super) presence: Tracker,
     pub(crate) failures: Failures,
     pub(super) columns: Columns,
+    /// The world in use, if a panic has left it half changed.
+    pub(super) damaged: Option<WorldId>,
     pub(super) entity_ids: Allocate,
     pub(super) posts: Arc<Posts>,
     pub(super) workers: Workers,
@@ -73,6 +75,7 @@ impl Coroutines {
             runtime: Lock::new(Box::new(Runtime::new(config))),
             failures: Failures::default(),
             columns: Columns::default(),
+            damaged: None,
             entity_ids: Allocate::new(),
             posts: Arc::default(),
             workers,

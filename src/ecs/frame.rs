@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 use legion::{Resources, World};
 
+use super::raw::{Conflict, repair};
 use super::remote::Posts;
 use super::session::Session;
 use super::{Coroutines, Failure, Start};
@@ -112,6 +113,7 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
     // Under `rethrow_panics` a cleanup's panic comes out here, but waits for the end of the pass.
     let cleanup =
         catch_unwind(AssertUnwindSafe(|| co.enter(world, resources, Some(phase), |_, _| ()))).err();
+    assert!(co.damaged.is_none(), "{}", Conflict::WorldIsDamaged);
     let (posts, id) = (co.posts.clone(), co.runtime.get_mut().id());
     drop(co);
     let panic = run_posts(&posts, world, resources);
@@ -170,8 +172,16 @@ fn run_posts(
         let message = message_of(&*panic);
         let failure = Failure { id: None, name: "post", owner: None, message, location };
         failure.log();
-        if let Some(mut co) = resources.get_mut::<Coroutines>() {
+        let mut co = resources.get_mut::<Coroutines>();
+        let is_whole =
+            repair(world, |world| co.as_ref().is_none_or(|co| co.presence.take_removals(world)));
+        if let Some(co) = &mut co {
             co.failures.record(failure);
+            co.damaged = (!is_whole).then(|| world.id());
+        }
+        // The other posts must not be given a damaged world.
+        assert!(is_whole, "{}", Conflict::WorldIsDamaged);
+        if let Some(mut co) = co {
             if co.runtime.get_mut().config().rethrow_panics && first_panic.is_none() {
                 first_panic = Some(panic);
                 continue;

@@ -75,8 +75,9 @@ impl GameLoop {
     ///
     /// # Panics
     ///
-    /// If `anchor` is not in this loop; if `phase` already is, on the other side; or if that would
-    /// put a [`Phase::CustomFixed`] outside the fixed steps or a [`Phase::Custom`] among them.
+    /// If `anchor` is not in this loop; if `phase` already is, on the other side; if that would
+    /// put a [`Phase::CustomFixed`] outside the fixed steps or a [`Phase::Custom`] among them; or if
+    /// the loop has 255 phases already.
     #[track_caller]
     pub fn add_phase_before(&mut self, anchor: Phase, phase: Phase) -> &mut Self {
         self.add_phase(anchor, phase, false)
@@ -170,6 +171,7 @@ impl GameLoop {
             return self;
         }
 
+        phase.assert_room_after(self.stages.len());
         // A phase goes past neighbours that were added to the same side, if it must to reach or leave
         // the fixed steps. Going after, it also keeps to the order of adding.
         let is_fixed = |at: usize| self.stages.get(at).is_some_and(|stage| stage.phase.is_fixed());

@@ -12,6 +12,7 @@ mod owners;
 mod rate;
 mod raw;
 mod remote;
+mod repeats;
 mod session;
 mod start;
 mod stop;

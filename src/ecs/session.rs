@@ -33,6 +33,10 @@ scoped_thread_local!(this_thread: AnySession);
 
 impl Coroutines {
     /// Checks the owners, and runs `body` inside a pass of `phase`, or outside any phase.
+    ///
+    /// # Panics
+    ///
+    /// Once all else is done, if a panic has damaged the world.
     #[inline]
     pub(super) fn enter<R>(
         &mut self,
@@ -44,14 +48,16 @@ impl Coroutines {
         let runtime = self.runtime.get_mut();
         self.presence.poll(world, runtime);
         let session = Session {
-            lender: Lender::new(world, resources, &mut self.columns),
+            lender: Lender::new(world, resources, &mut self.columns, &mut self.damaged),
             presence: RefCell::new(&mut self.presence),
             entity_ids: RefCell::new(&mut self.entity_ids),
             failures: RefCell::new(&mut self.failures),
             workers: &self.workers,
         };
         let run = || Pass::enter(runtime, &session, phase, |pass| body(pass, &session));
-        this_thread(|slot| slot.set(Some(&session), run))
+        let result = this_thread(|slot| slot.set(Some(&session), run));
+        assert!(self.damaged.is_none(), "{}", Conflict::WorldIsDamaged);
+        result
     }
 }
 
@@ -79,10 +85,14 @@ impl Session<'_> {
     /// Lends the world, and then stops the coroutines of owners that `body` took away.
     pub fn world<R>(
         &self,
-        pass: &Pass<'_>,
+        runtime: &Runtime,
         body: impl FnOnce(&mut World) -> R,
     ) -> Result<R, Conflict> {
-        self.lender.world(body, |world| self.presence.borrow_mut().poll(world, pass))
+        self.lender.world(
+            body,
+            |world| self.presence.borrow().take_removals(world),
+            |world| self.presence.borrow_mut().poll(world, runtime),
+        )
     }
 
     /// Makes the fiber for an immediate start, and says whether the world lets it run now.
@@ -121,9 +131,8 @@ impl Host for Session<'_> {
     }
 
     fn check_owners(&self, runtime: &Runtime) {
-        let polled =
-            self.lender.world(|_| (), |world| self.presence.borrow_mut().poll(world, runtime));
-        debug_assert!(polled.is_ok(), "the world is not lent");
+        let polled = self.world(runtime, |_| ());
+        debug_assert!(matches!(polled, Ok(()) | Err(Conflict::WorldIsDamaged)));
     }
 
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::line::Line;
 use crate::behaviour::{Behaviour, Reason};
+use crate::runtime::refuse;
 
 /// An unbounded queue in which each item goes to one receiver, in the order sent.
 ///
@@ -34,9 +35,18 @@ impl<T: Send + 'static> Channel<T> {
     }
 
     /// An empty channel that holds this many items without allocating again.
+    ///
+    /// # Panics
+    ///
+    /// If the allocator refuses that much memory.
     #[must_use]
+    #[track_caller]
     pub fn with_capacity(items: usize) -> Self {
-        Self(Line::new(VecDeque::with_capacity(items), Reason::Channel))
+        let mut queue = VecDeque::new();
+        if let Err(error) = queue.try_reserve_exact(items) {
+            refuse(format_args!("`Channel::with_capacity` cannot hold {items} items: {error}"));
+        }
+        Self(Line::new(queue, Reason::Channel))
     }
 
     /// Queues `item`, and reserves an item for the receiver that has waited longest.

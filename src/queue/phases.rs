@@ -4,8 +4,6 @@ use std::cell::{Cell, RefCell};
 
 use crate::behaviour::{Phase, PhaseId};
 
-const MOST_PHASES: usize = 255;
-
 pub(crate) struct Phases {
     all: RefCell<Vec<Phase>>,
     /// The frame of each phase's latest pass.
@@ -35,10 +33,7 @@ impl Phases {
     /// If there is no room for another phase.
     pub fn add(&self, phase: Phase) -> PhaseId {
         let mut all = self.all.borrow_mut();
-        assert!(
-            all.len() < MOST_PHASES,
-            "cannot add the phase `{phase}`: there can be {MOST_PHASES} in all"
-        );
+        phase.assert_room_after(all.len());
         all.push(phase);
         PhaseId(all.len() as u8 - 1)
     }

@@ -14,8 +14,10 @@ use bumpalo::Bump;
 
 use super::sanitizer;
 
-/// Blocks of one size are cut this many bytes at a time, so that they lie together.
+/// Blocks of one size are cut this many bytes at a time, so that they lie together. A small
+/// reservation is cut in smaller batches, since each size in use may leave most of one unused.
 const BATCH: usize = 4096;
+const SMALLEST_BATCH: usize = 256;
 const SMALLEST_CHUNK: usize = 15 << 10;
 const LARGEST_CHUNK: usize = 255 << 10;
 /// Every block's size and alignment are multiples of this, so it can hold a free list's link.
@@ -45,6 +47,7 @@ pub(crate) struct Pool {
     /// New blocks are cut from the last one.
     chunks: RefCell<Vec<Chunk>>,
     bytes: Cell<usize>,
+    batch: usize,
 }
 
 // SAFETY: the free lists point to blocks that only this pool can reach, and that hold no value.
@@ -58,6 +61,7 @@ impl Default for Pool {
             large: RefCell::default(),
             chunks: RefCell::default(),
             bytes: Cell::new(0),
+            batch: BATCH,
         }
     }
 }
@@ -170,7 +174,7 @@ impl Pool {
     #[cold]
     fn cut_batch(&self, layout: Layout) -> NonNull<u8> {
         let block = block_for(layout);
-        let count = (BATCH / block.size()).max(1);
+        let count = (self.batch / block.size()).max(1);
         let batch = checked_layout(block.size() * count, block.align());
         let cut = || {
             let mut chunks = self.chunks.borrow_mut();
@@ -214,8 +218,8 @@ impl Pool {
         self.shrink();
         if bytes > 0 {
             self.large.get_mut().reserve(RESERVED_SIZES);
-            // Each size in use may leave most of a batch unused.
-            let wanted = bytes + bytes / 8 + (bytes / GRAIN / GRAIN).min(RESERVED_SIZES) * BATCH;
+            self.batch = (bytes / RESERVED_SIZES).clamp(SMALLEST_BATCH, BATCH);
+            let wanted = bytes + bytes / 8 + RESERVED_SIZES * self.batch;
             if self.bytes() < wanted {
                 self.add_chunk(wanted - self.bytes());
             }

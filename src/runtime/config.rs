@@ -3,6 +3,17 @@ use crate::behaviour::Seconds;
 /// Frame bytes reserved for each coroutine unless [`Config::frame_bytes`] says otherwise.
 const USUAL_FRAME: usize = 256;
 
+/// The limits of the settings. A 32-bit process has less room to reserve.
+const MOST_CAPACITY: usize = 1 << if usize::BITS < 64 { 19 } else { 24 };
+const MOST_FRAME_BYTES: usize = 1 << if usize::BITS < 64 { 30 } else { 36 };
+const MOST_JOB_THREADS: usize = 1024;
+
+#[track_caller]
+fn at_most(most: usize, setting: &str, value: usize) -> usize {
+    assert!(value <= most, "`Config::{setting}` can be at most {most}, but it is {value}");
+    value
+}
+
 /// Settings for [`Coroutines::with_config`](crate::Coroutines::with_config).
 ///
 /// ```
@@ -34,7 +45,7 @@ impl Default for Config {
             limit: usize::MAX,
             job_threads: None,
             rethrow_panics: false,
-            inline_jobs: false,
+            inline_jobs: cfg!(target_family = "wasm"),
         }
     }
 }
@@ -81,14 +92,24 @@ impl Config {
     /// scheduler grows. The first [`skip_ahead`](crate::Coroutines::skip_ahead) allocates all the same.
     ///
     /// See also [`Coroutines::install`](crate::Coroutines::install).
+    ///
+    /// # Panics
+    ///
+    /// Above 2²⁴, or 2¹⁹ on a 32-bit target.
+    #[track_caller]
     pub fn capacity(self, coroutines: usize) -> Self {
-        Self { capacity: coroutines, ..self }
+        Self { capacity: at_most(MOST_CAPACITY, "capacity", coroutines), ..self }
     }
 
     /// Reserves this many bytes for frames, in place of 256 for each unit of
     /// [`capacity`](Self::capacity). Count the peak of each size of frame.
+    ///
+    /// # Panics
+    ///
+    /// Above 64 GiB, or 1 GiB on a 32-bit target.
+    #[track_caller]
     pub fn frame_bytes(self, total: usize) -> Self {
-        Self { frame_bytes: Some(total), ..self }
+        Self { frame_bytes: Some(at_most(MOST_FRAME_BYTES, "frame_bytes", total)), ..self }
     }
 
     /// Refuses starts while this many coroutines are alive.
@@ -100,11 +121,11 @@ impl Config {
     ///
     /// # Panics
     ///
-    /// If it is zero.
+    /// If it is zero, or above 1,024.
     #[track_caller]
     pub fn job_threads(self, threads: usize) -> Self {
         assert!(threads > 0, "jobs need at least one thread; for none, use `Config::inline_jobs`");
-        Self { job_threads: Some(threads), ..self }
+        Self { job_threads: Some(at_most(MOST_JOB_THREADS, "job_threads", threads)), ..self }
     }
 
     /// For tests: once a pass is over, it panics with the first failure that it met.
@@ -113,7 +134,8 @@ impl Config {
     }
 
     /// For tests: a [`job`](crate::job) runs at once, on the thread of the pass. Its result arrives
-    /// at the next pass of the home phase, as from the quickest possible thread.
+    /// at the next pass of the home phase, as from the quickest possible thread. On WebAssembly this
+    /// is always so.
     pub fn inline_jobs(self) -> Self {
         Self { inline_jobs: true, ..self }
     }

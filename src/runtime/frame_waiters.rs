@@ -9,7 +9,7 @@ use crate::fiber::{Fiber, Flags, State};
 /// once lets the prefetching run on from one into the next.
 pub(super) const LISTED_AT_ONCE: usize = 2048;
 /// How many turns ahead a record is prefetched, and how many ahead what it points to.
-const RECORD_AHEAD: usize = 48;
+pub(super) const RECORD_AHEAD: usize = 48;
 const FRAME_AHEAD: usize = 24;
 
 impl<'a> Pass<'a> {

@@ -5,7 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::frame_waiters::LISTED_AT_ONCE;
+use super::frame_waiters::{LISTED_AT_ONCE, RECORD_AHEAD};
 use super::{Config, Runtime};
 use crate::behaviour::{PhaseId, PhaseKey};
 use crate::collections::Storage;
@@ -58,7 +58,11 @@ impl Timeline {
     pub fn fit(&mut self, fibers: usize) {
         self.graces.fit(fibers);
         self.turns.fit(2 * fibers);
-        self.waiters.fit(if fibers > 0 { 2 * LISTED_AT_ONCE } else { 0 });
+        self.waiters.fit(if fibers > 0 {
+            (fibers + RECORD_AHEAD).min(2 * LISTED_AT_ONCE)
+        } else {
+            0
+        });
     }
 
     pub fn bytes(&self) -> usize {

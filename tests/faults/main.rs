@@ -1,4 +1,4 @@
-//! Inputs that make a scheduler hang, go quadratic, lose an item or overflow its stack.
+//! Inputs that make a scheduler hang, go quadratic, lose an item, overflow its stack or damage the world.
 
 #![feature(coroutines, coroutine_trait)]
 
@@ -7,8 +7,11 @@
 mod game;
 
 mod channels;
+mod damage;
 mod gameplay;
 mod guards;
+mod jobs;
+mod limits;
 mod nesting;
 mod runaways;
 mod scale;

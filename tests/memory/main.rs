@@ -12,3 +12,4 @@ mod footprint;
 mod growth;
 mod guards;
 mod no_allocation;
+mod reservations;

@@ -21,6 +21,8 @@ pub(super) struct Feed {
     pub wants_arrivals: AtomicBool,
     /// Entities that entered an archetype with `Inactive`.
     pub deactivated: Events,
+    /// Whether any entity at all has left an archetype since this was cleared.
+    pub has_removals: AtomicBool,
     /// Set when the scheduler is gone, which ends the subscriptions.
     pub closed: AtomicBool,
 }
@@ -68,7 +70,10 @@ struct Subscription<const DEACTIVATIONS: bool>(Arc<Feed>);
 impl<const DEACTIVATIONS: bool> EventSender for Subscription<DEACTIVATIONS> {
     fn send(&self, event: Event) -> bool {
         match event {
-            Event::EntityRemoved(entity, _) if !DEACTIVATIONS => self.0.moved.record(entity),
+            Event::EntityRemoved(entity, _) if !DEACTIVATIONS => {
+                self.0.has_removals.store(true, Relaxed);
+                self.0.moved.record(entity);
+            }
             Event::EntityInserted(entity, _) if DEACTIVATIONS => self.0.deactivated.record(entity),
             Event::EntityInserted(entity, _) if self.0.wants_arrivals.load(Relaxed) => {
                 self.0.moved.record(entity)
@@ -86,6 +91,7 @@ impl Feed {
             moved: Events::default(),
             wants_arrivals: AtomicBool::new(false),
             deactivated: Events::default(),
+            has_removals: AtomicBool::new(false),
             closed: AtomicBool::new(false),
         });
         world.subscribe(Subscription::<false>(feed.clone()), legion::any());

@@ -142,6 +142,12 @@ impl Tracker {
         self.feed = Some(feed);
     }
 
+    /// Whether an entity may have left an archetype since this was last called.
+    pub fn take_removals(&self, world: &World) -> bool {
+        let feed = self.feed.as_ref().filter(|feed| feed.world == world.id());
+        feed.is_none_or(|feed| feed.has_removals.swap(false, Relaxed))
+    }
+
     /// Whether a poll would find nothing.
     #[inline]
     pub fn is_quiet(&self, world: &World, runtime: &Runtime) -> bool {

@@ -3,13 +3,16 @@
 use std::any::{TypeId, type_name};
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use legion::storage::Component;
+use legion::world::WorldId;
 use legion::{Entity, EntityStore, Resources, World};
 
 use super::columns::{ColumnCache, Columns, Place};
 use super::params::{Fetch, ResourceAccess};
 use super::refusal::{Conflict, Refusal};
+use super::repair::repair;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Lent {
@@ -32,17 +35,26 @@ pub(in crate::ecs) struct Lender<'a> {
     resources: &'a Resources,
     /// The innermost loan, or null.
     loans: Cell<*const Loan>,
+    /// Names the world if a panic has left it half changed. Nothing of it is lent from then on.
+    damaged: &'a Cell<Option<WorldId>>,
     exclusive: PhantomData<&'a mut World>,
 }
 
 impl<'a> Lender<'a> {
     #[inline]
-    pub fn new(world: &'a mut World, resources: &'a Resources, columns: &'a mut Columns) -> Self {
+    pub fn new(
+        world: &'a mut World,
+        resources: &'a Resources,
+        columns: &'a mut Columns,
+        damaged: &'a mut Option<WorldId>,
+    ) -> Self {
+        damaged.take_if(|damaged| *damaged != world.id());
         Self {
             world,
             columns: columns.open(),
             resources,
             loans: Cell::new(std::ptr::null()),
+            damaged: Cell::from_mut(damaged),
             exclusive: PhantomData,
         }
     }
@@ -87,6 +99,9 @@ impl<'a> Lender<'a> {
         if !self.is_idle() && self.is_lent(|lent| lent == Lent::World) {
             return Err(Conflict::WorldIsLent);
         }
+        if self.damaged.get().is_some() {
+            return Err(Conflict::WorldIsDamaged);
+        }
         // SAFETY: the world is not lent now, and the caller lets go of it before it is.
         Ok(unsafe { &*self.world })
     }
@@ -128,7 +143,7 @@ impl<'a> Lender<'a> {
             return Err(access);
         }
         // SAFETY: no loan is open, so the world is not lent, and `world` cleared the cache when it
-        // last came back.
+        // last was.
         let cached = unsafe { self.columns.get(F::PARAMS, entity, place) };
         let Some((starts, row)) = cached else { return Err(access) };
         // SAFETY: no other code runs during the look.
@@ -184,33 +199,30 @@ impl<'a> Lender<'a> {
         }))
     }
 
-    /// Lends the world to `body`, and then to `afterwards`, even if `body` panics.
+    /// Lends the world to `body`, and then to `afterwards`, even if `body` panics. After a panic it
+    /// first calls `repair`, which is given `may_have_been_removed`.
     pub fn world<R>(
         &self,
         body: impl FnOnce(&mut World) -> R,
-        afterwards: impl Fn(&mut World),
+        may_have_been_removed: impl FnOnce(&World) -> bool,
+        afterwards: impl FnOnce(&mut World),
     ) -> Result<R, Conflict> {
-        struct TakeBack<'a, 'b, F: Fn(&mut World)>(&'a Lender<'b>, F);
-
-        impl<F: Fn(&mut World)> Drop for TakeBack<'_, '_, F> {
-            fn drop(&mut self) {
-                // The cache is not used again until the loan has ended, which is after this.
-                self.0.columns.clear();
-                // SAFETY: the loan is still open, and `body` has let go of the world.
-                (self.1)(unsafe { &mut *self.0.world });
-            }
-        }
-
-        if self.is_lent(|lent| lent == Lent::World) {
-            return Err(Conflict::WorldIsLent);
-        }
+        // SAFETY: the reference is not kept.
+        unsafe { self.peek() }?;
         if self.is_lent(|lent| matches!(lent, Lent::Entity { .. })) {
             return Err(Conflict::InsideWith);
         }
+        // Nothing is cached while the world is lent, so the cache stays empty until it is back.
+        self.columns.clear();
         Ok(self.lending(Lent::World, || {
-            let _take_back = TakeBack(self, afterwards);
             // SAFETY: no component is borrowed, and the open loan refuses every other use.
-            body(unsafe { &mut *self.world })
+            let world = unsafe { &mut *self.world };
+            let result = catch_unwind(AssertUnwindSafe(|| body(world)));
+            if result.is_err() && !repair(world, may_have_been_removed) {
+                self.damaged.set(Some(world.id()));
+            }
+            afterwards(world);
+            result.unwrap_or_else(|panic| resume_unwind(panic))
         }))
     }
 

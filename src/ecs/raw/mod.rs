@@ -7,6 +7,7 @@ mod key;
 mod lender;
 mod params;
 mod refusal;
+mod repair;
 
 pub(super) use columns::{Columns, Place};
 pub(crate) use key::entity_of;
@@ -15,3 +16,4 @@ pub(super) use lender::Lender;
 pub use params::Access;
 pub(super) use params::ResourceAccess;
 pub(super) use refusal::{Conflict, Refusal};
+pub(super) use repair::repair;

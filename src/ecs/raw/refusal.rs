@@ -11,13 +11,14 @@ pub(in crate::ecs) enum Refusal {
     Conflict(Conflict),
 }
 
-/// A borrow that would overlap another.
+/// A borrow that would overlap another, or would not be safe for another reason.
 pub(in crate::ecs) enum Conflict {
     NamedTwice(&'static str),
     EntityIsLent(Entity),
     ResourceIsLent(&'static str),
     WorldIsLent,
     InsideWith,
+    WorldIsDamaged,
 }
 
 impl From<Conflict> for Refusal {
@@ -45,6 +46,10 @@ impl fmt::Display for Conflict {
             ),
             Self::WorldIsLent => f.write_str(
                 "the world is already lent to a `cx.world` closure; inside it, use its `&mut World`",
+            ),
+            Self::WorldIsDamaged => f.write_str(
+                "an earlier panic interrupted legion and left the world half changed, so it cannot \
+                 be used any more; do not let a component's `Drop` or `Clone` panic",
             ),
             Self::InsideWith => f.write_str(
                 "`world`, `spawn` and `despawn` cannot be used inside a `with` closure; \
