@@ -44,6 +44,8 @@ const fn split_element(elements: &str) -> Option<(&str, &str)> {
             }
             // This passes over the `>` of a function's arrow.
             b'-' => at += 1,
+            // A `char` argument may be a bracket.
+            b'\'' if at + 2 < bytes.len() && bytes[at + 2] == b'\'' => at += 2,
             b'(' | b'<' | b'[' => depth += 1,
             b')' | b'>' | b']' => depth -= 1,
             _ => {}
@@ -69,6 +71,7 @@ mod tests {
     fn only_whole_elements_count() {
         assert_eq!(repeated_name("(a::Hp, b::Hp, a::Hp)"), Some("a::Hp"));
         assert_eq!(repeated_name("(fn(u8, u8) -> u8, u8, u8)"), Some("u8"));
+        assert_eq!(repeated_name("(K<'>'>, K<'\\''>, R<'_, '_>, K<'>'>)"), Some("K<'>'>"));
         assert_eq!(
             repeated_name("(M<(u8, u8), [u8; 2]>, M<(u8, u8), [u8; 2]>)").map(str::len),
             Some(20)
