@@ -143,6 +143,7 @@ impl Coroutines {
         }
         // With tracing, even an idle pass has its span.
         if cfg!(feature = "tracing")
+            || self.damaged.is_some()
             || !self.presence.is_quiet(world, self.runtime.get_mut())
             || !self.runtime.get_mut().count_if_idle(phase)
         {
@@ -173,8 +174,9 @@ fn run_posts(
         let failure = Failure { id: None, name: "post", owner: None, message, location };
         failure.log();
         let mut co = resources.get_mut::<Coroutines>();
-        let is_whole =
-            repair(world, |world| co.as_ref().is_none_or(|co| co.presence.take_removals(world)));
+        // The panic may be that of a pass which the post ran, and which has found the damage.
+        let is_whole = co.as_ref().is_none_or(|co| co.damaged != Some(world.id()))
+            && repair(world, |world| co.as_ref().is_none_or(|co| co.presence.take_removals(world)));
         if let Some(co) = &mut co {
             co.failures.record(failure);
             co.damaged = (!is_whole).then(|| world.id());

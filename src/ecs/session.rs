@@ -135,6 +135,10 @@ impl Host for Session<'_> {
         debug_assert!(matches!(polled, Ok(()) | Err(Conflict::WorldIsDamaged)));
     }
 
+    fn is_world_lent(&self) -> bool {
+        self.lender.is_world_lent()
+    }
+
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String> {
         self.workers.spawn(job)
     }

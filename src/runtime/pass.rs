@@ -18,6 +18,11 @@ pub(crate) trait Host {
     /// Looks for the owners that starts have named since this was last done. The world is not lent.
     fn check_owners(&self, runtime: &Runtime);
 
+    /// Whether a `cx.world` closure is open.
+    fn is_world_lent(&self) -> bool {
+        false
+    }
+
     /// Hands a job to a background thread, or says why it cannot.
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String>;
 }

@@ -1,8 +1,9 @@
 //! Panics that interrupt legion while it changes the world.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use legion::world::Duplicate;
+use legion::world::{Duplicate, Event, EventSender};
 use legion::{IntoQuery, maybe_changed};
 
 use crate::LARGE;
@@ -140,6 +141,121 @@ fn a_post_that_damages_the_world_keeps_it_from_the_other_posts() {
     (0..2).for_each(|_| expect_panic("left the world half changed", || game.tenths(1)));
     assert_eq!(log.take(), "");
     game.expect_failures(&["no clone"]);
+}
+
+#[test]
+fn damage_that_a_pass_inside_a_post_has_found_is_not_forgotten() {
+    let (mut game, _) = game();
+    let [bomb, _] = [true, false].map(|armed| game.world.push((Hp(0), Bomb(armed))));
+    let despawn = move |world: &mut World, resources: &mut Resources| {
+        start_now(world, resources, Start::global(), now(move |cx| cx.despawn(bomb)));
+    };
+    game.co().remote().post(despawn).unwrap();
+    expect_panic("left the world half changed", || game.tenths(1));
+    game.expect_failures(&["the bomb went off", "left the world half changed"]);
+    // No coroutine has used this phase, so its pass has nothing to do.
+    (0..2).for_each(|_| expect_panic("half changed", || game.pass(Phase::LateUpdate)));
+}
+
+/// A subscriber that panics at the first event of one kind after it has subscribed.
+struct Touchy(fn(&Event) -> bool, Arc<AtomicBool>);
+
+impl Touchy {
+    /// legion tells the latest subscriber first, so this one comes before the scheduler's.
+    fn subscribe(game: &mut Game, dislikes: fn(&Event) -> bool) {
+        let armed = Arc::new(AtomicBool::new(false));
+        game.tenths(1);
+        game.world.subscribe(Self(dislikes, armed.clone()), legion::any());
+        armed.store(true, Ordering::Relaxed);
+    }
+}
+
+impl EventSender for Touchy {
+    fn send(&self, event: Event) -> bool {
+        assert!(!(self.0(&event) && self.1.swap(false, Ordering::Relaxed)), "touchy");
+        true
+    }
+}
+
+#[test]
+fn a_subscriber_that_interrupts_a_new_archetype_damages_the_world() {
+    let (mut game, _) = game();
+    Touchy::subscribe(&mut game, |event| matches!(event, Event::ArchetypeCreated(_)));
+    expect_panic("half changed", || game.go(now(|cx| cx.spawn((Hp(1),)))));
+    game.expect_failures(&["touchy"]);
+}
+
+#[test]
+fn a_removal_that_a_subscriber_kept_from_the_scheduler_is_still_checked() {
+    let (mut game, _) = game();
+    // With no components, there is no spare row to give the removal away.
+    let [first, _] = [(); 2].map(|()| game.world.push(()));
+    Touchy::subscribe(&mut game, |event| matches!(event, Event::EntityRemoved(..)));
+    expect_panic("half changed", || game.go(now(move |cx| cx.despawn(first))));
+    game.expect_failures(&["touchy"]);
+}
+
+#[test]
+fn a_removal_that_a_subscriber_kept_from_the_scheduler_still_stops_the_coroutines() {
+    let (mut game, _) = game();
+    let owners = [1, 2].map(|hp| game.world.push((Hp(hp),)));
+    let ids = owners.map(|owner| game.start(owner, wait::forever()));
+    Touchy::subscribe(&mut game, |event| matches!(event, Event::EntityRemoved(..)));
+    game.go(now(move |cx| cx.despawn(owners[1])));
+    game.expect_failures(&["touchy"]);
+    assert_eq!(ids.map(|id| game.co().is_alive(id)), [true, false]);
+}
+
+#[test]
+fn an_interrupted_snapshot_leaves_no_ids_remapped() {
+    let (mut game, _) = game();
+    let owner = game.world.push((Hp(1),));
+    let id = game.start(owner, wait::forever());
+    let snapshot = |world: &mut World| {
+        let mut merger = Duplicate::new();
+        merger.register_convert(|_: &Hp| -> Hp { panic!("no clone") });
+        World::default().clone_from(world, &legion::any(), &mut merger);
+    };
+    game.go(now(move |cx| cx.world(snapshot)));
+    game.expect_failures(&["no clone"]);
+    assert_eq!(Clone::clone(&owner), owner);
+    game.world.remove(owner);
+    game.tenths(1);
+    assert!(!game.co().is_alive(id));
+}
+
+#[test]
+fn a_defer_cannot_hide_a_panic_that_interrupted_legion() {
+    let ((mut game, log), alive) = (game(), Arc::new(()));
+    let entity = game.world.push(named(1, &alive));
+    // The panic of a `defer` is caught on the spot when its coroutine has been stopped.
+    let id = game.go(co!([log, alive] | cx | {
+        let _read = cx.defer(move |cx| log.say(read(cx, entity)));
+        let _change = cx.defer(move |cx| {
+            cx.world(|world| drop(cx.defer(|_| extend_and_panic(world, 3, &alive))));
+        });
+        yield wait::forever();
+    }));
+    stop_now(&mut game.world, &mut game.resources, id);
+    assert_eq!((log.take().as_str(), Arc::strong_count(&alive)), ("1=1", 2));
+    game.expect_failures(&["`cx.defer` cannot be used inside a `cx.world` closure"]);
+}
+
+#[test]
+fn an_entity_with_more_components_than_extend_can_take_survives_the_check() {
+    struct Part<const ROW: u8, const COLUMN: u8>;
+    let (mut game, log) = game();
+    let entity = game.world.push((Hp(7),));
+    let mut entry = game.world.entry(entity).unwrap();
+    macro_rules! add {
+        ([$($row:literal)*] $columns:tt) => { $(add!($row $columns);)* };
+        ($row:literal [$($column:literal)*]) => { $(entry.add_component(Part::<$row, $column>);)* };
+    }
+    add!([0 1 2 3 4 5 6 7] [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15]);
+    game.go::<()>(now(|cx| cx.world(|_| panic!("unrelated"))));
+    game.expect_failures(&["unrelated"]);
+    game.start(entity, log.result(now(|cx| cx.with(|hp: &Hp| hp.0))));
+    assert_eq!(log.take(), "7@0");
 }
 
 #[test]

@@ -22,7 +22,9 @@ pub(super) struct Feed {
     /// Entities that entered an archetype with `Inactive`.
     pub deactivated: Events,
     /// Whether any entity at all has left an archetype since this was cleared.
-    pub has_removals: AtomicBool,
+    has_removals: AtomicBool,
+    /// How many entities the world has, going by its events.
+    population: AtomicUsize,
     /// Set when the scheduler is gone, which ends the subscriptions.
     pub closed: AtomicBool,
 }
@@ -72,11 +74,15 @@ impl<const DEACTIVATIONS: bool> EventSender for Subscription<DEACTIVATIONS> {
         match event {
             Event::EntityRemoved(entity, _) if !DEACTIVATIONS => {
                 self.0.has_removals.store(true, Relaxed);
+                self.0.count(-1);
                 self.0.moved.record(entity);
             }
             Event::EntityInserted(entity, _) if DEACTIVATIONS => self.0.deactivated.record(entity),
-            Event::EntityInserted(entity, _) if self.0.wants_arrivals.load(Relaxed) => {
-                self.0.moved.record(entity)
+            Event::EntityInserted(entity, _) => {
+                self.0.count(1);
+                if self.0.wants_arrivals.load(Relaxed) {
+                    self.0.moved.record(entity);
+                }
             }
             _ => {}
         }
@@ -92,11 +98,30 @@ impl Feed {
             wants_arrivals: AtomicBool::new(false),
             deactivated: Events::default(),
             has_removals: AtomicBool::new(false),
+            population: AtomicUsize::new(0),
             closed: AtomicBool::new(false),
         });
         world.subscribe(Subscription::<false>(feed.clone()), legion::any());
         world.subscribe(Subscription::<true>(feed.clone()), legion::component::<Inactive>());
         feed
+    }
+
+    #[inline]
+    fn count(&self, change: isize) {
+        self.population.store(self.population.load(Relaxed).wrapping_add_signed(change), Relaxed);
+    }
+
+    /// Whether an entity may have left an archetype since this was last called.
+    ///
+    /// A subscriber that panics keeps its event from the others. If the count shows that one was
+    /// lost, every owner must be checked.
+    pub fn take_removals(&self, world: &World) -> bool {
+        let is_event_lost = self.population.swap(world.len(), Relaxed) != world.len();
+        if is_event_lost {
+            self.moved.overflowed.store(true, Relaxed);
+            self.moved.any.store(true, Relaxed);
+        }
+        self.has_removals.swap(false, Relaxed) || is_event_lost
     }
 
     /// A sweep can stand in for moves, but would miss an entity that was inactive only for a moment,

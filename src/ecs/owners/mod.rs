@@ -145,7 +145,7 @@ impl Tracker {
     /// Whether an entity may have left an archetype since this was last called.
     pub fn take_removals(&self, world: &World) -> bool {
         let feed = self.feed.as_ref().filter(|feed| feed.world == world.id());
-        feed.is_none_or(|feed| feed.has_removals.swap(false, Relaxed))
+        feed.is_none_or(|feed| feed.take_removals(world))
     }
 
     /// Whether a poll would find nothing.

@@ -65,6 +65,12 @@ impl<'a> Lender<'a> {
         self.loans.get().is_null()
     }
 
+    /// Whether a closure has the whole world.
+    #[inline]
+    pub fn is_world_lent(&self) -> bool {
+        !self.is_idle() && self.is_lent(|lent| lent == Lent::World)
+    }
+
     /// Whether any open loan is one that `matches` accepts.
     fn is_lent(&self, matches: impl Fn(Lent) -> bool) -> bool {
         // SAFETY: `lending` links a loan only while it is alive further up the stack.
@@ -96,7 +102,7 @@ impl<'a> Lender<'a> {
     /// The reference is gone before the world is next lent.
     #[inline]
     unsafe fn peek(&self) -> Result<&World, Conflict> {
-        if !self.is_idle() && self.is_lent(|lent| lent == Lent::World) {
+        if self.is_world_lent() {
             return Err(Conflict::WorldIsLent);
         }
         if self.damaged.get().is_some() {

@@ -13,10 +13,15 @@ use legion::storage::{
     Archetype, ArchetypeIndex, ArchetypeSource, ArchetypeWriter, ComponentSource, ComponentTypeId,
     EntityLayout, IntoComponentSource,
 };
+use legion::world::Duplicate;
 use legion::{Entity, EntityStore, Read, World};
 
 use super::Place;
 use crate::runtime::contain;
+
+/// `World::extend` aborts the process on an archetype with more components. Only `add_component`
+/// can make one, so an interrupted `extend` has not touched it.
+const MOST_COLUMNS: usize = 128;
 
 /// Repairs the world if it can, and says whether it is whole. It may run components' destructors.
 ///
@@ -29,13 +34,26 @@ pub(in crate::ecs) fn repair(
 ) -> bool {
     let mut is_whole = false;
     contain(|| {
+        forget_cloned_ids();
         let may_have_been_removed = may_have_been_removed(world);
         is_whole = check_and_mend(world, may_have_been_removed);
     });
     is_whole
 }
 
+/// An interrupted `clone_from` leaves `Entity::clone` on this thread giving the ids of the copies,
+/// in legion's events too. Only the end of a `clone_from_single` clears that map.
+fn forget_cloned_ids() {
+    let mut source = World::default();
+    let entity = source.push(());
+    World::default().clone_from_single(&source, entity, &mut Duplicate::new());
+}
+
 fn check_and_mend(world: &mut World, may_have_been_removed: bool) -> bool {
+    // legion lists a new layout, tells the subscribers, and only then makes its archetype.
+    if layouts(world) != archetypes(world).len() {
+        return false;
+    }
     let mends: Option<Vec<_>> = archetypes(world).iter().map(|it| Mend::of(it, world)).collect();
     let Some(mends) = mends else { return false };
     let entities: usize = archetypes(world).iter().map(|it| it.entities().len()).sum();
@@ -55,6 +73,11 @@ fn archetypes(world: &World) -> &[Archetype] {
     world.get_component_storage::<Read<()>>().map_or(&[], |storage| storage.archetypes())
 }
 
+fn layouts(world: &World) -> usize {
+    let storage = world.get_component_storage::<Read<()>>();
+    storage.map_or(0, |storage| storage.layout_index().search(&legion::any()).count())
+}
+
 fn rows_are_right(world: &World) -> bool {
     let is_found = |&entity: &Entity| {
         world.entry_ref(entity).is_ok_and(|it| Place::from(it.location()).holds(entity, world))
@@ -66,13 +89,13 @@ fn rows_are_right(world: &World) -> bool {
 /// column, and adds an entity for each spare row, so that the row can be removed in the usual way.
 struct Mend {
     archetype: ArchetypeIndex,
-    /// Each column's type and recorded start. There are none if the columns are empty.
+    /// Each column's type and recorded start. There are none if there is nothing to mend.
     columns: Vec<(ComponentTypeId, *const u8)>,
     spare_rows: usize,
 }
 
 impl Mend {
-    /// `None` if the columns differ in length, or are too short.
+    /// `None` if the columns differ in length, are too short, or have rows that must stay spare.
     fn of(archetype: &Archetype, world: &World) -> Option<Self> {
         let (index, mut columns, mut rows) = (archetype.index(), Vec::new(), None);
         for &component in archetype.layout().component_types() {
@@ -84,6 +107,13 @@ impl Mend {
         }
         let spare_rows =
             rows.map_or(Some(0), |rows| rows.checked_sub(archetype.entities().len()))?;
+        if columns.len() > MOST_COLUMNS {
+            return (spare_rows == 0).then_some(Self {
+                archetype: index,
+                columns: Vec::new(),
+                spare_rows,
+            });
+        }
         Some(Self { archetype: index, columns, spare_rows })
     }
 }
