@@ -117,7 +117,10 @@ impl Runtime {
     }
 
     fn is_exempt(&self, fiber: &Fiber, target: Tuned) -> bool {
-        let mut holders = self.lineage(fiber).filter(|fiber| fiber.is(Flags::HOLDER));
+        // Only a coroutine can be a holder, so the arms in between are passed over.
+        let outer = |inner: &&Fiber| Some(self.coroutine_of(self.parent_of(inner)?));
+        let coroutines = std::iter::successors(Some(self.coroutine_of(fiber)), outer);
+        let mut holders = coroutines.filter(|fiber| fiber.is(Flags::HOLDER));
         holders.any(|holder| self.holds.exempts(holder.key(), Subject::Target(target)))
     }
 

@@ -97,14 +97,28 @@ fn nested_ons_take_linear_time() {
     expect_linear(Level::On);
 }
 
+/// Nests an `on` for each entity, and gives the `dt` at the bottom.
+fn visit(mut entities: Vec<Entity>) -> impl Behaviour<f32> {
+    co!(|cx| match entities.pop() {
+        Some(entity) => yield_from!(on(entity, visit(entities))).unwrap(),
+        None => cx.dt(),
+    })
+}
+
+#[test]
+fn ons_nested_over_many_held_entities_take_linear_time() {
+    let (mut game, log) = game();
+    let entities = game.world.extend(vec![(0_u8,); LARGE]).to_vec();
+    let speeds = entities.iter().zip([0.5, 2.0].into_iter().cycle());
+    let _holds: Vec<_> =
+        speeds.map(|(entity, speed)| game.co().hold_speed(entity, speed)).collect();
+    game.tenths(1);
+    game.go(log.result(visit(entities)));
+    assert_eq!(log.take(), "0.1@1");
+}
+
 #[test]
 fn ons_nested_over_many_slowed_and_busy_entities_take_linear_time() {
-    fn visit(mut entities: Vec<Entity>) -> impl Behaviour<f32> {
-        co!(|cx| match entities.pop() {
-            Some(entity) => yield_from!(on(entity, visit(entities))).unwrap(),
-            None => cx.dt(),
-        })
-    }
     let (mut game, log) = game();
     let entities = game.world.extend(vec![(0_u8,); LARGE]).to_vec();
     for (&entity, speed) in entities.iter().zip([0.5, 2.0].into_iter().cycle()) {
