@@ -67,8 +67,14 @@ impl Coroutines {
     }
 
     /// A scheduler with these settings.
+    ///
+    /// # Panics
+    ///
+    /// If the allocator will not give the memory that they reserve.
     #[must_use]
+    #[track_caller]
     pub fn with_config(config: Config) -> Self {
+        config.assert_affordable();
         let workers = Workers::new(config.job_threads);
         Self {
             presence: Tracker::with_capacity(config.capacity),

@@ -2,6 +2,8 @@ use crate::behaviour::Seconds;
 
 /// Frame bytes reserved for each coroutine unless [`Config::frame_bytes`] says otherwise.
 const USUAL_FRAME: usize = 256;
+/// About what the tables take for each unit of capacity.
+const TABLE_BYTES: usize = 1450;
 
 /// The limits of the settings. A 32-bit process has less room to reserve.
 const MOST_CAPACITY: usize = 1 << if usize::BITS < 64 { 19 } else { 24 };
@@ -138,6 +140,21 @@ impl Config {
     /// is always so.
     pub fn inline_jobs(self) -> Self {
         Self { inline_jobs: true, ..self }
+    }
+
+    /// Panics if the allocator will not give the whole reservation. That is taken in small pieces,
+    /// and the one that failed would abort the process.
+    #[track_caller]
+    pub(crate) fn assert_affordable(&self) {
+        let (capacity, frames) = (self.capacity, self.reserved_frame_bytes());
+        let (bytes, mut trial) = (capacity * TABLE_BYTES + frames, Vec::<u8>::new());
+        assert!(
+            trial.try_reserve_exact(bytes).is_ok(),
+            "a `Config::capacity` of {capacity} with `Config::frame_bytes` of {frames} takes about \
+             {bytes} bytes, which the allocator will not give"
+        );
+        // An allocation that nothing uses may be optimised away.
+        std::hint::black_box(trial);
     }
 
     pub(crate) fn reserved_frame_bytes(&self) -> usize {

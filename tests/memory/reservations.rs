@@ -1,6 +1,6 @@
 //! What `Config::capacity` takes, and what stays when the scheduler is gone.
 
-use crate::counting::bytes_held;
+use crate::counting::{bytes_held, with_only};
 use crate::game::*;
 
 /// The heap bytes that a scheduler with this capacity holds, once it is installed.
@@ -26,4 +26,16 @@ fn a_scheduler_that_is_dropped_leaves_under_4_kb_in_the_world() {
     assert!(bytes_held() - before > 10_000_000);
     drop(resources);
     assert!(bytes_held() - before < 4096, "{}", bytes_held() - before);
+}
+
+#[test]
+fn a_reservation_that_the_allocator_will_not_give_is_refused_by_name() {
+    let reserve = |config| drop(Coroutines::with_config(config));
+    with_only(100_000_000, || {
+        expect_panic("`Config::capacity` of 70000", || reserve(Config::new().capacity(70_000)));
+        expect_panic("`Config::frame_bytes` of 1073741824", || {
+            reserve(Config::new().frame_bytes(1 << 30));
+        });
+        reserve(Config::new().capacity(50_000));
+    });
 }

@@ -15,6 +15,7 @@ thread_local! {
     static BYTES: Cell<isize> = const { Cell::new(0) };
     static PEAK: Cell<isize> = const { Cell::new(0) };
     static LARGEST: Cell<usize> = const { Cell::new(0) };
+    static CEILING: Cell<isize> = const { Cell::new(isize::MAX) };
 }
 
 /// Notes that a block of `old` bytes has become one of `new` bytes.
@@ -25,9 +26,12 @@ fn record(old: usize, new: usize) {
     LARGEST.set(LARGEST.get().max(new));
 }
 
-// SAFETY: each call is passed on to `System` as it is.
+// SAFETY: each call is passed on to `System` as it is, or fails with a null pointer.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if BYTES.get().saturating_add_unsigned(layout.size()) > CEILING.get() {
+            return std::ptr::null_mut();
+        }
         record(0, layout.size());
         // SAFETY: the caller's promises are those that `System` needs.
         unsafe { System.alloc(layout) }
@@ -71,4 +75,11 @@ pub fn largest_block_in(body: impl FnOnce()) -> usize {
     LARGEST.set(0);
     body();
     LARGEST.get()
+}
+
+/// Runs `body` with an allocator that refuses new blocks once it has given this many more bytes.
+pub fn with_only(bytes: isize, body: impl FnOnce()) {
+    CEILING.set(BYTES.get() + bytes);
+    body();
+    CEILING.set(isize::MAX);
 }
