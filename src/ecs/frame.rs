@@ -183,11 +183,10 @@ fn run_posts(
         }
         // The other posts must not be given a damaged world.
         assert!(is_whole, "{}", Conflict::WorldIsDamaged);
-        if let Some(mut co) = co {
-            if co.runtime.get_mut().config().rethrow_panics && first_panic.is_none() {
-                first_panic = Some(panic);
-                continue;
-            }
+        let rethrows = co.is_some_and(|mut co| co.runtime.get_mut().config().rethrow_panics);
+        if rethrows && first_panic.is_none() {
+            first_panic = Some(panic);
+            continue;
         }
         contain(|| drop(panic));
     }
