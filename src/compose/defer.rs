@@ -2,7 +2,7 @@ use std::fmt;
 use std::num::NonZeroU64;
 
 use crate::behaviour::Ctx;
-use crate::runtime::{Pass, refuse};
+use crate::runtime::Pass;
 
 /// Runs a cleanup when it is dropped. See [`Ctx::defer`].
 #[must_use = "the cleanup runs when the guard is dropped: keep it with `let _guard = cx.defer(..)`"]
@@ -37,24 +37,11 @@ impl Ctx {
     ///     }
     /// }
     /// ```
-    ///
-    /// # Panics
-    ///
-    /// Inside a [`world`](Self::world) closure.
     #[doc(alias = "finally")]
     #[inline]
     #[track_caller]
     pub fn defer<F: FnOnce(Ctx)>(self, cleanup: F) -> Defer<F> {
-        let (scheduler, is_world_lent) =
-            Pass::current(|pass| (pass.id(), pass.host.is_world_lent()));
-        // Such a cleanup could borrow the world. Its panic may be caught where the guard is dropped,
-        // and the closure would then go on with a world that nobody has checked.
-        if is_world_lent {
-            refuse(
-                "`cx.defer` cannot be used inside a `cx.world` closure; call it before or after",
-            );
-        }
-        Defer { cleanup: Some(cleanup), scheduler }
+        Defer { cleanup: Some(cleanup), scheduler: Pass::current(|pass| pass.id()) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a pass borrows from the ECS layer, published to its thread beside the pass itself.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use legion::world::Allocate;
 use legion::{Entity, Resources, World};
@@ -21,6 +21,8 @@ pub(super) struct Session<'a> {
     pub entity_ids: RefCell<&'a mut Allocate>,
     failures: RefCell<&'a mut Failures>,
     workers: &'a Workers,
+    /// Whether the thread was panicking already when the world was last lent.
+    was_panicking: Cell<bool>,
 }
 
 struct AnySession;
@@ -53,6 +55,7 @@ impl Coroutines {
             entity_ids: RefCell::new(&mut self.entity_ids),
             failures: RefCell::new(&mut self.failures),
             workers: &self.workers,
+            was_panicking: Cell::new(false),
         };
         let run = || Pass::enter(runtime, &session, phase, |pass| body(pass, &session));
         let result = this_thread(|slot| slot.set(Some(&session), run));
@@ -89,7 +92,10 @@ impl Session<'_> {
         body: impl FnOnce(&mut World) -> R,
     ) -> Result<R, Conflict> {
         self.lender.world(
-            body,
+            |world| {
+                self.was_panicking.set(std::thread::panicking());
+                body(world)
+            },
             |world| self.presence.borrow().take_removals(world),
             |world| self.presence.borrow_mut().poll(world, runtime),
         )
@@ -135,8 +141,9 @@ impl Host for Session<'_> {
         debug_assert!(matches!(polled, Ok(()) | Err(Conflict::WorldIsDamaged)));
     }
 
-    fn is_world_lent(&self) -> bool {
-        self.lender.is_world_lent()
+    fn would_miss_panic(&self) -> bool {
+        let is_unwinding = std::thread::panicking() && !self.was_panicking.get();
+        self.lender.is_world_lent() && !is_unwinding
     }
 
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String> {

@@ -104,6 +104,8 @@ impl Pass<'_> {
         self.defers.update(|defers| defers - 1);
         match outcome {
             Ok(()) => {}
+            // It may have interrupted legion, and the world is checked only if the panic leaves the closure.
+            Err(payload) if self.host.would_miss_panic() => resume_unwind(payload),
             Err(payload) if std::thread::panicking() || self.is_stopped() => {
                 self.fail(self.running(), payload);
             }

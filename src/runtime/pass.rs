@@ -18,8 +18,8 @@ pub(crate) trait Host {
     /// Looks for the owners that starts have named since this was last done. The world is not lent.
     fn check_owners(&self, runtime: &Runtime);
 
-    /// Whether a `cx.world` closure is open.
-    fn is_world_lent(&self) -> bool {
+    /// Whether a `cx.world` closure is open, and would go on if a panic were caught here.
+    fn would_miss_panic(&self) -> bool {
         false
     }
 

@@ -238,7 +238,20 @@ fn a_defer_cannot_hide_a_panic_that_interrupted_legion() {
     }));
     stop_now(&mut game.world, &mut game.resources, id);
     assert_eq!((log.take().as_str(), Arc::strong_count(&alive)), ("1=1", 2));
-    game.expect_failures(&["`cx.defer` cannot be used inside a `cx.world` closure"]);
+    game.expect_failures(&["the level file ended"]);
+
+    // It is also caught while another panic unwinds the coroutine.
+    game.go::<()>(co!([log, alive] | cx | {
+        let _read = cx.defer(move |cx| log.say(read(cx, entity)));
+        let _change = cx.defer(move |cx| {
+            cx.world(|world| drop(cx.defer(|_| extend_and_panic(world, 3, &alive))));
+        });
+        yield wait::next_frame();
+        panic!("the first");
+    }));
+    game.tenths(1);
+    assert_eq!((log.take().as_str(), Arc::strong_count(&alive)), ("1=1", 2));
+    game.expect_failures(&["the level file ended", "the first"]);
 }
 
 #[test]
