@@ -12,6 +12,7 @@ use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 use std::sync::Arc;
 
+use super::overflow::Overflow;
 use super::waiters::{Node, Waiters};
 use crate::behaviour::{Ctx, Phase, PhaseId, Reason, Step, Ticket, YieldInstruction};
 use crate::collections::Lock;
@@ -24,9 +25,21 @@ struct Place {
     /// Counts up with each arrival.
     number: u64,
     home: PhaseId,
-    /// Whether the receiver was woken in vain and has come back.
-    is_returning: bool,
+    part: Part,
 }
+
+/// The part of the line that a receiver waits in.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Newcomers,
+    /// It was woken in vain and has come back.
+    Returning,
+    /// The same, but its place among the others would have taken too long to find.
+    Overflow,
+}
+
+/// The longest list that is searched for a place. A line allocates for no fewer receivers than this.
+const MOST_SEARCHED: usize = 64;
 
 /// Receivers are counted for each built-in phase, and together for the custom ones.
 const HOMES: usize = Phase::BUILT_IN.len() + 1;
@@ -37,6 +50,7 @@ struct State<T> {
     reserved: usize,
     /// Those that have come back go first, since they arrived before all of `newcomers`.
     returning: Waiters<(), Place>,
+    overflow: Option<Box<Overflow>>,
     newcomers: Waiters<(), Place>,
     arrivals: u64,
     waiting_at_home: [u32; HOMES],
@@ -46,7 +60,7 @@ struct State<T> {
 
 impl<T> State<T> {
     fn list(&mut self, place: Place) -> &mut Waiters<(), Place> {
-        if place.is_returning { &mut self.returning } else { &mut self.newcomers }
+        if place.part == Part::Newcomers { &mut self.newcomers } else { &mut self.returning }
     }
 
     fn at_home(&mut self, home: PhaseId) -> &mut u32 {
@@ -54,11 +68,60 @@ impl<T> State<T> {
     }
 
     fn waiting(&self) -> usize {
-        self.returning.len() + self.newcomers.len()
+        let overflow = self.overflow.as_ref().map_or(0, |overflow| overflow.len());
+        self.returning.len() + overflow + self.newcomers.len()
     }
 
-    /// Takes a node out of its list. Says whether it had been woken.
+    /// Has the running fiber wait at its place, and returns the ticket that it must block on.
+    #[inline]
+    fn wait(&mut self, place: &mut Place, node: Pin<&mut Node<(), Place>>) -> Ticket {
+        *self.at_home(place.home) += u32::from(place.part != Part::Overflow && node.is_initial());
+        if place.part == Part::Newcomers {
+            return self.newcomers.wait(node, *place);
+        }
+        let is_between =
+            |(first, last): (&Place, &Place)| (first.number..last.number).contains(&place.number);
+        if node.is_initial()
+            && self.returning.len() > MOST_SEARCHED
+            && self.returning.ends().is_some_and(is_between)
+        {
+            place.part = Part::Overflow;
+        }
+        if place.part == Part::Overflow {
+            return self.overflow.get_or_insert_default().wait(place.number, place.home);
+        }
+        self.returning.wait_in_order(node, *place, |a, b| a.number < b.number)
+    }
+
+    /// Whether a receiver has been woken. If so, it is out of the line and may wait again.
+    #[inline]
+    fn take_woken(&mut self, place: Place, node: Pin<&mut Node<(), Place>>) -> bool {
+        if place.part == Part::Overflow {
+            return !self.overflow.get_or_insert_default().contains(place.number);
+        }
+        self.list(place).take_handed(node).is_some()
+    }
+
+    /// Wakes the receiver that has waited longest, and returns its home. There must be one.
+    #[inline]
+    fn wake_first(&mut self, claim: Claim) -> PhaseId {
+        if let Some(overflow) = &mut self.overflow
+            && let Some(number) = overflow.first()
+            && self.returning.ends().is_none_or(|(first, _)| number < first.number)
+        {
+            return overflow.wake_first(claim);
+        }
+        let list = if self.returning.len() > 0 { &mut self.returning } else { &mut self.newcomers };
+        list.wake_first((), claim).home
+    }
+
+    /// Takes a receiver out of the line. Says whether it had been woken.
     fn leave(&mut self, place: Place, node: Pin<&mut Node<(), Place>>) -> bool {
+        if place.part == Part::Overflow {
+            let was_waiting = self.overflow.get_or_insert_default().remove(place.number).is_some();
+            *self.at_home(place.home) -= u32::from(was_waiting);
+            return !was_waiting;
+        }
         let left = self.list(place).leave(node);
         if let Some(Err(place)) = left {
             *self.at_home(place.home) -= 1;
@@ -77,6 +140,7 @@ impl<T: Send + 'static> Line<T> {
             items,
             reserved: 0,
             returning,
+            overflow: None,
             newcomers,
             arrivals: 0,
             waiting_at_home,
@@ -108,10 +172,8 @@ impl<T: Send + 'static> Line<T> {
     #[inline]
     fn offer(self: &Arc<Self>, state: &mut State<T>) {
         while state.items.len() > state.reserved && state.waiting() > 0 {
-            let list =
-                if state.returning.len() > 0 { &mut state.returning } else { &mut state.newcomers };
-            let place = list.wake_first((), Claim::new(self.clone()));
-            *state.at_home(place.home) -= 1;
+            let home = state.wake_first(Claim::new(self.clone()));
+            *state.at_home(home) -= 1;
             state.reserved += 1;
         }
     }
@@ -150,7 +212,8 @@ pin_project_lite::pin_project! {
         #[inline]
         fn drop(this: Pin<&mut Self>) {
             let this = this.project();
-            if let Some((place, ticket)) = this.waiting.filter(|_| !this.node.is_initial())
+            if let Some((place, ticket)) = *this.waiting
+                && (!this.node.is_initial() || place.part == Part::Overflow)
                 && this.line.0.lock().leave(place, this.node)
             {
                 // Dropping the claim passes the item on.
@@ -177,9 +240,9 @@ impl<T: Send + 'static> Coroutine<Ctx> for Recv<T> {
             let claim = this.waiting.and_then(|(_, ticket)| pass.take_claim(ticket));
             let mut state = this.line.0.lock();
             if let Some((place, _)) = this.waiting
-                && state.list(*place).take_handed(this.node.as_mut()).is_some()
+                && state.take_woken(*place, this.node.as_mut())
             {
-                place.is_returning = true;
+                place.part = Part::Returning;
             }
 
             let has_claim = claim.map(Claim::redeem).is_some();
@@ -194,13 +257,11 @@ impl<T: Send + 'static> Coroutine<Ctx> for Recv<T> {
                 }
             }
 
-            let place = this.waiting.map(|(place, _)| place).unwrap_or_else(|| {
+            let mut place = this.waiting.map(|(place, _)| place).unwrap_or_else(|| {
                 state.arrivals += 1;
-                Place { number: state.arrivals, home: pass.running().home(), is_returning: false }
+                Place { number: state.arrivals, home: pass.running().home(), part: Part::Newcomers }
             });
-            *state.at_home(place.home) += u32::from(this.node.is_initial());
-            let precedes = |a: &Place, b: &Place| a.is_returning && a.number < b.number;
-            let ticket = state.list(place).wait_in_order(this.node, place, precedes);
+            let ticket = state.wait(&mut place, this.node);
             *this.waiting = Some((place, ticket));
             CoroutineState::Yielded(Step::Block(state.reason, ticket).into())
         })

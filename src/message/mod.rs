@@ -3,6 +3,7 @@
 mod channel;
 mod latch;
 mod line;
+mod overflow;
 mod semaphore;
 mod signal;
 mod subscription;

@@ -44,6 +44,12 @@ impl<V, N> Waiters<V, N> {
         self.len
     }
 
+    /// The notes of the first waiter and the last.
+    pub fn ends(&self) -> Option<(&N, &N)> {
+        let (first, last) = (self.list.cursor_front(), self.list.cursor_back());
+        Some((&first.protected()?.note, &last.protected()?.note))
+    }
+
     /// Has the running fiber woken through this list, and returns the ticket that it must block on.
     /// A node that is in the list already keeps its place, and any other goes to the back.
     #[inline]

@@ -61,3 +61,37 @@ fn is_alive_takes_constant_time_however_many_guards_were_dropped() {
     assert!(kept.iter().all(|&id| co.is_alive(id)));
     assert_eq!(co.len(), kept.len());
 }
+
+#[test]
+fn receivers_that_were_passed_over_keep_their_places_in_whatever_order_they_return() {
+    let ((mut game, log), channel) = (game(), Channel::new());
+    let receiver = |n: usize| {
+        co!([log, channel] | _ | {
+            let item = yield_from!(channel.recv());
+            log.say(n + item);
+        })
+    };
+    let ids: Vec<_> = (0..2 * LARGE).map(|n| game.go(receiver(n))).collect();
+    let (mut shuffled, mut rng) = (ids.clone(), fastrand::Rng::with_seed(1));
+    // In the second round they are passed over from the places that they came back to.
+    for _ in 0..2 {
+        ids.iter().for_each(|&id| game.co().pause(id));
+        channel.send(0);
+        game.tenths(1);
+        assert_eq!(channel.try_recv(), Some(0));
+        rng.shuffle(&mut shuffled);
+        shuffled.iter().for_each(|&id| game.co().unpause(id));
+        game.tenths(1);
+    }
+    game.go(receiver(ids.len()));
+
+    // Some are stopped while they wait, and some with an item reserved for them.
+    ids.iter().skip(1).step_by(3).for_each(|&id| game.co().stop(id));
+    game.tenths(1);
+    let served: Vec<_> = (0..=ids.len()).filter(|&n| n % 3 == 0 || n == ids.len()).collect();
+    served.iter().for_each(|_| channel.send(0));
+    ids.iter().skip(2).step_by(3).for_each(|&id| game.co().stop(id));
+    game.tenths(1);
+    assert!(log.take().split(' ').map(|n| n.parse::<usize>().unwrap()).eq(served));
+    assert!(game.co().is_empty() && channel.is_empty());
+}

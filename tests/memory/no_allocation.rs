@@ -204,3 +204,34 @@ fn skipping_and_subscribing_allocate_nothing_once_warm() {
     assert!(calls_in(|| (0..3).for_each(|_| skip())) > 0);
     assert_eq!(calls_in(|| (0..100).for_each(|_| skip())), 0);
 }
+
+/// The allocator calls in each of some rounds, in which a new channel passes over all its receivers
+/// and they come back in random order.
+fn calls_to_pass_over(receivers: usize) -> [u64; 4] {
+    let (mut game, _) = game();
+    let round = |game: &mut Game, channel: &Channel<u8>| {
+        let mut ids: Vec<_> = (0..receivers).map(|_| game.go(channel.recv())).collect();
+        fastrand::Rng::with_seed(1).shuffle(&mut ids);
+        let calls = calls_in(|| {
+            ids.iter().for_each(|&id| game.co().pause(id));
+            channel.send(0);
+            game.run(1, DT);
+            channel.clear();
+            ids.iter().for_each(|&id| game.co().unpause(id));
+            game.run(1, DT);
+            (0..receivers).for_each(|_| channel.send(0));
+            game.run(1, DT);
+        });
+        assert!(game.co().is_empty());
+        calls
+    };
+    let [warm_up, channel] = [(); 2].map(|()| Channel::with_capacity(receivers));
+    (0..4).for_each(|_| _ = round(&mut game, &warm_up));
+    [(); 4].map(|()| round(&mut game, &channel))
+}
+
+#[test]
+fn receivers_that_were_passed_over_allocate_only_in_a_crowd_and_not_once_warm() {
+    assert_eq!(calls_to_pass_over(64), [0; 4]);
+    assert_eq!(calls_to_pass_over(1000)[1..], [0; 3]);
+}
