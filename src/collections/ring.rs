@@ -175,6 +175,14 @@ impl<'a, H: Id, A: Linked, M: Id, B: Linked> Rings<'a, H, A, M, B> {
         self.members[member].links().next.member()
     }
 
+    pub fn last(self, head: H) -> Option<M> {
+        self.heads[head].links().prev.member()
+    }
+
+    pub fn before(self, member: M) -> Option<M> {
+        self.members[member].links().prev.member()
+    }
+
     /// The members in order. The one that was just given may be removed without ending the walk.
     #[inline(always)]
     pub fn iter(self, head: H) -> impl Iterator<Item = M> {

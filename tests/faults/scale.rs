@@ -95,3 +95,46 @@ fn receivers_that_were_passed_over_keep_their_places_in_whatever_order_they_retu
     assert!(log.take().split(' ').map(|n| n.parse::<usize>().unwrap()).eq(served));
     assert!(game.co().is_empty() && channel.is_empty());
 }
+
+#[test]
+fn skipping_listeners_one_by_one_from_either_end_does_not_search_the_others() {
+    let (mut game, log) = game();
+    let listener = |n: usize| {
+        let log = log.clone();
+        every_pass(Phase::EarlyUpdate, move |_| log.say(n))
+    };
+    let ids: Vec<_> = (0..LARGE).map(|n| game.go(listener(n))).collect();
+    game.tenths(1);
+    assert_eq!(log.count(), LARGE);
+
+    // Each is skipped while they are all due, and then waits in another queue of the same phase.
+    let order = (0..LARGE / 2).flat_map(|n| [n, LARGE - 1 - n]);
+    order.clone().for_each(|n| game.co().skip_ahead(ids[n], 0.1));
+    game.tenths(1);
+    let said =
+        |log: &Log| log.take().split(' ').map(|n| n.parse().unwrap()).collect::<Vec<usize>>();
+    assert!(said(&log).into_iter().eq(order.clone().flat_map(|n| [n, n])));
+    game.tenths(1);
+    assert!(said(&log).into_iter().eq(order));
+}
+
+#[test]
+fn a_skip_does_not_search_a_queued_crowd_and_keeps_the_order_of_those_around_it() {
+    let (mut game, log) = game();
+    game.tenths(1);
+    let scene = Start::global().tag("scene");
+    let crowd = |game: &Game, size: usize| {
+        (0..size).for_each(|_| _ = game.co().start(Start::global(), wait::forever()));
+    };
+    for (name, gap) in [("a", 30), ("b", LARGE), ("c", 30), ("d", 0), ("e", 2)] {
+        game.co().start(scene, co!([log] | _ | log.say(name)));
+        crowd(&game, gap);
+    }
+    game.go(now(|cx| cx.skip_ahead("scene", 0.1)));
+    assert_eq!(log.take(), "a b c d e");
+
+    let ticks = log.clone();
+    let listener = game.go(every_pass(Phase::LateUpdate, move |_| ticks.say("")));
+    game.go(now(move |cx| (0..LARGE).for_each(|_| cx.skip_ahead(listener, 0.1))));
+    assert_eq!(log.count(), LARGE);
+}

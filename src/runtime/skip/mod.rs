@@ -12,6 +12,7 @@ mod transfer;
 use std::cell::{Cell, RefCell};
 
 use deferred::Deferred;
+use transfer::Search;
 
 use super::{Pass, Runtime, Target};
 use crate::behaviour::{FiberKey, PhaseId};
@@ -34,6 +35,7 @@ pub(super) struct Skips {
     target: Cell<Option<Tuned>>,
     /// The fibers that it names. Some may have been freed.
     roots: RefCell<Vec<FiberKey>>,
+    search: RefCell<Search>,
     /// The phases that it plays, in order.
     phases: RefCell<Vec<(Position, PhaseId)>>,
 }
@@ -61,11 +63,15 @@ impl Skips {
     pub fn shrink(&mut self) {
         self.deferred.fit(0);
         self.roots.fit(0);
+        self.search.take();
         self.phases.fit(0);
     }
 
     pub fn bytes(&self) -> usize {
-        self.deferred.bytes() + self.roots.bytes() + self.phases.bytes()
+        self.deferred.bytes()
+            + self.roots.bytes()
+            + self.search.borrow().bytes()
+            + self.phases.bytes()
     }
 }
 

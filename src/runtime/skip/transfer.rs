@@ -2,11 +2,28 @@
 
 use std::cell::Cell;
 
+use crate::behaviour::FiberId;
+use crate::collections::Storage;
 use crate::fiber::{Fiber, Flags, Queued, State};
 use crate::queue::{PhaseQueue, Queue};
 use crate::runtime::{Pass, Runtime, Stage, Timeline};
 use crate::scope::Progress;
 use crate::time::Deadline;
+
+/// The lists of `move_queued`, which are empty between its calls. Each `Queue` is one of the skip's.
+#[derive(Default)]
+pub(super) struct Search {
+    /// The first and the last fiber that it has yet to look at in each of the game's queues.
+    unseen: Vec<(FiberId, FiberId, Queue)>,
+    /// The fibers that it has taken from the back of those, last first.
+    from_back: Vec<(FiberId, Queued, Queue)>,
+}
+
+impl Search {
+    pub fn bytes(&self) -> usize {
+        self.unseen.bytes() + self.from_back.bytes()
+    }
+}
 
 impl Runtime {
     /// Calls `visit` with the fibers of the skip, as `walk_tree` does.
@@ -67,6 +84,46 @@ impl Runtime {
         });
         general.into_iter().chain(of_phases)
     }
+
+    /// Moves the fibers of the skip that are in the game's queues to the skip's, in the same order.
+    ///
+    /// Only its queue knows a fiber's place, so the queues are searched. The search goes in from both
+    /// ends of them all in step, so a long queue costs nothing unless such a fiber is deep inside one.
+    fn move_queued(&self, count: usize) {
+        let (rings, left) = (self.queues.through(&self.fibers), Cell::new(count));
+        let take = |id: FiberId| {
+            let fiber = &self.fibers[id];
+            let (true, State::Queued(why, _)) = (fiber.is(Flags::SKIPPING), fiber.state()) else {
+                return None;
+            };
+            self.unpark(fiber);
+            left.update(|left| left - 1);
+            Some(why)
+        };
+        let Search { unseen, from_back } = &mut *self.skips.search.borrow_mut();
+        let whole = |[from, to]: [Queue; 2]| Some((rings.first(from)?, rings.last(from)?, to));
+        unseen.extend(self.queue_pairs().filter_map(whole));
+        while left.get() > 0 && !unseen.is_empty() {
+            unseen.retain_mut(|span| {
+                let (first, last, to) = *span;
+                let inner = rings.after(first).zip(rings.before(last));
+                if let Some(why) = take(first) {
+                    self.enqueue(&self.fibers[first], why, to);
+                }
+                if first != last
+                    && let Some(why) = take(last)
+                {
+                    from_back.push((last, why, to));
+                }
+                let inner = inner.filter(|&(second, _)| first != last && second != last);
+                inner.inspect(|&(first, last)| *span = (first, last, to)).is_some()
+            });
+        }
+        unseen.clear();
+        for (id, why, to) in from_back.drain(..).rev() {
+            self.enqueue(&self.fibers[id], why, to);
+        }
+    }
 }
 
 impl Pass<'_> {
@@ -86,15 +143,8 @@ impl Pass<'_> {
                 is_new
             });
         });
-        // Only its queue knows a fiber's place in the order, so the queues are searched for them.
-        let all = self.queue_pairs().flat_map(|[from, to]| {
-            self.queues.through(&self.fibers).iter(from).map(move |id| (&self.fibers[id], to))
-        });
-        for (fiber, to) in all.filter(|(fiber, _)| fiber.is(Flags::SKIPPING)).take(queued.get()) {
-            if let State::Queued(why, _) = fiber.state() {
-                self.unpark(fiber);
-                self.enqueue(fiber, why, to);
-            }
+        if queued.get() > 0 {
+            self.move_queued(queued.get());
         }
     }
 
