@@ -48,6 +48,7 @@
 //! | call a closure | [`after`], [`every`], [`every_pass`], [`tween`], [`changed`] |
 //! | send messages | [`Signal`], [`Subscription`], [`Latch`], [`Channel`], [`Semaphore`] |
 //! | work in the background | [`job`], [`future`], [`Remote`], [`TimeSlice`] |
+//! | save and roll back | the module `save`, behind the feature of that name |
 //! | see inside | [`Coroutines::inspect`], [`Coroutines::stats`], [`Failure`] |
 
 #![feature(auto_traits, cfg_sanitize, coroutine_trait, coroutines, hint_prefetch, negative_impls)]
@@ -68,6 +69,8 @@ mod message;
 mod queue;
 mod raw;
 mod runtime;
+#[cfg(feature = "save")]
+pub mod save;
 mod scope;
 mod time;
 
@@ -115,6 +118,8 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::compose::{Call, Choice, Room, Seat, Select, enter_child};
+    #[cfg(feature = "save")]
+    pub use crate::save::private as script;
 }
 
 /// Has `cargo test` compile and run the Rust blocks of the manual.
@@ -142,6 +147,9 @@ mod manual {
     mod platforms {}
     #[doc = include_str!("../docs/recipes.md")]
     mod recipes {}
+    #[cfg(feature = "save")]
+    #[doc = include_str!("../docs/saving.md")]
+    mod saving {}
     #[doc = include_str!("../docs/skipping.md")]
     mod skipping {}
     #[doc = include_str!("../docs/speed.md")]

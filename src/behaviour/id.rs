@@ -64,6 +64,9 @@ pub(crate) struct OwnerKey(pub NonZeroU64);
 ///
 /// It is safe to keep for ever: once its coroutine has ended, or on another scheduler, it names
 /// nothing. Ids are never reused, because a slot whose 32-bit generation is spent is retired.
+///
+/// With the `save` feature, the id of a script can be serialised, and still names that script after a
+/// restore, on any scheduler. Serialising any other coroutine's id is an error.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CoroutineId {
     pub(crate) scheduler: NonZeroU64,
@@ -74,6 +77,10 @@ pub struct CoroutineId {
 
 impl fmt::Debug for CoroutineId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        #[cfg(feature = "save")]
+        if let Some(number) = self.script() {
+            return write!(f, "CoroutineId(script {})", number.0);
+        }
         write!(f, "CoroutineId({}v{})", self.fiber.map_or(0, Id::index), self.generation)
     }
 }

@@ -3,6 +3,8 @@
 mod id;
 mod instruction;
 mod phase;
+#[cfg(feature = "save")]
+mod script_number;
 mod seconds;
 mod step;
 mod tag;
@@ -18,6 +20,8 @@ pub(crate) use id::{
 pub use instruction::YieldInstruction;
 pub(crate) use instruction::{Launcher, Request};
 pub use phase::Phase;
+#[cfg(feature = "save")]
+pub(crate) use script_number::ScriptNumber;
 pub use seconds::Seconds;
 pub(crate) use step::{Outcome, Reason, Serial, Step, Ticket};
 pub use tag::Tag;
@@ -50,7 +54,8 @@ pub(crate) use tag::{Plain, TagValue};
     note = "`yield` takes only a `wait::..` and ends with `;`; run a behaviour with `yield_from!`",
     note = "if this is a function that returns a behaviour, call it: `flash()`, not `flash`",
     note = "`Behaviour` means `Behaviour<()>`; one that gives a `T`, as `race` does, is a `Behaviour<T>`",
-    note = "to run an `async` block, wrap it in `segue::future`"
+    note = "to run an `async` block, wrap it in `segue::future`",
+    note = "a script, which takes an `Sx`, is started with `start_script`"
 )]
 pub trait Behaviour<T: Send + 'static = ()>:
     Coroutine<Ctx, Yield = YieldInstruction, Return = T> + Send + 'static

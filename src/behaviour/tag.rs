@@ -61,6 +61,14 @@ impl<T: TagValue> From<T> for Tag {
     }
 }
 
+#[cfg(feature = "save")]
+impl Tag {
+    /// The string that it was made from, if it was.
+    pub(crate) fn text(self) -> Option<&'static str> {
+        self.0.get()
+    }
+}
+
 impl PartialEq for Tag {
     #[inline]
     fn eq(&self, other: &Self) -> bool {

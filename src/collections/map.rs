@@ -10,7 +10,7 @@ ids! { struct RowId; }
 struct Row<K, V> {
     hook: Hook,
     chain: Cell<Option<RowId>>,
-    /// `None` until the row is first claimed.
+    /// `None` in a vacant row.
     entry: Cell<Option<(K, V)>>,
 }
 
@@ -68,6 +68,11 @@ impl<K: Copy + Eq + Hash, V: Copy> Map<K, V> {
         Some(self.find(key)?.1.entry.get()?.1)
     }
 
+    #[cfg(feature = "save")]
+    pub fn iter(&self) -> impl Iterator<Item = (K, V)> {
+        self.rows.ids().filter_map(|id| self.rows[id].entry.get())
+    }
+
     pub fn insert(&self, key: K, value: V) {
         if let Some((_, row)) = self.find(key) {
             return row.entry.set(Some((key, value)));
@@ -81,7 +86,7 @@ impl<K: Copy + Eq + Hash, V: Copy> Map<K, V> {
         let (id, row) = self.find(key)?;
         self.by_key.remove(&self.rows, id);
         self.rows.release(id, row);
-        Some(row.entry.get()?.1)
+        Some(row.entry.take()?.1)
     }
 }
 

@@ -5,6 +5,7 @@ use std::panic::Location;
 use smallbox::SmallBox;
 
 use crate::behaviour::{Behaviour, Ctx, Launcher, Request, YieldInstruction, wait};
+use crate::fiber::Flags;
 use crate::runtime::{Pass, Vacancy};
 
 /// A wait that runs `behaviour` in a frame of its own. Its code is then compiled into that frame's
@@ -29,13 +30,31 @@ pub(crate) fn wait_in_frame(behaviour: impl Behaviour) -> YieldInstruction {
 #[doc(alias = "WaitUntil")]
 #[inline]
 #[track_caller]
-pub fn until(mut condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldInstruction {
+pub fn until(condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldInstruction {
+    until_in::<false>(condition)
+}
+
+/// A script must not use a condition that can change what it has captured, since that is not saved.
+#[inline]
+#[track_caller]
+pub(crate) fn until_in<const IS_FOR_SCRIPT: bool>(
+    mut condition: impl FnMut(Ctx) -> bool + Send + 'static,
+) -> YieldInstruction {
     wait_in_frame(
         #[coroutine]
-        move |cx: Ctx| loop {
-            yield wait::next_frame();
-            if condition(cx) {
-                return;
+        move |cx: Ctx| {
+            if cfg!(feature = "save") && !IS_FOR_SCRIPT {
+                let is_script = Pass::current(|pass| pass.running().is(Flags::SAVED));
+                assert!(
+                    !is_script,
+                    "a script must take `until` and `while_` from `segue::save::wait`"
+                );
+            }
+            loop {
+                yield wait::next_frame();
+                if condition(cx) {
+                    return;
+                }
             }
         },
     )

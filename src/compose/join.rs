@@ -10,6 +10,7 @@ use crate::scope::Kind;
 
 /// The result of a [`race`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub enum Either<A, B> {
     /// The first arm won.
     Left(A),
@@ -59,14 +60,23 @@ pub fn timeout<T: Send + 'static>(
     time: impl Into<Seconds>,
     behaviour: impl Behaviour<T>,
 ) -> impl Behaviour<Option<T>> {
-    let limit = Step::timed(Step::Seconds, time.into().0);
+    timeout_with(Step::timed(Step::Seconds, time.into().0), behaviour, |wait| wait)
+}
+
+/// A `timeout` whose limit is this wait. If that cannot be a timer arm, `make_arm` makes its arm.
+#[inline]
+pub(crate) fn timeout_with<T: Send + 'static, A: Behaviour>(
+    limit: Step,
+    behaviour: impl Behaviour<T>,
+    make_arm: impl FnOnce(YieldInstruction) -> A + Send + 'static,
+) -> impl Behaviour<Option<T>> {
     #[coroutine]
     move |_: Ctx| {
         let arms = Arms::open(Kind::Race);
         arms.first().fill(behaviour);
         match length_of(limit) {
             Some(time) => arms.add_timer_arm(time),
-            None => arms.next().fill(YieldInstruction::from(limit)),
+            None => arms.next().fill(make_arm(limit.into())),
         }
         yield arms.launch();
         let in_time = arms.winner() == 0;

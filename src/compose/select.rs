@@ -49,20 +49,20 @@ macro_rules! select {
         ::core::compile_error!("`select!` needs at least one arm: `pattern = behaviour => handler`")
     };
     ($($arms:tt)+) => {
-        $crate::__select!([] 0; $($arms)+)
+        $crate::__select!([{$crate::__private::Select}] 0; $($arms)+)
     };
 }
 
 /// Reads one arm of a [`select!`] at a time. Each step names two variables, which hygiene keeps apart
-/// from those of the other arms.
+/// from those of the other arms. The type in braces is `Select`, or its counterpart for scripts.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __select {
-    ([$(($at:expr, $arm:ident, $choice:ident, $pattern:pat, $behaviour:expr, $handler:expr))+] $count:expr;) => {{
+    ([{$select:ty} $(($at:expr, $arm:ident, $choice:ident, $pattern:pat, $behaviour:expr, $handler:expr))+] $count:expr;) => {{
         let (select, $($choice,)+) = {
             // The arms' temporaries are dropped before the scope is opened.
             $(let $arm = $behaviour;)+
-            let select = $crate::__private::Select::open();
+            let select = <$select>::open();
             (select, $(select.seat($at, &$arm).fill($arm),)+)
         };
         yield select.launch();

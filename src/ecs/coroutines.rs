@@ -41,6 +41,9 @@ pub struct Coroutines {
     /// methods that take `&mut self` go around the lock.
     pub(crate) runtime: Lock<Box<Runtime>>,
     pub(super) presence: Tracker,
+    /// Whether a `GameLoop` is running a schedule, where a snapshot would be of half a frame.
+    #[cfg(feature = "save")]
+    pub(super) is_in_schedule: bool,
     pub(crate) failures: Failures,
     pub(super) columns: Columns,
     /// The world in use, if a panic has left it half changed.
@@ -77,6 +80,8 @@ impl Coroutines {
         config.assert_affordable();
         let workers = Workers::new(config.job_threads);
         Self {
+            #[cfg(feature = "save")]
+            is_in_schedule: false,
             presence: Tracker::with_capacity(config.capacity),
             runtime: Lock::new(Box::new(Runtime::new(config))),
             failures: Failures::default(),

@@ -111,7 +111,7 @@ impl GameLoop {
         loop {
             at = self.run_bare_stages(at, world, resources);
             let Some(Stage { phase, schedules, .. }) = self.stages.get_mut(at) else { return };
-            schedules.iter_mut().for_each(|schedule| schedule.execute(world, resources));
+            schedules.iter_mut().for_each(|schedule| execute(schedule, world, resources));
             run_pass(world, resources, *phase);
             at += 1;
         }
@@ -208,6 +208,14 @@ impl GameLoop {
         self.fixed = fixed_range(&self.stages);
         self
     }
+}
+
+fn execute(schedule: &mut Schedule, world: &mut World, resources: &mut Resources) {
+    #[cfg(feature = "save")]
+    super::saving::note_schedule(resources, true);
+    schedule.execute(world, resources);
+    #[cfg(feature = "save")]
+    super::saving::note_schedule(resources, false);
 }
 
 fn fixed_range(stages: &[Stage]) -> Range<usize> {

@@ -13,6 +13,8 @@ mod rate;
 mod raw;
 mod remote;
 mod repeats;
+#[cfg(feature = "save")]
+pub(crate) mod saving;
 mod session;
 mod start;
 mod stop;

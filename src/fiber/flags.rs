@@ -28,8 +28,9 @@ impl Flags {
     pub const SKIPPING: Self = Self(1 << 8);
     /// It has been asked to stop.
     pub const ASKED: Self = Self(1 << 9);
-    /// The flags that an arm or a child takes over from its parent: all those from `PAUSED` to here.
-    pub const INHERITED: Self = Self(0b1_1111_1111 << 1);
+    /// The flags that an arm or a child takes over from its parent: all those from `PAUSED` to here,
+    /// and `SAVED`.
+    pub const INHERITED: Self = Self(0b1_1111_1111 << 1 | Self::SAVED.0);
 
     /// It is in a later arm that is not known to be quiet, so each of its steps is checked.
     pub const CHECKED: Self = Self(1 << 10);
@@ -67,6 +68,12 @@ impl Flags {
     pub const RETIMED: Self = Self(1 << 24);
     /// A later arm of a `select!` may have been marked as quiet because this fiber waits.
     pub const WATCHED: Self = Self(1 << 25);
+    /// It is a script, or an arm of one. Without the `save` feature it has no bit, so that each test of
+    /// it compiles to nothing.
+    pub const SAVED: Self = Self((cfg!(feature = "save") as u32) << 26);
+    /// It has stepped since its script was last captured, and has noted that.
+    #[cfg(feature = "save")]
+    pub const STEPPED: Self = Self(1 << 27);
 
     /// Whether any of `flags` is set.
     #[inline(always)]

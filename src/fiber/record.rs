@@ -231,6 +231,11 @@ impl Fiber {
         self.deadline.set(value);
     }
 
+    #[cfg(feature = "save")]
+    pub fn forget_deadline(&self) {
+        self.clock.set(None);
+    }
+
     /// The deadline, unless another has been begun since the one with this serial number.
     #[inline(always)]
     pub fn deadline_numbered(&self, serial: Serial) -> Option<Deadline> {

@@ -89,6 +89,9 @@ pub(crate) struct Holds {
     /// How many holds exempt a coroutine from a subject.
     exemptions: Map<(FiberKey, Subject), usize>,
     exempt_children: Cell<usize>,
+    /// Whether speeds are multiplied from the least up, so that the order of the holds cannot round
+    /// their product differently.
+    is_sorted: Cell<bool>,
 }
 
 impl Holds {
@@ -141,7 +144,10 @@ impl Holds {
         self.rings().push_back(subject, id, hold);
         let row = &self.subjects[subject];
         self.count(row, terms, |count| count + 1);
-        row.product.update(|product| product * factor(terms));
+        row.product.set(match row.len.get() {
+            ..=MOST_MULTIPLIED if self.is_sorted.get() => self.product(terms.subject),
+            _ => row.product.get() * factor(terms),
+        });
         id
     }
 
@@ -153,15 +159,30 @@ impl Holds {
         let row = &self.subjects[subject];
         self.count(row, terms, |count| count - 1);
         row.product.set(match row.len.get() {
-            ..=MOST_MULTIPLIED => {
-                self.on(terms.subject).fold(Speed::NORMAL, |product, hold| product * factor(hold))
-            }
+            ..=MOST_MULTIPLIED => self.product(terms.subject),
             _ => row.product.get() / factor(terms),
         });
         if row.len.get() == 0 {
             self.by_subject.remove(terms.subject);
             self.subjects.release(subject, row);
         }
+    }
+
+    /// The product for a subject that has at most `MOST_MULTIPLIED` holds.
+    fn product(&self, subject: Subject) -> Speed {
+        let mut all = [1.0; MOST_MULTIPLIED];
+        let count =
+            all.iter_mut().zip(self.on(subject)).map(|(it, hold)| *it = factor(hold)).count();
+        if self.is_sorted.get() {
+            all[..count].sort_unstable_by(f64::total_cmp);
+        }
+        all[..count].iter().fold(Speed::NORMAL, |product, &factor| product * factor)
+    }
+
+    /// A restore takes the holds of scripts again in another order, and must get the same speeds.
+    #[cfg(feature = "save")]
+    pub fn multiply_in_order(&self) {
+        self.is_sorted.set(true);
     }
 
     /// Changes each count that a hold is part of.

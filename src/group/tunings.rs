@@ -8,6 +8,7 @@ use crate::collections::{Map, Storage, Table};
 
 /// What was set on one target.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Tuning {
     pub speed: f64,
     pub paused: bool,
@@ -53,6 +54,8 @@ pub(crate) struct Tunings {
     entries: Map<Tuned, Entry>,
     /// The row of a fiber is valid while the fiber's speed is not 1.
     speeds: Table<FiberId, Cell<Speed>>,
+    /// Counts the changes to `entries`.
+    version: Cell<u64>,
 }
 
 impl Tunings {
@@ -74,6 +77,7 @@ impl Tunings {
     }
 
     pub fn set(&self, target: Tuned, tuning: Tuning) {
+        self.version.update(|version| version + 1);
         let entries = &self.entries;
         let is_new = entries.get(target).is_none();
         entries.insert(target, Entry { tuning, ..entry(entries, target) });
@@ -96,12 +100,28 @@ impl Tunings {
     /// Forgets all that was set on an owner. `untagged` is called with the tag of each entry that had one.
     #[inline]
     pub fn forget_owner(&self, owner: OwnerKey, untagged: impl Fn(TagId)) {
-        let next = |tag| self.entries.remove(Tuned::Owner(owner, tag))?.next;
+        let next = |tag| {
+            let entry = self.entries.remove(Tuned::Owner(owner, tag))?;
+            self.version.update(|version| version + 1);
+            entry.next
+        };
         let mut tag = next(None);
         while let Some(id) = tag {
             tag = next(tag);
             untagged(id);
         }
+    }
+
+    #[cfg(feature = "save")]
+    pub fn version(&self) -> u64 {
+        self.version.get()
+    }
+
+    /// The targets that are not normal.
+    #[cfg(feature = "save")]
+    pub fn iter(&self) -> impl Iterator<Item = (Tuned, Tuning)> {
+        let all = self.entries.iter().map(|(target, entry)| (target, entry.tuning));
+        all.filter(|(_, tuning)| *tuning != Tuning::NORMAL)
     }
 
     /// The product of the speeds that cover a fiber, as it was last stored.

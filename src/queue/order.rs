@@ -8,6 +8,7 @@ use crate::behaviour::{Phase, PhaseId};
 
 /// A part of a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Section {
     BeforeSteps,
     Steps,
@@ -16,6 +17,7 @@ pub(crate) enum Section {
 
 /// A point in a frame. Within the fixed steps, it is a point in any one of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Position {
     pub section: Section,
     /// The number of passes that have begun in this section, or in this step.
@@ -75,6 +77,11 @@ impl PhaseOrder {
         let before = if section == now.section { now.passes } else { 0 };
         self.now.set(Position { section, passes: before.saturating_add(1) });
         self.seen[id.index()].set(Some(self.now()));
+    }
+
+    #[cfg(feature = "save")]
+    pub fn set_position(&self, id: PhaseId, position: Position) {
+        self.seen[id.index()].set(Some(position));
     }
 
     /// Where a phase's latest pass was, or else where `GameLoop` would run it.

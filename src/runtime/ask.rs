@@ -20,6 +20,9 @@ impl Runtime {
 
     /// Says whether the fiber is live.
     fn ask(&self, fiber: &Fiber) -> bool {
+        if fiber.is(Flags::SAVED) {
+            self.touch(fiber);
+        }
         fiber.set(Flags::ASKED, true);
         if let State::UntilAsked { last_ran } = fiber.state() {
             self.make_runnable(fiber, Woken::Plain, last_ran);

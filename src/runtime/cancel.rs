@@ -3,7 +3,7 @@
 
 use super::{Runtime, Target};
 use crate::behaviour::{OwnerKey, ScopeId};
-use crate::fiber::{Fiber, Flags, Queued, State};
+use crate::fiber::{Fiber, Flags, Held, Queued, State};
 use crate::group::{OwnerId, Watched};
 use crate::queue::{Dropped, Queue};
 
@@ -15,6 +15,9 @@ impl Runtime {
     }
 
     pub fn stop_all(&self) {
+        if self.has_scripts() {
+            return self.stop_target(Target::All);
+        }
         self.roots().for_each(|fiber| self.stop(fiber));
     }
 
@@ -22,11 +25,36 @@ impl Runtime {
     pub fn stop_owner(&self, owner: OwnerId) -> bool {
         let first = || self.owners.fibers(owner).next();
         let had_any = first().is_some();
+        if had_any && self.has_scripts() {
+            let list = |list: &mut Vec<_>| list.extend(self.owners.fibers(owner));
+            self.visit_listed(|fiber| self.stop(fiber), list);
+        }
         // Stopping a fiber takes it out of the ring.
         while let Some(id) = first() {
             self.stop(&self.fibers[id]);
         }
         had_any
+    }
+
+    /// If an owner has scripts that have not begun, stops its other fibers and returns `true`.
+    ///
+    /// Such a script must fare the same whether or not its entity had been seen before it went, since a
+    /// snapshot does not record that.
+    pub fn stop_all_but_new_scripts(&self, owner: OwnerId) -> bool {
+        let is_new = |fiber: &Fiber| {
+            fiber.is(Flags::SAVED)
+                && matches!(
+                    fiber.state(),
+                    State::Queued(Queued::Start, _) | State::Paused(Held::Start)
+                )
+        };
+        let fibers = || self.owners.fibers(owner);
+        let has_any = self.has_scripts() && fibers().any(|id| is_new(&self.fibers[id]));
+        if has_any {
+            let others = fibers().filter(|&id| !is_new(&self.fibers[id]));
+            self.visit_listed(|fiber| self.stop(fiber), |list| list.extend(others));
+        }
+        has_any
     }
 
     /// Stops the fibers of an owner whose entity is gone, wakes those that watch it, and forgets

@@ -56,6 +56,9 @@ impl Runtime {
             let Some(deadline) = fiber.deadline().filter(|deadline| deadline.clock == clock) else {
                 continue;
             };
+            if fiber.is(Flags::SAVED) {
+                self.touch(fiber);
+            }
             if self.rate(fiber, clock) != 0.0 {
                 fiber.move_deadline(Deadline { value: deadline.value - shift, ..deadline });
             }

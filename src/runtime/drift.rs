@@ -40,6 +40,11 @@ impl Runtime {
         &self.chains[fiber.id()].chain
     }
 
+    #[cfg(feature = "save")]
+    pub(super) fn chain_length(&self, fiber: &Fiber) -> f64 {
+        if fiber.is(Flags::NO_DRIFT) { self.chain(fiber).get().length } else { 0.0 }
+    }
+
     /// The deadline in game time at which a fiber's latest wait ended, if it did end at one.
     #[inline]
     fn last_deadline(&self, fiber: &Fiber) -> Option<Deadline> {

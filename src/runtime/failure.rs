@@ -77,6 +77,9 @@ impl Pass<'_> {
     /// Reports a failure of a fiber, and stops the coroutine that it is part of.
     #[cold]
     pub(super) fn fail(&self, fiber: &Fiber, payload: Payload) {
+        if self.fails_replay() {
+            return Pass::hidden(|| contain(|| drop(payload)));
+        }
         let coroutine = self.coroutine_of(fiber);
         let (id, name, message) =
             (self.id_of(fiber), self.name_of(coroutine), message_of(&*payload));
@@ -84,8 +87,11 @@ impl Pass<'_> {
         let frame = fiber.stack.top().filter(|top| top.state != FrameState::Pending);
         let started_at = frame.or_else(|| fiber.stack.current()).map(|frame| frame.location);
         let location = blamed.map(|(call, _)| call).or(started_at).unwrap_or(Location::caller());
-        coroutine.set(Flags::FAILED, true);
-        self.stop(coroutine);
+        // A script that a restore has only emptied is about to get new frames.
+        if !(coroutine.is(Flags::SAVED) && self.is_restoring() && self.is_cleaning.get()) {
+            coroutine.set(Flags::FAILED, true);
+            self.stop(coroutine);
+        }
         contain(|| self.host.report(Fault { id, name, owner: fiber.owner(), message, location }));
 
         let first = self.panic.take();
@@ -99,6 +105,9 @@ impl Pass<'_> {
 
     /// Runs a `defer`. Its panic is kept from becoming a second one, which would abort.
     pub fn run_defer(&self, cleanup: impl FnOnce()) {
+        if self.discards_defers() {
+            return;
+        }
         self.defers.update(|defers| defers + 1);
         let outcome = catch_unwind(AssertUnwindSafe(cleanup));
         self.defers.update(|defers| defers - 1);

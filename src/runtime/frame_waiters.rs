@@ -23,18 +23,33 @@ impl<'a> Pass<'a> {
             {
                 self.batches.borrow_mut().list(key, position, &self.runtime.fibers, &mut waiters);
             }
-            if let Some(&last) = waiters.last() {
-                waiters.iter().take(RECORD_AHEAD).for_each(|fiber| prefetch(*fiber));
-                waiters.iter().take(FRAME_AHEAD).for_each(|fiber| fiber.stack.prefetch(0));
-                // The padding lets the loop look ahead without checking for the end.
-                waiters.extend([last; RECORD_AHEAD]);
-                match self.counts.has_selected.get() || self.timeline.is_skip {
-                    true => self.resume_listed::<true>(home, &waiters),
-                    false => self.resume_listed::<false>(home, &waiters),
-                }
-            }
-            self.timeline.waiters.replace(recycle(waiters));
+            self.resume_waiters::<2>(home, waiters, |_| ());
         }
+        if self.has_scripts() {
+            self.run_script_waiters(home);
+        }
+    }
+
+    /// Resumes a list of waiters, and keeps its memory for the next. Before each, `look_ahead` is given
+    /// its position in the list. `CALLER` is as for `resume`.
+    #[inline(always)]
+    pub(super) fn resume_waiters<const CALLER: u8>(
+        &self,
+        home: PhaseId,
+        mut waiters: Vec<&'a Fiber>,
+        look_ahead: impl Fn(usize),
+    ) {
+        if let Some(&last) = waiters.last() {
+            waiters.iter().take(RECORD_AHEAD).for_each(|fiber| prefetch(*fiber));
+            waiters.iter().take(FRAME_AHEAD).for_each(|fiber| fiber.stack.prefetch(0));
+            // The padding lets the loop look ahead without checking for the end.
+            waiters.extend([last; RECORD_AHEAD]);
+            match self.counts.has_selected.get() || self.timeline.is_skip {
+                true => self.resume_listed::<CALLER, true>(home, &waiters, look_ahead),
+                false => self.resume_listed::<CALLER, false>(home, &waiters, look_ahead),
+            }
+        }
+        self.timeline.waiters.replace(recycle(waiters));
     }
 
     /// Resumes those of the listed fibers that are still waiting for this frame. An earlier one may
@@ -42,7 +57,12 @@ impl<'a> Pass<'a> {
     ///
     /// A game that has never used `select!` is spared the look at each fiber's flags, except in a skip.
     #[inline(never)]
-    fn resume_listed<const READS_FLAGS: bool>(&self, home: PhaseId, waiters: &[&'a Fiber]) {
+    fn resume_listed<const CALLER: u8, const READS_FLAGS: bool>(
+        &self,
+        home: PhaseId,
+        waiters: &[&'a Fiber],
+        look_ahead: impl Fn(usize),
+    ) {
         let (now, has_cleanups) = (self.timeline.clocks.tick(self.is_fixed), self.cleanup_check());
         let base = self.scratch.ready.borrow().len();
         let wake_ups = &self.inbox().wake_ups;
@@ -51,10 +71,11 @@ impl<'a> Pass<'a> {
             matches!(fiber.state(), State::NextFrame { since, .. } if since != now)
                 && fiber.home() == home
         };
-        for window in waiters.array_windows::<{ RECORD_AHEAD + 1 }>() {
+        for (turn, window) in waiters.array_windows::<{ RECORD_AHEAD + 1 }>().enumerate() {
             let fiber = window[0];
             prefetch(window[RECORD_AHEAD]);
             window[FRAME_AHEAD].stack.prefetch(0);
+            look_ahead(turn);
             self.upcoming_place.set(window[FRAME_AHEAD].place());
             // Quiet arms and fibers outside any `select!` are mixed, so they must take the same branch.
             let unusual =
@@ -71,7 +92,7 @@ impl<'a> Pass<'a> {
                 continue;
             }
             fiber.take_turn_in_frame(now);
-            match self.resume::<2, READS_FLAGS>(fiber) {
+            match self.resume::<CALLER, READS_FLAGS>(fiber) {
                 // A fiber that waits for one more frame is parked already.
                 Outcome::NextFrame => {}
                 outcome => self.drive(base, fiber, outcome),

@@ -51,6 +51,11 @@ impl Runtime {
         location: &'static Location<'static>,
     ) -> Option<HoldId> {
         self.take_drops();
+        if let (Some(Target::Id(_)), Some(taker)) = (target, taker)
+            && taker.is(Flags::SAVED)
+        {
+            self.note_held_id(taker);
+        }
         let subject = match target {
             Some(target) => Subject::Target(self.keep(target)?),
             None => Subject::TimeScale,
@@ -152,7 +157,9 @@ impl Runtime {
                 let live = holder.and_then(|holder| self.fibers.find_live(holder.key));
                 HoldInfo {
                     speed: if let Effect::Speed(speed) = effect { Some(speed) } else { None },
-                    holder: holder.map(|holder| self.id_from(holder.key)),
+                    holder: holder.map(|holder| {
+                        live.map_or(self.id_from(holder.key), |live| self.id_of(live))
+                    }),
                     holder_name: live.map(|holder| self.name_of(holder)),
                     location,
                 }

@@ -27,6 +27,8 @@ mod pass;
 mod prefetch;
 mod rate;
 mod retime;
+#[cfg_attr(not(feature = "save"), path = "saving/absent.rs")]
+mod saving;
 mod select;
 mod settle;
 mod skip;
@@ -56,6 +58,11 @@ pub(crate) use failure::{Fault, checked, contain, log_quietly, message_of, refus
 pub use hold::HoldInfo;
 pub(crate) use join::Binding;
 pub(crate) use pass::{Host, Pass};
+#[cfg(feature = "save")]
+pub(crate) use saving::{
+    Cursor, Data, FiberState, Journals, Name, Node, NodeId, PhaseName, PhaseState, Restoring,
+    ScriptTable, Seat, Status, Wait,
+};
 pub use spawn::StartError;
 pub(crate) use spawn::{IfRunning, NotStarted, Owner, StartOptions};
 pub(crate) use target::Target;
@@ -72,6 +79,7 @@ use crate::time::Time;
 use drift::Chains;
 use drive::Ready;
 use retime::Retimings;
+use saving::Saving;
 use skip::Skips;
 use stages::Stage;
 use timeline::Timeline;
@@ -103,6 +111,7 @@ pub(crate) struct Runtime {
     holds: Holds,
     watches: Watches,
 
+    saving: Saving,
     counts: Counts,
     scratch: Scratch,
 }
@@ -172,6 +181,7 @@ impl Runtime {
             tunings: Tunings::default(),
             holds: Holds::default(),
             watches: Watches::default(),
+            saving: Saving::default(),
             counts: Counts::default(),
             scratch: Scratch::default(),
         };
@@ -217,6 +227,10 @@ impl Runtime {
     /// The fiber of a coroutine that has not cleaned up yet.
     #[inline]
     fn find(&self, id: CoroutineId) -> Option<&Fiber> {
+        #[cfg(feature = "save")]
+        if let Some(number) = id.script() {
+            return self.find_script(number);
+        }
         let fiber = id.fiber.filter(|_| id.scheduler == self.id)?;
         self.fibers.find(FiberKey { id: fiber, generation: id.generation })
     }
@@ -228,7 +242,7 @@ impl Runtime {
 
     /// The fiber of the started coroutine that `fiber` is, or is an arm of.
     #[inline]
-    fn coroutine_of<'a>(&'a self, fiber: &'a Fiber) -> &'a Fiber {
+    pub fn coroutine_of<'a>(&'a self, fiber: &'a Fiber) -> &'a Fiber {
         match fiber.is(Flags::ARM).then(|| self.scopes.parent_of(fiber.id())).flatten() {
             Some((scope, _)) => &self.fibers[self.scopes[scope].origin().coroutine],
             None => fiber,
@@ -238,6 +252,9 @@ impl Runtime {
     /// The id of the started coroutine that `fiber` is, or is an arm of.
     #[inline]
     pub fn id_of(&self, fiber: &Fiber) -> CoroutineId {
+        if fiber.is(Flags::SAVED) {
+            return self.script_id(fiber);
+        }
         self.id_from(self.coroutine_of(fiber).key())
     }
 

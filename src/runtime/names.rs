@@ -41,10 +41,12 @@ fn maker_of_repeat(type_name: &'static str) -> Option<&'static str> {
     Some(short_name(arguments[start.map_or(0, |comma| comma + 1)..].trim_start()))
 }
 
-/// The type of the behaviour in a frame. A task's wrapper goes by the name of what it wraps.
+/// The type of the behaviour in a frame. The wrapper of a task or a script goes by the name of what it wraps.
 fn type_name_of(frame: &FrameView) -> &'static str {
     let name = (frame.name)();
-    let wrapped = name.strip_prefix("segue::message::task::Reporting<");
+    let wrapped = ["segue::message::task::Reporting<", "segue::save::stepped::Stepped<"]
+        .into_iter()
+        .find_map(|wrapper| name.strip_prefix(wrapper));
     wrapped.and_then(|wrapped| wrapped.strip_suffix('>')).unwrap_or(name)
 }
 
@@ -54,6 +56,7 @@ pub(super) fn frame_name(frame: &FrameView) -> &'static str {
     match short_name(type_name) {
         name if !type_name.starts_with("segue::") => name,
         "YieldInstruction" => "wait",
+        "timeout_with" => "timeout",
         "Boxed" => "boxed",
         "Job" => "job",
         "Next" => "Signal::next",

@@ -77,7 +77,10 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn watch(&self, fiber: &Fiber, watched: Watched) {
+    pub(super) fn watch(&self, fiber: &Fiber, watched: Watched) {
+        if fiber.is(Flags::SAVED) {
+            self.stamp(fiber);
+        }
         let watch = self.watches.add(fiber.id(), watched);
         fiber.set_state(State::Watching { watch, last_ran: self.number() });
     }
@@ -89,6 +92,9 @@ impl Runtime {
     pub(super) fn unpark(&self, fiber: &Fiber) {
         match fiber.state() {
             State::Running => return,
+            State::NextFrame { batch, .. } if fiber.is(Flags::SAVED) => {
+                self.remove_script_waiter(fiber, batch)
+            }
             State::NextFrame { batch, .. } => self.batches.borrow_mut().remove(batch, fiber.id()),
             State::Timer { .. } => self.end_sleep(fiber),
             State::Queued(_, links) => self.leave_queue(links),
@@ -110,8 +116,14 @@ impl Runtime {
         let frame = fiber.stack.current().or_else(|| fiber.stack.top());
         match frame.filter(|_| !fiber.is(Flags::PAUSED)) {
             Some(frame) => {
-                let batch =
-                    self.batches.borrow_mut().insert(fiber.id(), fiber.home_key(), frame.body_type);
+                let batch = match fiber.is(Flags::SAVED) {
+                    true => self.add_script_waiter(fiber),
+                    false => self.batches.borrow_mut().insert(
+                        fiber.id(),
+                        fiber.home_key(),
+                        frame.body_type,
+                    ),
+                };
                 let since =
                     self.clocks_of(fiber).tick(fiber.is(Flags::FIXED)).wrapping_sub(is_due.into());
                 fiber.set_state(State::NextFrame { batch, since });
@@ -138,6 +150,9 @@ impl Runtime {
     /// Puts a fiber that is in no queue at the back of one.
     #[inline(always)]
     pub(super) fn enqueue(&self, fiber: &Fiber, why: Queued, queue: Queue) {
+        if fiber.is(Flags::SAVED) {
+            self.stamp(fiber);
+        }
         fiber.set_state(State::Queued(why, Links::default()));
         self.queues.through(&self.fibers).push_back(queue, fiber.id(), fiber);
     }
@@ -149,6 +164,9 @@ impl Runtime {
         let State::Queued(why, _) = fiber.state() else {
             unreachable!("segue bug: a fiber in a queue is not `Queued`")
         };
+        if fiber.is(Flags::SAVED) {
+            self.touch(fiber);
+        }
         fiber.set_state(State::Running);
         Some((fiber, why))
     }

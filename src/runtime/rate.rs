@@ -126,6 +126,13 @@ impl Runtime {
         if after == before {
             return false;
         }
+        if self.is_restoring() {
+            self.retune_later(fiber);
+            return false;
+        }
+        if fiber.is(Flags::SAVED) {
+            self.touch(fiber);
+        }
         let (Combined { speed, paused, set_paused }, was_paused) = (after, before.paused);
         let moves = |deadline: &Deadline| paused != was_paused || deadline.clock.heeds_speed();
         let left = fiber.deadline().filter(moves).map(|deadline| {

@@ -11,6 +11,7 @@ use crate::time::{Clock, FRAME, tolerance};
 
 /// How a deadline has been moved.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Retiming {
     /// The wait's own clock. A wait that was cut to nothing is on a clock of frames until it ends.
     clock: Clock,
@@ -28,6 +29,11 @@ impl Default for Retiming {
 }
 
 impl Retiming {
+    #[cfg(feature = "save")]
+    pub fn is_valid(self) -> bool {
+        self.first_left >= 0.0 && self.given >= 0.0 && (0.0..=1.0).contains(&self.share)
+    }
+
     /// The part of `first_left` that is still to go, if `left` is the time until the new deadline.
     pub fn share_left(self, left: f64) -> f64 {
         // This is NaN for an endless wait, of which all is still to go.
@@ -43,6 +49,14 @@ impl Runtime {
     #[inline]
     pub(super) fn retiming(&self, fiber: &Fiber) -> Option<Retiming> {
         fiber.is(Flags::RETIMED).then(|| self.retimings[fiber.id()].get())
+    }
+
+    pub(super) fn set_retiming(&self, fiber: &Fiber, retiming: Option<Retiming>) {
+        fiber.set(Flags::RETIMED, retiming.is_some());
+        if let Some(retiming) = retiming {
+            self.retimings.cover(self.fibers.end());
+            self.retimings[fiber.id()].set(retiming);
+        }
     }
 
     /// The seconds until a coroutine's outermost timeout, or else its first timed wait, ends.
@@ -67,13 +81,10 @@ impl Runtime {
             true => (seconds - tolerance(seconds), before.clock),
             false => (FRAME, Clock::frames(fiber.is(Flags::FIXED))),
         };
-        self.retimings.cover(self.fibers.end());
-        self.retimings[fiber.id()].set(Retiming {
-            share: before.share_left(left),
-            given,
-            ..before
-        });
-        fiber.set(Flags::RETIMED, true);
+        self.set_retiming(
+            fiber,
+            Some(Retiming { share: before.share_left(left), given, ..before }),
+        );
         self.restart_chain(fiber, seconds.max(0.0));
 
         self.cancel_timer(fiber);

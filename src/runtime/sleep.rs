@@ -1,5 +1,7 @@
 //! A fiber's deadline, and the timer that wakes it there.
 
+use std::cell::Cell;
+
 use super::prefetch::GROUP;
 use super::{Pass, Runtime, Timeline};
 use crate::behaviour::{PhaseId, Serial, TimerId};
@@ -37,6 +39,9 @@ impl Runtime {
 
     /// Has the same wait or tween end after `left` instead. A sleeper's timer must have been cancelled.
     pub(super) fn move_deadline(&self, fiber: &Fiber, left: f64, clock: Clock) {
+        if fiber.is(Flags::SAVED) {
+            self.touch(fiber);
+        }
         let rate = self.rate(fiber, clock);
         fiber.move_deadline(Deadline::after(left, clock, rate, self.clocks_of(fiber)));
         if let State::Timer { order, .. } = fiber.state() {
@@ -65,7 +70,12 @@ impl Runtime {
     pub(super) fn sleep(&self, fiber: &Fiber) {
         self.counts.sleepers.update(|sleepers| sleepers + 1);
         self.counts.sleeps.update(|order| order.wrapping_add(1));
-        self.start_timer(fiber, self.counts.sleeps.get());
+        let order = if fiber.is(Flags::SAVED) {
+            self.stamp(fiber) as u32
+        } else {
+            self.counts.sleeps.get()
+        };
+        self.start_timer(fiber, order);
     }
 
     /// Gives a sleeper its timer, unless its deadline cannot come as things stand.
@@ -185,7 +195,11 @@ impl Pass<'_> {
 impl Pass<'_> {
     #[inline]
     pub fn begin_repeat(&self, period: f64) -> Serial {
-        self.begin_timed_wait(self.running(), period, self.running().game_clock())
+        let fiber = self.running();
+        if fiber.is(Flags::SAVED) {
+            self.memo(fiber).set(0.0);
+        }
+        self.begin_timed_wait(fiber, period, fiber.game_clock())
     }
 
     /// Moves the deadline that has this serial number on by one period, and says whether that has
@@ -194,10 +208,11 @@ impl Pass<'_> {
     pub fn postpone(&self, serial: Serial, period: f64, calls: &mut f64) -> bool {
         let fiber = self.running();
         let deadline = fiber.deadline_numbered(serial).expect(LOST_DEADLINE);
-        *calls = if fiber.is(Flags::RETIMED) { 0.0 } else { *calls + 1.0 };
+        let calls = if fiber.is(Flags::SAVED) { self.memo(fiber) } else { Cell::from_mut(calls) };
+        calls.update(|calls| if fiber.is(Flags::RETIMED) { 0.0 } else { calls + 1.0 });
         let gap = match fiber.is(Flags::NO_DRIFT) {
             true => self.lengthen_chain(fiber, period),
-            false => gap_after(*calls * period, period),
+            false => gap_after(calls.get() * period, period),
         };
         let deadline = deadline.postponed(gap, self.rate(fiber, deadline.clock));
         fiber.move_deadline(deadline);

@@ -220,6 +220,9 @@ impl<'a> Pass<'a> {
     /// running code has been stopped.
     pub fn spawn_child(&self) -> Result<Option<&'a Fiber>, StartError> {
         self.check_room()?;
+        if self.running().is(Flags::SAVED) {
+            super::refuse("a script cannot use `start_child`; use `during`, `all`, or `sx.start`");
+        }
         if self.is_stopped() {
             return Ok(None);
         }

@@ -132,6 +132,7 @@ impl Runtime {
     ) {
         let mut covered = self.scratch.covered.borrow_mut();
         list(&mut covered);
+        self.sort_scripts(&mut covered);
         for group in covered.chunks(GROUP) {
             if group.len() > 1 {
                 self.prefetch_group::<false>(group.iter().copied());

@@ -28,6 +28,9 @@ impl Pass<'_> {
             let left = self.tween_left(serial);
             left <= 0.0 || whole - left > early
         };
+        if fiber.is(Flags::SAVED) {
+            self.memo(fiber).set(whole);
+        }
         Tweening { serial, whole, is_late }
     }
 
@@ -44,9 +47,11 @@ impl Pass<'_> {
             self.end_tween();
             return None;
         };
+        let fiber = self.running();
+        let whole = if fiber.is(Flags::SAVED) { self.memo(fiber).get() } else { tween.whole };
         // An endless tween divides infinities, and `max` makes that 0.
-        let t_at = |left: f64| ((tween.whole - left) / length).max(0.0);
-        Some(match self.retiming(self.running()) {
+        let t_at = |left: f64| ((whole - left) / length).max(0.0);
+        Some(match self.retiming(fiber) {
             None => t_at(left) as f32,
             Some(moved) => {
                 let t = 1.0 - (1.0 - t_at(moved.first_left)) * moved.share_left(left);

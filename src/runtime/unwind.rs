@@ -179,6 +179,9 @@ impl<'a> Pass<'a> {
         if fiber.is(Flags::ARM | Flags::CHILD) {
             self.leave_scope(fiber);
         }
+        if fiber.is(Flags::SAVED) {
+            self.forget_saved(fiber);
+        }
         if fiber.is(Flags::LABELLED) {
             self.labels.detach(fiber.id());
         }

@@ -60,6 +60,7 @@ impl Runtime {
         self.chains.fit(if capacity > 0 { rows } else { rows.min(self.chains.end()) });
         self.retimings.fit(if capacity > 0 { rows } else { rows.min(self.retimings.end()) });
         self.skips.shrink();
+        self.shrink_saving();
         self.timelines[0].fit(capacity);
         self.timelines[1] = Timeline::new(&self.config, true);
         self.scratch.fit(capacity);
@@ -110,6 +111,13 @@ impl Runtime {
         let waits = self.batches.borrow().bytes() + self.queues.bytes();
         let wakes = self.wake_ups.bytes() + self.watches.bytes();
         let groups = self.owners.bytes() + self.labels.bytes();
-        fibers + time + waits + wakes + groups + self.tunings.bytes() + self.holds.bytes()
+        fibers
+            + time
+            + waits
+            + wakes
+            + groups
+            + self.tunings.bytes()
+            + self.holds.bytes()
+            + self.saving.bytes()
     }
 }

@@ -176,6 +176,9 @@ impl Runtime {
     pub(super) fn make_runnable(&self, fiber: &Fiber, woken: Woken, last_ran: u32) {
         self.unpark(fiber);
         if fiber.is(Flags::PAUSED) {
+            if fiber.is(Flags::SAVED) {
+                self.touch(fiber);
+            }
             return fiber.set_state(State::Paused(Held::Runnable { woken, last_ran }));
         }
         // Those that were woken earlier must go first.
@@ -185,7 +188,7 @@ impl Runtime {
 
     /// Wakes all that wait for a fiber's end or an owner's removal.
     #[inline(always)]
-    pub(super) fn wake_watchers(&self, watched: Watched) {
+    pub fn wake_watchers(&self, watched: Watched) {
         while let Some(id) = self.watches.first_watcher(watched) {
             let watcher = &self.fibers[id];
             let State::Watching { last_ran, .. } = watcher.state() else {

@@ -5,6 +5,7 @@ use super::{Clock, Clocks};
 /// A *rate* is how many seconds of a fiber's own time pass in one second of the clock. It is 0 for
 /// a fiber that is paused. A deadline is only meaningful together with the rate it was made for.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Deadline {
     pub clock: Clock,
     /// The clock's reading at the deadline. If the rate is 0, it is the own time left instead.

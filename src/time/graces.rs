@@ -45,6 +45,14 @@ impl Graces {
         Some(self.ends.remove(&fiber)?.0.0)
     }
 
+    /// Each fiber and the end of its grace, in the order in which they end.
+    #[cfg(feature = "save")]
+    pub fn sorted(&self) -> Vec<(FiberId, f64)> {
+        let mut all: Vec<_> = self.ends.iter().map(|(fiber, end)| (*end, *fiber)).collect();
+        all.sort_unstable();
+        all.into_iter().map(|((time, _), fiber)| (fiber, time.0)).collect()
+    }
+
     /// Takes out the next fiber whose grace has ended by `now`.
     #[inline]
     pub fn pop_ended(&mut self, now: f64) -> Option<FiberId> {

@@ -11,6 +11,8 @@ mod wheel;
 use ordered_float::OrderedFloat;
 
 use crate::behaviour::FiberId;
+#[cfg(feature = "save")]
+pub(crate) use clocks::ClockState;
 pub use clocks::Time;
 pub(crate) use clocks::{Clock, Clocks, FRAME};
 pub(crate) use deadline::Deadline;

@@ -28,7 +28,7 @@ fn each_forbidden_use_is_refused() {
 
     let mut manifest = format!(
         "[workspace]\n[package]\nname = 'cases'\nedition = '2024'\n[features]\nwrong = []\n\
-         [dependencies]\nsegue.path = {root:?}\n"
+         [dependencies]\nsegue.path = {root:?}\nsegue.features = ['save']\n"
     );
     for case in &cases {
         manifest += &format!("[[bin]]\nname = {:?}\npath = {case:?}\n", case.file_stem().unwrap());

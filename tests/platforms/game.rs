@@ -3,6 +3,8 @@
 
 #![feature(coroutines)]
 
+mod scripts;
+
 use legion::{Entity, IntoQuery, Resources, World};
 use segue::prelude::*;
 
@@ -126,5 +128,5 @@ pub fn play() -> String {
     let ((), report) = run(waves(health));
     assert_eq!((sliced_frames, report.waves_ended.len()), (5, WAVES as usize));
     assert!(report.hits_taken > 0 && report.stuns > 0);
-    format!("{report:?}")
+    format!("{report:?}, {}", scripts::report())
 }

@@ -14,7 +14,7 @@ use super::Target;
 use super::raw::{Place, entity_of, key_of};
 use crate::behaviour::OwnerKey;
 use crate::collections::Storage;
-use crate::group::{OwnerId, Presence};
+use crate::group::{OwnerId, Presence, Watched};
 use crate::runtime::{self, Owner, Runtime, log_quietly};
 use feed::Feed;
 
@@ -24,6 +24,7 @@ use feed::Feed;
 /// [`Coroutines::pause`](crate::Coroutines::pause).
 #[doc(alias = "SetActive")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub struct Inactive;
 
 /// A list of owners to check is given up once it is longer than this and than an eighth of them.
@@ -134,7 +135,7 @@ impl Tracker {
             if let Some(id) =
                 owners.find(key_of(entity)).filter(|&id| owners.presence(id) == Presence::Active)
             {
-                runtime.stop_owner(id);
+                _ = runtime.stop_all_but_new_scripts(id) || runtime.stop_owner(id);
                 owners.set_presence(id, Presence::Inactive);
                 self.suspect(key_of(entity), runtime);
             }
@@ -197,6 +198,12 @@ impl Tracker {
         self.update_feed(runtime);
     }
 
+    /// Has the owners that are missing count as missed in this frame, which a restore has just moved.
+    #[cfg(feature = "save")]
+    pub fn follow_clock(&mut self, runtime: &Runtime) {
+        self.missed_in = runtime.time().frame();
+    }
+
     #[cold]
     fn switch_to(&mut self, world: &mut World) {
         if let Some(feed) = self.feed.take() {
@@ -244,7 +251,7 @@ impl Drop for Tracker {
 
 #[derive(PartialEq)]
 enum Checked {
-    /// It was looked for for the first time, and is not in the world.
+    /// It is not in the world, and has until the next frame to appear.
     Missed,
     Other,
 }
@@ -267,6 +274,11 @@ fn check(id: OwnerId, key: OwnerKey, world: &World, runtime: &Runtime) -> Checke
             return Checked::Missed;
         }
         (Err(_), Presence::Absent) => {}
+        (Err(_), _) if runtime.stop_all_but_new_scripts(id) => {
+            runtime.wake_watchers(Watched::Owner(key));
+            owners.set_presence(id, Presence::Absent);
+            return Checked::Missed;
+        }
         (Err(_), Presence::Active | Presence::Inactive) => _ = runtime.remove_owner(id, key),
     }
     Checked::Other

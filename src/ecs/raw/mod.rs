@@ -14,6 +14,8 @@ pub(crate) use key::entity_of;
 pub(super) use key::key_of;
 pub(super) use lender::Lender;
 pub use params::Access;
-pub(super) use params::ResourceAccess;
+pub(crate) use params::ResourceAccess;
 pub(super) use refusal::{Conflict, Refusal};
+#[cfg(feature = "save")]
+pub(super) use repair::archetypes;
 pub(super) use repair::repair;

@@ -69,7 +69,7 @@ fn check_and_mend(world: &mut World, may_have_been_removed: bool) -> bool {
     true
 }
 
-fn archetypes(world: &World) -> &[Archetype] {
+pub(in crate::ecs) fn archetypes(world: &World) -> &[Archetype] {
     world.get_component_storage::<Read<()>>().map_or(&[], |storage| storage.archetypes())
 }
 

@@ -114,6 +114,9 @@ impl<'a> Pass<'a> {
     /// Says whether any earlier arm can go on, so that the fiber had to be set aside.
     #[inline(never)]
     fn set_aside(&self, fiber: &Fiber, chain: u32) -> bool {
+        if self.is_restoring() {
+            return false;
+        }
         self.scratch.ready.borrow_mut().push(Ready::Step(fiber.id(), chain));
         let must_wait = self.list_checks(fiber, self.arm_around(fiber));
         if must_wait {

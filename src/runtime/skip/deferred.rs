@@ -21,6 +21,11 @@ impl Deferred {
         self.waiting.is_empty()
     }
 
+    #[cfg(feature = "save")]
+    pub fn waiting(&self) -> &[Skip] {
+        &self.waiting
+    }
+
     pub fn push(&mut self, skip: Skip) {
         self.waiting.push(skip);
     }

@@ -59,6 +59,11 @@ impl Skips {
         }
     }
 
+    #[cfg(feature = "save")]
+    pub fn deferred(&self) -> Vec<(Tuned, f64)> {
+        self.deferred.borrow().waiting().iter().map(|skip| (skip.target, skip.seconds)).collect()
+    }
+
     /// Gives back what is not in use.
     pub fn shrink(&mut self) {
         self.deferred.fit(0);
@@ -81,6 +86,20 @@ impl Runtime {
     pub fn skip_later(&self, target: Target, seconds: f64) {
         if let Some(target) = self.keep(target) {
             self.skips.deferred.borrow_mut().push(Skip { target, seconds });
+        }
+    }
+
+    /// Forgets the skips that wait for the next pass, but those for the id of a coroutine that is no script.
+    #[cfg(feature = "save")]
+    pub fn forget_deferred_skips(&self) {
+        let all = std::mem::take(&mut *self.skips.deferred.borrow_mut());
+        for &skip in all.waiting() {
+            match skip.target {
+                Tuned::Fiber(key) if self.script_in(key.id).is_none() => {
+                    self.skips.deferred.borrow_mut().push(skip);
+                }
+                target => self.let_go(target),
+            }
         }
     }
 

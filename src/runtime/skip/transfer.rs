@@ -36,6 +36,9 @@ impl Runtime {
     /// Moves a fiber's deadline, grace and wait to the other timeline. If it is in a queue, it stays there.
     fn move_fiber(&self, fiber: &Fiber, to: &Timeline) {
         let from = self.timeline_of(fiber);
+        if fiber.is(Flags::SAVED) {
+            self.touch(fiber);
+        }
         self.cancel_timer(fiber);
         fiber.set(Flags::SKIPPING, to.is_skip);
         if !to.is_skip {

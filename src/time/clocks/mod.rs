@@ -1,6 +1,12 @@
 //! The clocks, and the fixed steps that they owe.
 
+#[cfg(feature = "save")]
+mod state;
+
 use std::cell::Cell;
+
+#[cfg(feature = "save")]
+pub(crate) use state::ClockState;
 
 use super::tolerance;
 
@@ -15,6 +21,7 @@ const MOST_STEPS: f64 = 1e6;
 
 /// What a wait is measured on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Clock {
     Game,
     /// Game time as the fixed steps have covered it.

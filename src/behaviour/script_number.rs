@@ -1,0 +1,50 @@
+//! The ids of scripts, which outlast their fibers.
+
+use std::num::NonZeroU64;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use super::CoroutineId;
+
+/// A script's id has this bit and its number in place of a scheduler's id.
+const SCRIPT: NonZeroU64 = NonZeroU64::new(1 << 62).unwrap();
+
+/// Counts up with each script that is started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub(crate) struct ScriptNumber(pub u64);
+
+impl From<ScriptNumber> for CoroutineId {
+    fn from(ScriptNumber(number): ScriptNumber) -> Self {
+        Self { scheduler: SCRIPT | number, fiber: None, generation: 0 }
+    }
+}
+
+impl CoroutineId {
+    #[inline]
+    pub(crate) fn script(self) -> Option<ScriptNumber> {
+        self.scheduler.get().checked_sub(SCRIPT.get()).map(ScriptNumber)
+    }
+}
+
+impl<'de> Deserialize<'de> for ScriptNumber {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // The scripts that are started later need numbers too.
+        match u64::deserialize(deserializer)? {
+            number if number < SCRIPT.get() / 2 => Ok(Self(number)),
+            number => Err(de::Error::custom(format_args!("{number} is not the id of a script"))),
+        }
+    }
+}
+
+impl Serialize for CoroutineId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let error = || ser::Error::custom("only the id of a script can be saved");
+        serializer.serialize_u64(self.script().ok_or_else(error)?.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for CoroutineId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        ScriptNumber::deserialize(deserializer).map(Self::from)
+    }
+}

@@ -1,0 +1,159 @@
+//! `yield_from!` and `select!` for scripts. In a replay, one that has ended is not run again.
+
+use super::journal::{Call as Entry, with_journals};
+use super::script::{Script, Value};
+use super::stepped::Stepped;
+use crate::behaviour::{Step, YieldInstruction};
+use crate::compose::{self, Room, enter_child};
+
+/// Runs a [`Script`](crate::save::Script) as a child of this one, and gives its result.
+///
+/// It is [`segue::yield_from!`](crate::yield_from) for scripts. When the child ends, its result takes the
+/// place of its whole journal.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __script_yield_from {
+    ($script:expr $(,)?) => {{
+        let call = {
+            let child = $script;
+            $crate::__private::script::Call::new(child)
+        };
+        yield call.enter();
+        call.result()
+    }};
+}
+
+/// Runs several scripts until one ends, and lets the earlier ones interrupt the later ones.
+///
+/// It is [`segue::select!`](crate::select) for scripts, and is written in the same way.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __script_select {
+    () => {
+        $crate::select!()
+    };
+    ($($arms:tt)+) => {
+        $crate::__select!([{$crate::__private::script::Select}] 0; $($arms)+)
+    };
+}
+
+/// Notes that a child or a `select!` begins. Says whether it must run, which it need not if a replay
+/// finds its result in the journal.
+#[inline]
+#[track_caller]
+fn begin(call: Entry) -> bool {
+    with_journals(|journals| {
+        let node = journals.current_node();
+        journals.pass(node, call);
+        journals.is_at_end(node)
+    })
+}
+
+/// Moves the result of the child at this position into the journal, and frees all the children's nodes.
+fn adopt_result(position: u32) {
+    with_journals(|journals| {
+        let node = journals.current_node();
+        let result = journals[node.children.borrow()[position as usize]].data.borrow();
+        node.record(Entry::Result, |data| {
+            data.append_all(&result);
+            Ok(())
+        });
+        drop(result);
+        journals.release_children(node);
+    });
+}
+
+fn replayed<T: Value>(call: Entry) -> T {
+    with_journals(|journals| journals.replayed(journals.current_node(), call))
+}
+
+/// A child. It holds `None` if that is not being run.
+pub struct Call<T>(Option<compose::Call<T>>);
+
+impl<T: Value> Call<T> {
+    /// Moves `child` into the pool, on top of the running frame.
+    #[inline]
+    #[track_caller]
+    pub fn new(child: impl Script<T>) -> Self {
+        if !begin(Entry::Child) {
+            return Self(None);
+        }
+        let child = Stepped::child(child);
+        Self(Some(Room::for_child(&child).call(child)))
+    }
+
+    /// Hands over to the child.
+    #[inline]
+    pub fn enter(&self) -> YieldInstruction {
+        if self.0.is_some() { enter_child() } else { Step::Spent.into() }
+    }
+
+    /// Takes the child's result.
+    #[inline]
+    pub fn result(self) -> T {
+        let Some(call) = self.0 else { return replayed(Entry::Result) };
+        adopt_result(0);
+        call.result()
+    }
+}
+
+/// The scope of a `select!`. It holds `None` if that is not being run.
+#[derive(Clone, Copy)]
+pub struct Select(Option<compose::Select>);
+
+/// The place of an arm.
+#[must_use]
+pub struct Seat(Select, u32);
+
+/// Remembers the type of an arm's result.
+pub struct Choice<T>(Option<compose::Choice<T>>);
+
+impl Select {
+    /// Opens the scope.
+    #[inline]
+    #[track_caller]
+    pub fn open() -> Self {
+        Self(begin(Entry::Select).then(compose::Select::open))
+    }
+
+    /// The place of the arm at `position`.
+    #[inline]
+    pub fn seat<S>(self, position: u32, _: &S) -> Seat {
+        Seat(self, position)
+    }
+
+    /// Hands over to the arms.
+    #[inline]
+    pub fn launch(self) -> YieldInstruction {
+        self.0.map_or(Step::Spent.into(), compose::Select::launch)
+    }
+
+    /// The position of the arm that has won.
+    pub fn winner(self) -> u32 {
+        let Some(select) = self.0 else { return replayed(Entry::Winner) };
+        let winner = select.winner();
+        with_journals(|journals| {
+            journals.current_node().record(Entry::Winner, |data| data.push(&winner));
+        });
+        winner
+    }
+
+    /// Takes the result of the arm that has won, which is at `position`, and closes the scope.
+    #[inline]
+    pub fn close<T: Value>(self, position: u32, choice: Choice<T>) -> T {
+        let Some((select, choice)) = self.0.zip(choice.0) else { return replayed(Entry::Result) };
+        adopt_result(position);
+        select.close(position, choice)
+    }
+}
+
+impl Seat {
+    /// Moves the arm into its place.
+    #[inline]
+    #[track_caller]
+    pub fn fill<T: Value>(self, arm: impl Script<T>) -> Choice<T> {
+        let Self(Select(Some(select)), position) = self else { return Choice(None) };
+        let arm = Stepped::child(arm);
+        Choice(Some(select.seat(position, &arm).fill(arm)))
+    }
+}

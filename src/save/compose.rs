@@ -1,0 +1,142 @@
+//! The combinators, repeats and conditions of scripts. Each runs the behaviour of the same name.
+//!
+//! Such a behaviour always stands at its first `yield`, or at one just like it, and the scheduler holds
+//! the rest of its state. So its journal has a single entry, however long it runs.
+
+use std::ops::{Coroutine, CoroutineState};
+use std::pin::pin;
+
+use super::journal::{Call, with_journals};
+use super::script::{Script, Sx, Value};
+use super::stepped::{Stepped, unrecorded};
+use crate::behaviour::{Ctx, Seconds, Step, YieldInstruction};
+use crate::compose::{self, Either, Flow};
+use crate::runtime::Pass;
+
+pub(super) fn begin_built_in(call: Call) {
+    with_journals(|journals| {
+        let node = journals.current_node();
+        node.is_built_in.set(true);
+        journals.pass(node, call);
+    });
+}
+
+/// A script that makes a behaviour at its first step, and then runs it in its own frame. Its node is
+/// current only in that first step.
+macro_rules! running {
+    ($call:ident, $behaviour:expr) => {
+        #[coroutine]
+        static move |_: Sx| {
+            begin_built_in(Call::$call);
+            let mut behaviour = pin!($behaviour);
+            loop {
+                match behaviour.as_mut().resume(Ctx) {
+                    CoroutineState::Yielded(instruction) => _ = yield instruction,
+                    CoroutineState::Complete(result) => return result,
+                }
+            }
+        }
+    };
+}
+
+/// [`segue::race`](crate::race) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn race<A: Value, B: Value>(a: impl Script<A>, b: impl Script<B>) -> impl Script<Either<A, B>> {
+    running!(Race, compose::race(Stepped::child(a), Stepped::child(b)))
+}
+
+/// [`segue::timeout`](crate::timeout) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+#[track_caller]
+pub fn timeout<T: Value>(
+    time: impl Into<Seconds>,
+    script: impl Script<T>,
+) -> impl Script<Option<T>> {
+    let limit = Step::timed(Step::Seconds, time.into().0);
+    running!(Timeout, compose::timeout_with(limit, Stepped::child(script), Stepped::child))
+}
+
+/// [`segue::all`](crate::all) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn all<A: Value, B: Value>(a: impl Script<A>, b: impl Script<B>) -> impl Script<(A, B)> {
+    running!(All, compose::all(Stepped::child(a), Stepped::child(b)))
+}
+
+/// [`segue::race_of`](crate::race_of) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn race_of<T: Value>(arms: Vec<impl Script<T>>) -> impl Script<(usize, T)> {
+    running!(Race, compose::race_of(Vec::from_iter(arms.into_iter().map(Stepped::child))))
+}
+
+/// [`segue::all_of`](crate::all_of) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn all_of<T: Value>(arms: Vec<impl Script<T>>) -> impl Script<Vec<T>> {
+    running!(All, compose::all_of(Vec::from_iter(arms.into_iter().map(Stepped::child))))
+}
+
+/// [`segue::during`](crate::during) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn during<T: Value, S: Value>(main: impl Script<T>, side: impl Script<S>) -> impl Script<T> {
+    running!(During, compose::during(Stepped::child(main), Stepped::child(side)))
+}
+
+/// [`segue::no_drift`](crate::no_drift) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn no_drift<T: Value>(script: impl Script<T>) -> impl Script<T> {
+    running!(NoDrift, compose::no_drift(Stepped::child(script)))
+}
+
+/// [`segue::real_time`](crate::real_time) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn real_time<T: Value>(script: impl Script<T>) -> impl Script<T> {
+    running!(RealTime, compose::real_time(Stepped::child(script)))
+}
+
+/// [`segue::tween`](crate::tween) for scripts. Its calls add nothing to the journal, and a replay does
+/// not make them.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+#[track_caller]
+pub fn tween(time: impl Into<Seconds>, apply: impl Fn(Ctx, f32) + Send + 'static) -> impl Script {
+    let tween = compose::tween(time.into(), move |cx, t| {
+        if !Pass::current(|pass| pass.is_restoring()) {
+            // A patch may have shortened it.
+            unrecorded(|| apply(cx, t.min(1.0)));
+        }
+    });
+    running!(Tween, tween)
+}
+
+/// [`segue::every`](crate::every) for scripts. Its calls add nothing to the journal, and a replay does
+/// not make them.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+#[track_caller]
+pub fn every<F: Flow<Output: Value>>(
+    period: impl Into<Seconds>,
+    tick: impl Fn(Ctx) -> F + Send + 'static,
+) -> impl Script<F::Output> {
+    let every = compose::every(period.into(), tick);
+    running!(Every, every)
+}
+
+/// [`segue::after`](crate::after) for scripts.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+#[track_caller]
+pub fn after<T: Value>(
+    time: impl Into<Seconds>,
+    action: impl FnOnce(Ctx) -> T + Send + 'static,
+) -> impl Script<T> {
+    let after = compose::after(time.into(), action);
+    running!(After, after)
+}
+
+/// [`segue::wait::until`](crate::wait::until) for scripts. Its false answers add nothing to the journal.
+#[track_caller]
+pub fn until(condition: impl Fn(Ctx) -> bool + Send + 'static) -> YieldInstruction {
+    compose::until_in::<true>(condition)
+}
+
+/// [`segue::wait::while_`](crate::wait::while_) for scripts.
+#[track_caller]
+pub fn while_(condition: impl Fn(Ctx) -> bool + Send + 'static) -> YieldInstruction {
+    until(move |cx| !condition(cx))
+}

@@ -1,0 +1,238 @@
+//! The methods of [`Sx`].
+
+use super::journal::{Call, with_journals};
+use super::message::Message;
+use super::replay::stand_in;
+use super::script::{Saved, Sx, Value};
+use super::stepped::unrecorded;
+use crate::behaviour::{CoroutineId, Ctx};
+use crate::compose::Defer;
+use crate::ecs::saving::{IntoComponentSource, ResourceAccess, World};
+use crate::ecs::{Access, Entity, Hold, Start, Target};
+use crate::runtime::{NodeId, Pass};
+
+/// A call that is being made. It has a node unless it is inside another, whose result covers it.
+struct Recording(Option<NodeId>);
+
+impl Recording {
+    /// Begins a call, or gives the result that it had if this is a replay.
+    #[inline(always)]
+    #[track_caller]
+    fn begin<R: Value>(call: Call) -> Result<Self, R> {
+        Pass::current(|pass| {
+            let journals = pass.journals();
+            match journals.current.get() {
+                Some(node) if journals.is_replaying() => {
+                    Err(journals.replayed(&journals[node], call))
+                }
+                // This is a destructor of a script that a restore abandons.
+                None if pass.is_restoring() => Err(stand_in()),
+                _ => Ok(Self(journals.current.take())),
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn finish<R: Value>(mut self, call: Call, result: R) -> R {
+        if let Some(node) = self.0 {
+            with_journals(|journals| {
+                journals[node].record(call, |data| data.push(&result));
+                journals.current.set(self.0.take());
+            });
+        }
+        result
+    }
+}
+
+impl Drop for Recording {
+    /// A script may catch a panic of the call, and go on.
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.0.is_some() {
+            with_journals(|journals| journals.current.set(self.0));
+        }
+    }
+}
+
+/// Makes a call and records its result. It is a macro so that a refusal names the script's own line.
+macro_rules! recorded {
+    ($call:ident, $body:expr) => {
+        match Recording::begin(Call::$call) {
+            Ok(recording) => recording.finish(Call::$call, $body),
+            Err(replayed) => replayed,
+        }
+    };
+}
+
+/// The calls that are recorded.
+impl Sx {
+    /// Calls `body` with the [`Ctx`], for all that has no method here:
+    /// `sx.run(|cx| cx.set_speed("enemies", 0.5))`.
+    #[inline]
+    #[track_caller]
+    pub fn run<R: Value>(self, body: impl FnOnce(Ctx) -> R + Copy) -> R {
+        recorded!(Run, body(Ctx))
+    }
+
+    /// See [`Ctx::with`].
+    #[inline]
+    #[track_caller]
+    pub fn with<P, R: Value>(self, access: impl Access<P, R> + Copy) -> R {
+        recorded!(With, Ctx.with(access))
+    }
+
+    /// See [`Ctx::try_with`].
+    #[inline]
+    #[track_caller]
+    pub fn try_with<P, R: Value>(self, access: impl Access<P, R> + Copy) -> Option<R> {
+        recorded!(TryWith, Ctx.try_with(access))
+    }
+
+    /// See [`Ctx::with_entity`].
+    #[inline]
+    #[track_caller]
+    pub fn with_entity<P, R: Value>(
+        self,
+        entity: Entity,
+        access: impl Access<P, R> + Copy,
+    ) -> Option<R> {
+        recorded!(WithEntity, Ctx.with_entity(entity, access))
+    }
+
+    /// See [`Ctx::resource`].
+    #[track_caller]
+    pub fn resource<P, R: Value>(self, access: impl ResourceAccess<P, R> + Copy) -> R {
+        recorded!(Resource, Ctx.resource(access))
+    }
+
+    /// See [`Ctx::world`].
+    #[track_caller]
+    pub fn world<R: Value>(self, body: impl FnOnce(&mut World) -> R + Copy) -> R {
+        recorded!(World, Ctx.world(body))
+    }
+
+    /// See [`Ctx::spawn`].
+    #[track_caller]
+    pub fn spawn<T>(self, components: T) -> Entity
+    where
+        Option<T>: IntoComponentSource,
+    {
+        recorded!(Spawn, Ctx.spawn(components))
+    }
+
+    /// See [`Ctx::despawn`].
+    #[track_caller]
+    pub fn despawn(self, entity: Entity) -> bool {
+        recorded!(Despawn, Ctx.despawn(entity))
+    }
+
+    /// See [`Ctx::exists`].
+    #[must_use]
+    #[track_caller]
+    pub fn exists(self, entity: Entity) -> bool {
+        recorded!(Exists, Ctx.exists(entity))
+    }
+
+    /// See [`Ctx::dt`].
+    #[inline]
+    #[must_use]
+    #[track_caller]
+    pub fn dt(self) -> f32 {
+        recorded!(Dt, Ctx.dt())
+    }
+
+    /// See [`Ctx::time`].
+    #[must_use]
+    #[track_caller]
+    pub fn time(self) -> f64 {
+        recorded!(Time, Ctx.time())
+    }
+
+    /// See [`Ctx::frame`].
+    #[must_use]
+    #[track_caller]
+    pub fn frame(self) -> u64 {
+        recorded!(Frame, Ctx.frame())
+    }
+
+    /// See [`Ctx::lateness`].
+    #[must_use]
+    #[track_caller]
+    pub fn lateness(self) -> f64 {
+        recorded!(Lateness, Ctx.lateness())
+    }
+
+    /// See [`Ctx::is_asked_to_stop`].
+    #[must_use]
+    #[track_caller]
+    pub fn is_asked_to_stop(self) -> bool {
+        recorded!(IsAskedToStop, Ctx.is_asked_to_stop())
+    }
+
+    /// See [`Ctx::is_alive`].
+    #[must_use]
+    #[track_caller]
+    pub fn is_alive(self, id: CoroutineId) -> bool {
+        recorded!(IsAlive, Ctx.is_alive(id))
+    }
+
+    /// Starts another script. See [`Ctx::start_script`].
+    #[track_caller]
+    pub fn start(self, start: impl Into<Start>, script: impl Saved) -> CoroutineId {
+        recorded!(Start, Ctx.start_script(start, script))
+    }
+
+    /// See [`Ctx::stop`].
+    #[track_caller]
+    pub fn stop(self, target: impl Into<Target>) {
+        recorded!(Stop, Ctx.stop(target));
+    }
+
+    /// See [`Ctx::send`].
+    #[track_caller]
+    pub fn send(self, target: impl Into<Target>, message: impl Message) {
+        recorded!(Send, Ctx.send(target, message));
+    }
+}
+
+/// The calls that a replay makes again.
+impl Sx {
+    /// See [`Ctx::entity`].
+    #[inline]
+    #[must_use]
+    #[track_caller]
+    pub fn entity(self) -> Entity {
+        Ctx.entity()
+    }
+
+    /// See [`Ctx::id`].
+    #[must_use]
+    #[track_caller]
+    pub fn id(self) -> CoroutineId {
+        Ctx.id()
+    }
+
+    /// See [`Ctx::hold_speed`].
+    #[track_caller]
+    pub fn hold_speed(self, target: impl Into<Target>, speed: impl Into<f64>) -> Hold {
+        Ctx.hold_speed(target, speed)
+    }
+
+    /// See [`Ctx::hold_pause`].
+    #[track_caller]
+    pub fn hold_pause(self, target: impl Into<Target>) -> Hold {
+        Ctx.hold_pause(target)
+    }
+
+    /// See [`Ctx::hold_time_scale`].
+    #[track_caller]
+    pub fn hold_time_scale(self, scale: impl Into<f64>) -> Hold {
+        Ctx.hold_time_scale(scale)
+    }
+
+    /// See [`Ctx::defer`]. The cleanup does not run in a replay, nor when a restore abandons the script.
+    #[track_caller]
+    pub fn defer<F: FnOnce(Ctx)>(self, cleanup: F) -> Defer<impl FnOnce(Ctx) + use<F>> {
+        Ctx.defer(move |cx| unrecorded(|| cleanup(cx)))
+    }
+}

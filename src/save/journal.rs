@@ -1,0 +1,134 @@
+//! The entries of a journal, and how they are written.
+//!
+//! An entry is a byte that says what kind of call made it. If the call has a result, that follows, and
+//! then the lowest byte of the result's length.
+
+use crate::behaviour::{Request, Step, YieldInstruction};
+use crate::runtime::{Data, Journals, Node, Pass, refuse};
+
+/// The most bytes in one journal.
+const LONGEST: usize = 1 << 20;
+
+/// The kinds of entry. The numbers are part of the stored format.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+pub(super) enum Call {
+    Run = 1,
+    With = 2,
+    TryWith = 3,
+    WithEntity = 4,
+    Resource = 5,
+    World = 6,
+    Spawn = 7,
+    Despawn = 8,
+    Exists = 9,
+    Dt = 10,
+    Time = 11,
+    Frame = 12,
+    Lateness = 13,
+    IsAskedToStop = 14,
+    IsAlive = 15,
+    Start = 16,
+    Stop = 17,
+    Send = 18,
+
+    NextFrame = 32,
+    Seconds = 33,
+    RealSeconds = 34,
+    Phase = 35,
+    Condition = 36,
+    Ended = 37,
+    AskedToStop = 38,
+    Forever = 39,
+
+    Child = 64,
+    Select = 65,
+    Winner = 66,
+    Result = 67,
+
+    Race = 96,
+    Timeout = 97,
+    All = 98,
+    During = 99,
+    NoDrift = 100,
+    RealTime = 101,
+    Tween = 102,
+    Every = 103,
+    After = 104,
+    Recv = 105,
+}
+
+/// The entry for a wait. Entering a child or some arms has had its entry already.
+#[inline(always)]
+pub(super) fn entry_for(instruction: &YieldInstruction) -> Option<Call> {
+    Some(match instruction.0 {
+        Request::Step(Step::Call | Step::Join(_) | Step::Spent) => return None,
+        Request::Step(Step::NextFrame | Step::Frames(_)) => Call::NextFrame,
+        Request::Step(Step::Seconds(_)) => Call::Seconds,
+        Request::Step(Step::RealSeconds(_)) => Call::RealSeconds,
+        Request::Step(Step::AskedToStop) => Call::AskedToStop,
+        Request::Step(_) => Call::Forever,
+        Request::Phase(_) => Call::Phase,
+        Request::Ended(_) => Call::Ended,
+        Request::Child(..) => Call::Condition,
+    })
+}
+
+/// Runs `body` with the journals of the pass that is running on this thread.
+#[inline(always)]
+#[track_caller]
+pub(super) fn with_journals<R>(body: impl FnOnce(&Journals) -> R) -> R {
+    Pass::current(
+        #[inline(always)]
+        |pass| body(pass.journals()),
+    )
+}
+
+impl Node {
+    /// Appends an entry that has no result.
+    #[inline(always)]
+    pub(super) fn mark(&self, call: Call) {
+        self.data.borrow_mut().bytes.push(call as u8);
+    }
+
+    #[inline(always)]
+    pub(super) fn check_length(&self) {
+        if self.data.borrow().bytes.len() > LONGEST {
+            too_long();
+        }
+    }
+
+    /// Appends an entry whose result `write` appends.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn record(&self, call: Call, write: impl FnOnce(&mut Data) -> postcard::Result<()>) {
+        let mut data = self.data.borrow_mut();
+        data.bytes.push(call as u8);
+        let start = data.bytes.len();
+        written(write(&mut data));
+        let end = data.bytes.len();
+        data.bytes.push((end - start) as u8);
+        if end > LONGEST {
+            too_long();
+        }
+    }
+}
+
+#[cold]
+fn too_long() -> ! {
+    panic!(
+        "a script's journal has passed 1 MiB; return a checkpoint from `Saved::run` more often, \
+         or move the body of its loop into a child",
+    )
+}
+
+#[inline(always)]
+#[track_caller]
+pub(super) fn written(result: postcard::Result<()>) {
+    if let Err(error) = result {
+        refuse(format_args!(
+            "a script's value cannot be saved ({error}); it may hold the id of a coroutine that is \
+             not a script, or use serde's `flatten`"
+        ));
+    }
+}

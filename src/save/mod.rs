@@ -1,0 +1,113 @@
+//! Scripts: behaviours that can be saved in any frame, loaded in another process, and rolled back.
+//!
+//! A suspended function cannot be written to a file. So a script is kept as its last *checkpoint*, which
+//! is a value of your own type, and a *journal* of all that it has learned since. A restore runs it again
+//! from the checkpoint, answers its reads from the journal and leaves out its effects. It then stands
+//! where it stood.
+//!
+//! ```
+//! #![feature(coroutines)]
+//! use segue::save::prelude::*;
+//!
+//! struct Lamp { flashes: u32 }
+//!
+//! #[derive(serde::Serialize, serde::Deserialize)]
+//! struct Blink;
+//!
+//! impl Saved for Blink {
+//!     const NAME: &'static str = "blink";
+//!     const VERSION: u32 = 1;
+//!
+//!     fn run(self) -> impl Script<Option<Self>> {
+//!         #[coroutine]
+//!         |sx: Sx| {
+//!             yield wait::seconds(1.0);
+//!             sx.with(|lamp: &mut Lamp| lamp.flashes += 1);
+//!             Some(self) // A checkpoint: forget the journal, and run again from this value.
+//!         }
+//!     }
+//! }
+//!
+//! let (mut world, mut resources) = (legion::World::default(), legion::Resources::default());
+//! let mut co = Coroutines::new();
+//! co.register_script::<Blink>();
+//! let id = co.start_script(world.push((Lamp { flashes: 0 },)), Blink);
+//! resources.insert(co);
+//!
+//! let mut game = GameLoop::new();
+//! game.frame(&mut world, &mut resources, 0.25);
+//! let snapshot = Snapshot::take(&mut world, &resources)?;
+//! game.frame(&mut world, &mut resources, 0.25);
+//! assert!(snapshot.restore(&mut world, &mut resources, Unsaved::Keep).is_empty());
+//! assert!(resources.get::<Coroutines>().unwrap().time_left(id).unwrap() > 0.99);
+//! # Ok::<(), segue::save::Error>(())
+//! ```
+//!
+//! A script uses the words of a behaviour, from this module's [`prelude`]. The page `docs/saving.md` of
+//! the manual has the rules, and says what a script may not do.
+
+mod call;
+mod compose;
+mod context;
+mod error;
+mod format;
+mod inbox;
+mod journal;
+mod message;
+mod registry;
+mod replay;
+mod report;
+mod restore;
+mod revive;
+mod script;
+mod snapshot;
+mod start;
+mod state;
+mod stepped;
+mod table;
+
+pub use compose::{
+    after, all, all_of, during, every, no_drift, race, race_of, real_time, timeout, tween,
+};
+pub use error::Error;
+pub use format::{add_checksum, verify_checksum};
+pub use message::{Message, recv};
+pub use report::{Cause, Problem};
+pub use restore::{Unsaved, replay_all};
+pub use script::{OldCheckpoint, Saved, Script, Sx, Value};
+pub use snapshot::Snapshot;
+
+pub use crate::ecs::saving::{WorldCopier, WorldCopy, load_with_world, with_world};
+#[doc(inline)]
+pub use crate::{__script_select as select, __script_yield_from as yield_from};
+
+/// The waits that a script can `yield`. They are those of [`segue::wait`](crate::wait), except that a
+/// condition cannot change what it has captured.
+pub mod wait {
+    pub use super::compose::{until, while_};
+    #[doc(no_inline)]
+    pub use crate::wait::{
+        asked_to_stop, despawned, end_of_frame, ended, fixed_update, forever, frames, next_frame,
+        phase, real_seconds, seconds,
+    };
+}
+
+/// The names that scripts use. It takes the place of [`segue::prelude`](crate::prelude), with which it
+/// shares many names.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use super::{
+        Message, Saved, Script, Snapshot, Sx, Unsaved, after, all, all_of, during, every, no_drift,
+        race, race_of, real_time, recv, select, timeout, tween, wait, yield_from,
+    };
+    #[doc(no_inline)]
+    pub use crate::{
+        Config, CoroutineId, Coroutines, Ctx, Either, GameLoop, Hold, Inactive, Phase, Start, Time,
+    };
+}
+
+/// What the macros for scripts expand to.
+#[doc(hidden)]
+pub mod private {
+    pub use super::call::{Call, Choice, Seat, Select};
+}

@@ -1,0 +1,158 @@
+//! The names by which a snapshot knows types of script, tags and phases.
+
+use std::any::TypeId;
+use std::collections::BTreeSet;
+use std::panic::Location;
+
+use rustc_hash::FxHashMap;
+
+use super::script::{OldCheckpoint, Saved};
+use super::start::set_up;
+use super::state::TagName;
+use super::table::Scripts;
+use crate::behaviour::{FiberId, Phase, Tag};
+use crate::collections::Lock;
+use crate::ecs::Coroutines;
+use crate::fiber::Frame;
+use crate::runtime::{Data, Name, PhaseName, Runtime, contain};
+
+/// A type of script.
+#[derive(Clone, Copy)]
+pub(super) struct ScriptType {
+    id: TypeId,
+    pub name: &'static str,
+    pub version: u32,
+    /// Does what `set_up` does for a saved checkpoint and its version, unless that no longer decodes.
+    pub set_up: fn(&Runtime, FiberId, (Data, u32), &'static Location<'static>) -> Option<Frame>,
+    /// The line that registered it, which stands for the line that started a restored script.
+    pub location: &'static Location<'static>,
+}
+
+#[derive(Default)]
+pub(super) struct Registry {
+    scripts: FxHashMap<&'static str, ScriptType>,
+    tags: FxHashMap<&'static str, Tag>,
+    tag_names: FxHashMap<Tag, &'static str>,
+    phases: Vec<Phase>,
+}
+
+/// A name for as long as the process lives. Each one that comes from a file is kept once.
+pub(super) fn keep(name: &Name) -> &'static str {
+    static KEPT: Lock<BTreeSet<&str>> = Lock::new(BTreeSet::new());
+    match name {
+        Name::Borrowed(name) => name,
+        Name::Owned(name) => {
+            let mut kept = KEPT.lock();
+            let name = kept.get(name.as_str()).copied().unwrap_or_else(|| name.clone().leak());
+            kept.insert(name);
+            name
+        }
+    }
+}
+
+/// Reads a checkpoint. One of another version is upgraded, and replaced by the result.
+fn decode<S: Saved>(data: &mut Data, version: u32) -> Option<S> {
+    if version == S::VERSION {
+        return data.read_whole::<Option<S>>().flatten();
+    }
+    let script = S::upgrade(OldCheckpoint { version, data })?;
+    data.clear();
+    data.push(&Some(&script)).ok()?;
+    Some(script)
+}
+
+impl Registry {
+    pub fn has_script<S: Saved>(&self) -> bool {
+        self.script(S::NAME).is_some_and(|known| known.id == TypeId::of::<S>())
+    }
+
+    pub fn script(&self, name: &str) -> Option<ScriptType> {
+        self.scripts.get(name).copied()
+    }
+
+    pub fn name_of(&self, tag: Tag) -> Option<TagName> {
+        let registered = || Some(TagName::Registered((*self.tag_names.get(&tag)?).into()));
+        tag.text().map(|text| TagName::Text(text.into())).or_else(registered)
+    }
+
+    pub fn tag(&self, name: &TagName) -> Option<Tag> {
+        match name {
+            TagName::Text(text) => Some(keep(text).into()),
+            TagName::Registered(name) => self.tags.get(&**name).copied(),
+        }
+    }
+
+    pub fn phase(&self, name: &PhaseName) -> Option<Phase> {
+        match name {
+            PhaseName::BuiltIn(at) => PhaseName::NUMBERED.get(usize::from(*at)).copied(),
+            _ => self.phases.iter().copied().find(|&phase| PhaseName::from(phase) == *name),
+        }
+    }
+}
+
+/// The names for snapshots. Register the same ones before a save and before a load. Registering the same
+/// thing again changes nothing.
+impl Coroutines {
+    /// Lets scripts of this type be started and restored.
+    ///
+    /// # Panics
+    ///
+    /// If another type has its name, or one of its former names.
+    #[track_caller]
+    pub fn register_script<S: Saved>(&mut self) -> &mut Self {
+        let script = ScriptType {
+            id: TypeId::of::<S>(),
+            name: S::NAME,
+            version: S::VERSION,
+            set_up: |runtime, row, (mut checkpoint, version), location| {
+                let mut script = None;
+                contain(|| script = decode::<S>(&mut checkpoint, version));
+                Some(set_up(runtime, row, (script?, checkpoint), location))
+            },
+            location: Location::caller(),
+        };
+        let mut registry = Scripts::of(self.runtime.get_mut()).registry.borrow_mut();
+        let names = || [S::NAME].into_iter().chain(S::FORMER_NAMES.iter().copied());
+        let is_taken =
+            |name: &&str| registry.script(name).is_some_and(|known| known.id != script.id);
+        if let Some(name) = names().find(is_taken) {
+            panic!("two types of script are called `{name}`; give each its own `NAME`");
+        }
+        registry.scripts.extend(names().map(|name| (name, script)));
+        drop(registry);
+        self
+    }
+
+    /// Gives a tag the name that snapshots know it by. A tag that is a `&str` needs none. If a tag has
+    /// several, all of them load, and the last is written.
+    ///
+    /// # Panics
+    ///
+    /// If another tag has that name.
+    #[track_caller]
+    pub fn register_tag(&mut self, name: &'static str, tag: impl Into<Tag>) -> &mut Self {
+        let (tag, mut registry) =
+            (tag.into(), Scripts::of(self.runtime.get_mut()).registry.borrow_mut());
+        let known = *registry.tags.entry(name).or_insert(tag);
+        assert!(known == tag, "the tags {known:?} and {tag:?} are both called `{name}`");
+        registry.tag_names.insert(tag, name);
+        drop(registry);
+        self
+    }
+
+    /// Lets scripts that use this custom phase be saved and restored. It is saved by its own name.
+    ///
+    /// # Panics
+    ///
+    /// If there are 255 other phases.
+    pub fn register_phase(&mut self, phase: Phase) -> &mut Self {
+        let runtime = self.runtime.get_mut();
+        runtime.phase_id(phase);
+        let mut registry = Scripts::of(runtime).registry.borrow_mut();
+        if !registry.phases.contains(&phase) {
+            registry.phases.push(phase);
+        }
+        drop(registry);
+        self
+    }
+}

@@ -1,0 +1,132 @@
+//! What a script is.
+
+use std::fmt;
+use std::ops::{Coroutine, CoroutineState};
+use std::pin::Pin;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::behaviour::{Ctx, YieldInstruction};
+use crate::runtime::Data;
+
+/// What a script may learn, return or send: anything that serde can write and read back.
+///
+/// It is stored in the postcard format, which does not describe itself. So serde's `flatten`, `untagged`,
+/// `tag` and `skip_serializing_if` do not work in it.
+#[diagnostic::on_unimplemented(
+    message = "a script cannot keep a `{Self}`, because that could not be saved",
+    note = "all that a script reads or returns goes into its journal: derive `Serialize` and `Deserialize`",
+    note = "to leave a closure's result out, end the closure with `;`"
+)]
+pub trait Value: Serialize + DeserializeOwned + Send + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned + Send + 'static> Value for T {}
+
+/// Something that takes time, gives a `T`, and can be saved at any point.
+///
+/// Every `#[coroutine]` closure that takes an [`Sx`] and yields [waits](super::wait) is one, and so is a
+/// wait. Run it inside another with [`yield_from!`](super::yield_from). To start one, see [`Saved`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a `Script`",
+    label = "not a script that gives this result",
+    note = "the closure of `Saved::run` must end with `Some(checkpoint)` or `None`",
+    note = "write a script as `#[coroutine] move |sx: Sx| {{ yield wait::next_frame(); }}`",
+    note = "take `race`, `tween` and their kin from `segue::save`",
+    note = "a script cannot await a behaviour, a job, a future, or a signal, latch or channel; have a behaviour `send` it the result"
+)]
+pub trait Script<T: Value = ()>:
+    Coroutine<Sx, Yield = YieldInstruction, Return = T> + Send + 'static
+{
+}
+
+#[diagnostic::do_not_recommend]
+impl<S, T: Value> Script<T> for S where
+    S: Coroutine<Sx, Yield = YieldInstruction, Return = T> + Send + 'static
+{
+}
+
+impl Coroutine<Sx> for YieldInstruction {
+    type Yield = Self;
+    type Return = ();
+
+    #[inline]
+    fn resume(self: Pin<&mut Self>, _: Sx) -> CoroutineState<Self, ()> {
+        self.resume(Ctx)
+    }
+}
+
+/// A checkpoint: all that a script needs in order to run from that point.
+///
+/// Register the type with [`Coroutines::register_script`](crate::Coroutines::register_script), and start
+/// it with [`Coroutines::start_script`](crate::Coroutines::start_script).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be started as a script",
+    note = "a script starts from a value that can be saved: implement `Saved` for a struct, and give that",
+    note = "to run a function's script as a child, use `yield_from!`"
+)]
+pub trait Saved: Value {
+    /// Names it in snapshots, failures and inspections.
+    const NAME: &'static str;
+
+    /// Raise it when you change what `run` does. A script that was saved with another version starts
+    /// again from its checkpoint.
+    const VERSION: u32;
+
+    /// The names that it had in earlier releases of the game.
+    const FORMER_NAMES: &'static [&'static str] = &[];
+
+    /// The [`Message::NAME`](super::Message::NAME) of each message that is kept for it.
+    const RECEIVES: &'static [&'static str] = &[];
+
+    /// Runs from this checkpoint. To go on from a new one at once, return `Some`. To end, return `None`.
+    fn run(self) -> impl Script<Option<Self>>;
+
+    /// Makes a checkpoint from one that was saved with another `VERSION`, or gives `None` to drop the
+    /// script. Write it when you change the type's fields.
+    fn upgrade(old: OldCheckpoint<'_>) -> Option<Self> {
+        old.read()
+    }
+}
+
+/// A checkpoint that was saved with another `VERSION`. See [`Saved::upgrade`].
+pub struct OldCheckpoint<'a> {
+    pub(super) version: u32,
+    pub(super) data: &'a mut Data,
+}
+
+impl OldCheckpoint<'_> {
+    /// The `VERSION` that it was saved with.
+    #[must_use]
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// Reads it as a type with the fields that the script had then, unless it does not decode as that.
+    #[must_use]
+    pub fn read<T: Value>(self) -> Option<T> {
+        self.data.read_whole::<Option<T>>().flatten()
+    }
+}
+
+impl fmt::Debug for OldCheckpoint<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OldCheckpoint").field("version", &self.version).finish_non_exhaustive()
+    }
+}
+
+/// A running script's way to its entity, the world, the clock and the scheduler.
+///
+/// Its methods are those of [`Ctx`], but their results go into the journal. A replay takes the results
+/// from there, and does not make the calls again.
+///
+/// A closure that is given to a method must be `Copy`, which keeps it from changing the script's locals
+/// behind the journal's back. It may borrow them, and it may use the `Sx`.
+///
+/// # Panics
+///
+/// As the methods of [`Ctx`] do, and if a result cannot be serialised.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Sx;

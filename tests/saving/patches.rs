@@ -1,0 +1,259 @@
+//! An old save in a game that has changed.
+
+use crate::game::*;
+
+script!(Old, "guard" v 1, |sx| {
+    let hp = sx.with(|hp: &Hp| hp.0);
+    sx.run(|cx| say(cx, "begin"));
+    yield wait::seconds(1.0);
+    sx.run(|cx| say(cx, hp));
+});
+
+script!(Bystander, "bystander", |sx| {
+    yield wait::seconds(0.8);
+    sx.run(|cx| say(cx, "bystander"));
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Guards;
+
+fn first_release(co: &mut Coroutines) -> &mut Coroutines {
+    co.register_script::<Old>().register_tag("guards", Guards).register_phase(CAMERA)
+}
+
+/// Saves a guard and a bystander in frame 5, loads them in a later release, and plays on.
+#[track_caller]
+fn patched(release: Release, problems: &[(&str, Cause)], expected: &str) {
+    let mut old = Game::new(|co| first_release(co).register_script::<Bystander>());
+    let actor = old.actor(7);
+    old.co().start_script(Start::on(actor).tag(Guards).home(CAMERA), Old);
+    old.co().set_speed(Guards, 2.0);
+    old.co().set_speed(actor, 0.5);
+    old.co().start_script(Start::global(), Bystander);
+    old.tenths(5);
+    for format in FORMATS {
+        let mut new = Game::new(release);
+        new.co().register_script::<Bystander>();
+        let found = new.load(format, &old.save(format)).unwrap();
+        assert_eq!(causes(&found), problems);
+        assert!(found.iter().all(|it| it.to_string().contains(&format!("`{}`", it.name))));
+        // What the new release saves has no problems left.
+        let file = new.save(format);
+        assert_eq!(new.tenths(30), expected);
+        assert_eq!(new.load(format, &file), Ok(Vec::new()));
+        assert_eq!(new.tenths(30), expected);
+    }
+}
+
+/// A release in which `S` has taken the guard's place.
+fn with<S: Saved>(co: &mut Coroutines) -> &mut Coroutines {
+    co.register_script::<S>().register_tag("guards", Guards).register_phase(CAMERA)
+}
+
+#[test]
+fn an_unchanged_game_goes_on() {
+    patched(first_release, &[], "bystander@9 7@11");
+}
+
+#[test]
+fn a_new_version_starts_from_its_checkpoint() {
+    script!(New, "guard" v 2, |sx| {
+        yield wait::seconds(0.1);
+        sx.run(|cx| say(cx, "new"));
+    });
+    patched(with::<New>, &[("guard", Cause::NewVersion)], "new@7 bystander@9");
+}
+
+#[test]
+fn a_replay_that_differs_starts_from_its_checkpoint() {
+    script!(Inserted, "guard" v 1, |sx| {
+        let _cleanup = sx.defer(|cx| say(cx, "over"));
+        let _ = (sx.with(|hp: &Hp| hp.0), sx.dt());
+        sx.run(|cx| say(cx, "begin"));
+        yield wait::seconds(0.1);
+    });
+    script!(Removed, "guard" v 1, |sx| {
+        let _cleanup = sx.defer(|cx| say(cx, "over"));
+        sx.run(|cx| say(cx, "begin"));
+        yield wait::seconds(0.1);
+    });
+    script!(Retyped, "guard" v 1, |sx| {
+        let _cleanup = sx.defer(|cx| say(cx, "over"));
+        sx.with(|hp: &Hp| f64::from(hp.0));
+        sx.run(|cx| say(cx, "begin"));
+        yield wait::seconds(0.1);
+    });
+    script!(Nested, "guard" v 1, |sx| {
+        let _cleanup = sx.defer(|cx| say(cx, "over"));
+        sx.with(|hp: &Hp| hp.0);
+        sx.run(|cx| say(cx, "begin"));
+        yield_from!(race(wait::seconds(0.1), wait::forever()));
+    });
+    for release in [with::<Inserted>, with::<Removed>, with::<Retyped>, with::<Nested>] {
+        patched(release, &[("guard", Cause::Diverged)], "begin@6 over@7 bystander@9");
+    }
+
+    script!(Shortened, "guard" v 1, |sx| sx.with(|hp: &Hp| hp.0));
+    patched(with::<Shortened>, &[("guard", Cause::Diverged)], "bystander@9");
+}
+
+/// A guard with other fields or another `run`.
+macro_rules! guard {
+    ($type:ident($($field:ty)?), $name:literal, $former:expr, $run:expr) => {
+        #[derive(Serialize, Deserialize)]
+        struct $type($($field)?);
+
+        impl Saved for $type {
+            const NAME: &'static str = $name;
+            const VERSION: u32 = 1;
+            const FORMER_NAMES: &'static [&'static str] = &$former;
+
+            fn run(self) -> impl Script<Option<Self>> {
+                $run
+            }
+        }
+    };
+}
+
+fn like_the_old<T: Saved>() -> impl Script<Option<T>> {
+    #[coroutine]
+    |sx: Sx| {
+        let hp = sx.with(|hp: &Hp| hp.0);
+        sx.run(|cx| say(cx, "begin"));
+        yield wait::seconds(1.0);
+        sx.run(|cx| say(cx, hp));
+        None
+    }
+}
+
+#[test]
+fn a_renamed_script_goes_on_if_it_lists_its_former_name() {
+    guard!(Renamed(), "sentry", ["guard"], like_the_old());
+    patched(with::<Renamed>, &[], "bystander@9 7@11");
+    guard!(Unknown(), "sentry", [], like_the_old());
+    patched(with::<Unknown>, &[("guard", Cause::UnknownScript)], "bystander@9");
+}
+
+#[test]
+fn a_script_is_dropped_if_its_checkpoint_no_longer_decodes_or_runs() {
+    guard!(Grown(String), "guard", [], like_the_old());
+    patched(with::<Grown>, &[("guard", Cause::BadCheckpoint)], "bystander@9");
+
+    guard!(Broken(), "guard", [], false.then(like_the_old).expect("broken"));
+    let mut old = Game::new(first_release);
+    let actor = old.actor(7);
+    old.co().start_script(actor, Old);
+    old.tenths(2);
+    let mut new = Game::new(with::<Broken>);
+    let problems = new.load(Format::Json, &old.save(Format::Json)).unwrap();
+    assert_eq!((causes(&problems), new.co().len()), (vec![("guard", Cause::BadCheckpoint)], 0));
+    new.expect_failures(&["broken"]);
+}
+
+#[test]
+fn a_lost_tag_is_reported_once_and_a_lost_home_drops_the_script() {
+    // Without the tag's speed, the guard's last 0.6 s take twice as long.
+    let untagged: Release = |co| co.register_script::<Old>().register_phase(CAMERA);
+    patched(untagged, &[("guards", Cause::UnknownTag)], "bystander@9 7@17");
+    let homeless: Release = |co| co.register_script::<Old>().register_tag("guards", Guards);
+    patched(homeless, &[("guard", Cause::UnknownPhase)], "bystander@9");
+}
+
+#[test]
+fn a_missing_owner_and_the_limit_are_reported() {
+    let mut game = Game::new(|co| co.register_script::<Bystander>());
+    let actor = game.actor(1);
+    let owned = game.co().start_script(actor, Bystander);
+    (0..2).for_each(|_| _ = game.co().start_script(Start::global(), Bystander));
+    game.tenths(1);
+    let mut small =
+        Game::with_config(Config::new().limit(1), |co| co.register_script::<Bystander>());
+    let problems = small.restore(&game.snapshot(), Unsaved::Stop);
+    assert_eq!(
+        causes(&problems),
+        [("bystander", Cause::MissingOwner), ("bystander", Cause::Limit)]
+    );
+    assert_eq!((problems[0].id, problems[0].owner), (Some(owned), Some(actor)));
+    assert_eq!(small.tenths(20), "bystander@9");
+}
+
+#[test]
+fn a_message_that_no_longer_decodes_is_dropped() {
+    #[derive(Serialize, Deserialize)]
+    struct NewHit(f64);
+    impl Message for NewHit {
+        const NAME: &'static str = "hit";
+    }
+    script!(Before, "target" receives "hit", |_| yield_from!(recv::<Hit>()));
+    script!(After, "target" receives "hit", |sx| {
+        let NewHit(hit) = yield_from!(recv());
+        sx.run(|cx| say(cx, hit));
+    });
+    let mut old = Game::new(|co| co.register_script::<Before>());
+    let id = old.co().start_script(Start::global(), Before);
+    old.co().send(id, Hit(1));
+    let mut new = Game::new(|co| co.register_script::<After>());
+    assert_eq!(new.load(Format::Json, &old.save(Format::Json)), Ok(Vec::new()));
+    new.co().send(id, NewHit(2.5));
+    assert_eq!(new.tenths(1), "2.5@1");
+}
+
+/// Saves `old` in frame 5, after a hit in frame 2, and loads it where `New` has taken its place.
+fn replaced<Old: Saved, New: Saved>(old: Old) -> (Game, CoroutineId, Vec<Cause>) {
+    let mut game = Game::new(|co| co.register_script::<Old>());
+    let id = game.co().start_script(Start::global().tag("guards"), old);
+    game.tenths(1);
+    game.co().send(id, Hit(3));
+    game.tenths(4);
+    let mut new = Game::new(|co| co.register_script::<New>());
+    let problems = new.load(Format::Bincode, &game.save(Format::Bincode)).unwrap();
+    (new, id, problems.iter().map(|problem| problem.cause).collect())
+}
+
+#[test]
+fn an_upgraded_script_keeps_its_id_and_tags_and_receives_its_messages_again() {
+    #[derive(Serialize, Deserialize)]
+    struct Door<const VERSION: u32, T>(T);
+    impl<const VERSION: u32, T: segue::save::Value + From<u8> + Copy + Into<f64>> Saved
+        for Door<VERSION, T>
+    {
+        const NAME: &'static str = if VERSION == 1 { "door" } else { "gate" };
+        const FORMER_NAMES: &'static [&'static str] = &["door"];
+        const VERSION: u32 = VERSION;
+        const RECEIVES: &'static [&'static str] = &[Hit::NAME];
+
+        fn run(self) -> impl Script<Option<Self>> {
+            #[coroutine]
+            move |sx: Sx| {
+                let (Hit(hit), delay) = (yield_from!(recv()), self.0.into());
+                yield wait::seconds(delay);
+                sx.run(|cx| say(cx, format_args!("open{hit}")));
+                Some(self)
+            }
+        }
+
+        fn upgrade(old: segue::save::OldCheckpoint<'_>) -> Option<Self> {
+            assert_eq!(old.version(), 1);
+            old.read().map(|delay: u8| Self((delay * 2).into()))
+        }
+    }
+    let (mut game, id, problems) = replaced::<_, Door<2, f64>>(Door::<1, u8>(1));
+    assert_eq!(problems, [Cause::NewVersion]);
+    let row = game.co().inspect().iter().next().cloned().unwrap();
+    assert_eq!((row.id, row.name, row.tags), (id, "gate", vec!["guards".into()]));
+    game.tenths(3);
+    let file = game.save(Format::Json);
+    assert_eq!(game.load(Format::Json, &file), Ok(Vec::new()));
+    assert_eq!(game.tenths(60), "open3@26");
+}
+
+#[test]
+fn another_kind_of_wait_is_noticed_and_a_shorter_tween_stays_within_1() {
+    script!(Still, "guard", |_| yield wait::forever());
+    script!(Polite, "guard", |_| yield wait::asked_to_stop());
+    assert_eq!(replaced::<_, Polite>(Still).2, [Cause::Diverged]);
+
+    script!(Slow, "guard", |_| yield_from!(tween(0.8, |_, _| ())));
+    script!(Quick, "guard", |_| yield_from!(tween(0.4, say)));
+    assert_eq!(replaced::<_, Quick>(Slow).0.tenths(9), "1@6 1@7 1@8 1@9");
+}
