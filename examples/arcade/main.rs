@@ -12,21 +12,23 @@
 
 mod draw;
 mod game;
+#[path = "../window/mod.rs"]
+mod window;
 
 use draw::View;
 use game::{ARENA, Button, Game, Input, Screen, autopilot};
 use macroquad::prelude::*;
 use segue::Config;
-use std::{env, fs, panic, process};
+use std::env;
 
 fn main() {
     let args: Vec<String> = env::args().skip(1).collect();
     match args.as_slice() {
-        [] => open_window(play()),
+        [] => window::open(ARENA, play()),
         [flag, file] if flag == "--screenshot" && file.ends_with(".png") => {
-            open_window(screenshot(file.clone()));
+            window::open(ARENA, screenshot(file.clone()));
         }
-        _ => fail("usage: arcade [--screenshot FILE.png]"),
+        _ => window::fail("usage: arcade [--screenshot FILE.png]"),
     }
 }
 
@@ -72,40 +74,5 @@ async fn screenshot(file: String) {
         game.frame(input, 1.0 / 60.0);
     }
     view.draw(&game);
-
-    // macroquad panics on a file that it cannot write.
-    if let Err(error) = fs::File::create(&file) {
-        fail(&format!("cannot write {file}: {error}"));
-    }
-    let mut image = get_screen_data();
-    image.get_image_data_mut().iter_mut().for_each(|[.., alpha]| *alpha = 255);
-    image.export_png(&file);
-    println!("saved {file}");
-}
-
-fn open_window(run: impl Future<Output = ()> + 'static) {
-    // macroquad panics when there is no display; say so plainly until the window is up.
-    let usual_hook = panic::take_hook();
-    panic::set_hook(Box::new(|panic| {
-        let reason = panic.payload_as_str().unwrap_or("unknown reason");
-        fail(&format!(
-            "The arcade needs a display, and could not open a window ({reason}).\n\
-             Run it on a desktop or under xvfb-run. The other examples need no display."
-        ));
-    }));
-    let conf = Conf {
-        window_title: "segue arcade".into(),
-        window_width: ARENA.x as i32,
-        window_height: ARENA.y as i32,
-        ..Default::default()
-    };
-    macroquad::Window::from_config(conf, async {
-        panic::set_hook(usual_hook);
-        run.await;
-    });
-}
-
-fn fail(message: &str) -> ! {
-    eprintln!("{message}");
-    process::exit(1)
+    window::save_picture(&file);
 }

@@ -1,14 +1,12 @@
 //! Drawing. It reads the game and never changes it.
 
 mod hud;
-mod lettering;
-mod neon;
-mod palette;
 mod scene;
 mod stars;
 mod table;
 
 use crate::game::{ARENA, CENTRE, Game, Screen};
+use crate::window::{lettering, look_at, neon, palette};
 use macroquad::prelude::*;
 use palette::NIGHT;
 use segue::{Coroutines, Time};
@@ -37,7 +35,7 @@ impl View {
         let time = game.resource::<Time>();
 
         clear_background(NIGHT);
-        look_at(CENTRE + screen.shake);
+        look_at(CENTRE + screen.shake, ARENA);
         if let Some(filled) = screen.loading {
             return self.in_neon(|| hud::loading(filled));
         }
@@ -46,7 +44,7 @@ impl View {
         scene::shadows(&game.world);
         self.in_neon(|| scene::entities(&game.world, time.time() as f32));
 
-        look_at(CENTRE);
+        look_at(CENTRE, ARENA);
         hud::footer(&coroutines, game.scheduler_time());
         self.in_neon(|| hud::status(&game.world, &screen));
         if let Some(menu) = &screen.menu {
@@ -63,11 +61,4 @@ impl View {
         draw();
         gl_use_default_material();
     }
-}
-
-/// Fits the arena into the window, whatever its shape.
-fn look_at(target: Vec2) {
-    let window = vec2(screen_width(), screen_height());
-    let zoom = 2.0 * (window / ARENA).min_element() / window;
-    set_camera(&Camera2D { target, zoom, ..Default::default() });
 }

@@ -1,4 +1,4 @@
-//! The colours of the game.
+//! The colours of the games.
 
 use macroquad::color::Color;
 
