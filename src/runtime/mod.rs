@@ -60,8 +60,8 @@ pub(crate) use join::Binding;
 pub(crate) use pass::{Host, Pass};
 #[cfg(feature = "save")]
 pub(crate) use saving::{
-    Cursor, Data, FiberState, Journals, Name, Node, NodeId, PhaseName, PhaseState, Restoring,
-    ScriptTable, Seat, Status, Wait,
+    Cursor, Data, FiberState, Journals, Name, Node, NodeId, PhaseName, PhaseState, Recorder,
+    Restoring, ScriptTable, Seat, Status, Wait,
 };
 pub use spawn::StartError;
 pub(crate) use spawn::{IfRunning, NotStarted, Owner, StartOptions};

@@ -57,6 +57,9 @@ pub(crate) struct Pass<'a> {
     pub(super) blamed: Cell<Option<(&'static Location<'static>, String)>>,
     /// The first panic, under `Config::rethrow_panics`.
     pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
+    /// Where the calls of the running script are recorded.
+    #[cfg(feature = "save")]
+    pub recorder: super::Recorder<'a>,
 }
 
 struct AnyPass;
@@ -94,6 +97,8 @@ impl<'a> Pass<'a> {
             defers: Cell::new(0),
             blamed: Cell::new(None),
             panic: Cell::new(None),
+            #[cfg(feature = "save")]
+            recorder: Default::default(),
         }
     }
 

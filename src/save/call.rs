@@ -1,6 +1,6 @@
 //! `yield_from!` and `select!` for scripts. In a replay, one that has ended is not run again.
 
-use super::journal::{Call as Entry, with_journals};
+use super::journal::{Call as Entry, with_node};
 use super::script::{Script, Value};
 use super::stepped::Stepped;
 use crate::behaviour::{Step, YieldInstruction};
@@ -42,8 +42,7 @@ macro_rules! __script_select {
 #[inline]
 #[track_caller]
 fn begin(call: Entry) -> bool {
-    with_journals(|journals| {
-        let node = journals.current_node();
+    with_node(|journals, node| {
         journals.pass(node, call);
         journals.is_at_end(node)
     })
@@ -51,8 +50,7 @@ fn begin(call: Entry) -> bool {
 
 /// Moves the result of the child at this position into the journal, and frees all the children's nodes.
 fn adopt_result(position: u32) {
-    with_journals(|journals| {
-        let node = journals.current_node();
+    with_node(|journals, node| {
         let result = journals[node.children.borrow()[position as usize]].data.borrow();
         node.record(Entry::Result, |data| {
             data.append_all(&result);
@@ -64,7 +62,7 @@ fn adopt_result(position: u32) {
 }
 
 fn replayed<T: Value>(call: Entry) -> T {
-    with_journals(|journals| journals.replayed(journals.current_node(), call))
+    with_node(|journals, node| journals.replayed(node, call))
 }
 
 /// A child. It holds `None` if that is not being run.
@@ -132,8 +130,8 @@ impl Select {
     pub fn winner(self) -> u32 {
         let Some(select) = self.0 else { return replayed(Entry::Winner) };
         let winner = select.winner();
-        with_journals(|journals| {
-            journals.current_node().record(Entry::Winner, |data| data.push(&winner));
+        with_node(|_, node| {
+            node.record(Entry::Winner, |data| data.push(&winner));
         });
         winner
     }

@@ -6,7 +6,7 @@
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::pin;
 
-use super::journal::{Call, with_journals};
+use super::journal::{Call, with_node};
 use super::script::{Script, Sx, Value};
 use super::stepped::{Stepped, unrecorded};
 use crate::behaviour::{Ctx, Seconds, Step, YieldInstruction};
@@ -14,8 +14,7 @@ use crate::compose::{self, Either, Flow};
 use crate::runtime::Pass;
 
 pub(super) fn begin_built_in(call: Call) {
-    with_journals(|journals| {
-        let node = journals.current_node();
+    with_node(|journals, node| {
         node.is_built_in.set(true);
         journals.pass(node, call);
     });

@@ -1,6 +1,6 @@
 //! The methods of [`Sx`].
 
-use super::journal::{Call, with_journals};
+use super::journal::Call;
 use super::message::Message;
 use super::replay::stand_in;
 use super::script::{Saved, Sx, Value};
@@ -9,36 +9,38 @@ use crate::behaviour::{CoroutineId, Ctx};
 use crate::compose::Defer;
 use crate::ecs::saving::{IntoComponentSource, ResourceAccess, World};
 use crate::ecs::{Access, Entity, Hold, Start, Target};
-use crate::runtime::{NodeId, Pass};
+use crate::runtime::Pass;
 
-/// A call that is being made. It has a node unless it is inside another, whose result covers it.
-struct Recording(Option<NodeId>);
+/// A call that is being made.
+struct Recording {
+    /// One that is inside another is not recorded, since the result of that covers it.
+    is_outermost: bool,
+}
 
 impl Recording {
     /// Begins a call, or gives the result that it had if this is a replay.
     #[inline(always)]
     #[track_caller]
     fn begin<R: Value>(call: Call) -> Result<Self, R> {
-        Pass::current(|pass| {
-            let journals = pass.journals();
-            match journals.current.get() {
-                Some(node) if journals.is_replaying() => {
-                    Err(journals.replayed(&journals[node], call))
-                }
-                // This is a destructor of a script that a restore abandons.
-                None if pass.is_restoring() => Err(stand_in()),
-                _ => Ok(Self(journals.current.take())),
+        Pass::current(|pass| match (pass.recorder.node(), pass.journals()) {
+            (Some(node), journals) if journals.is_replaying() => Err(journals.replayed(node, call)),
+            (Some(_), _) => {
+                pass.recorder.set_in_call(true);
+                Ok(Self { is_outermost: true })
             }
+            // This is a destructor of a script that a restore abandons.
+            (None, _) if pass.is_restoring() => Err(stand_in()),
+            (None, _) => Ok(Self { is_outermost: false }),
         })
     }
 
     #[inline(always)]
-    fn finish<R: Value>(mut self, call: Call, result: R) -> R {
-        if let Some(node) = self.0 {
-            with_journals(|journals| {
-                journals[node].record(call, |data| data.push(&result));
-                journals.current.set(self.0.take());
-            });
+    fn finish<R: Value>(self, call: Call, result: R) -> R {
+        if self.is_outermost {
+            Pass::current(
+                #[inline(always)]
+                |pass| pass.recorder.caller().record(call, |data| data.push(&result)),
+            );
         }
         result
     }
@@ -48,8 +50,8 @@ impl Drop for Recording {
     /// A script may catch a panic of the call, and go on.
     #[inline(always)]
     fn drop(&mut self) {
-        if self.0.is_some() {
-            with_journals(|journals| journals.current.set(self.0));
+        if self.is_outermost {
+            Pass::current(|pass| pass.recorder.set_in_call(false));
         }
     }
 }

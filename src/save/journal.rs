@@ -74,13 +74,13 @@ pub(super) fn entry_for(instruction: &YieldInstruction) -> Option<Call> {
     })
 }
 
-/// Runs `body` with the journals of the pass that is running on this thread.
+/// Runs `body` with the journals and the node of the script that is running on this thread.
 #[inline(always)]
 #[track_caller]
-pub(super) fn with_journals<R>(body: impl FnOnce(&Journals) -> R) -> R {
+pub(super) fn with_node<R>(body: impl FnOnce(&Journals, &Node) -> R) -> R {
     Pass::current(
         #[inline(always)]
-        |pass| body(pass.journals()),
+        |pass| body(pass.journals(), pass.recorder.expect_node()),
     )
 }
 

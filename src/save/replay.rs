@@ -90,10 +90,10 @@ impl Journals {
         })
     }
 
-    /// The node for the current one's next child or arm.
+    /// The node for the next child or arm of a frame.
     #[inline]
-    pub(super) fn child(&self) -> NodeId {
-        let children = &self.current_node().children;
+    pub(super) fn child(&self, parent: &Node) -> NodeId {
+        let children = &parent.children;
         if self.is_replaying() {
             let position = self.replay.children.replace(self.replay.children.get() + 1);
             if let Some(&saved) = children.borrow().get(position) {

@@ -1,11 +1,10 @@
 //! Runs one frame of a script on the scheduler, and keeps or replays its journal.
 
-use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
-use super::journal::{entry_for, with_journals, written};
+use super::journal::{entry_for, with_node, written};
 use super::replay::Next;
 use super::script::{Script, Sx, Value};
 use crate::behaviour::{Ctx, YieldInstruction, wait};
@@ -51,32 +50,15 @@ impl<S> Stepped<S> {
     /// The next child or arm of the frame that is running.
     #[inline(always)]
     pub fn child(script: S) -> Self {
-        Self::new(script, with_journals(Journals::child))
-    }
-}
-
-/// Makes a node, or none, the current one until this is dropped.
-pub(super) struct Current<'a>(&'a Cell<Option<NodeId>>, Option<NodeId>);
-
-impl<'a> Current<'a> {
-    #[inline(always)]
-    pub fn set(journals: &'a Journals, node: Option<NodeId>) -> Self {
-        Self(&journals.current, journals.current.replace(node))
-    }
-}
-
-impl Drop for Current<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.0.set(self.1);
+        Self::new(script, with_node(Journals::child))
     }
 }
 
 /// Runs code that a replay leaves out, and whose use of `Sx` is therefore not recorded.
 #[inline(always)]
 pub(super) fn unrecorded<R>(body: impl FnOnce() -> R) -> R {
-    with_journals(|journals| {
-        let _current = Current::set(journals, None);
+    Pass::current(|pass| {
+        let _entered = pass.recorder.enter(None);
         body()
     })
 }
@@ -103,8 +85,8 @@ where
                 let this = self.project();
                 let mut script = this.script.as_pin_mut().expect("it has not ended");
                 // A built-in script that has begun records nothing until it ends.
-                let node = (!*this.is_built_in).then(|| &journals[id]);
-                let _current = Current::set(journals, node.map(|_| id));
+                let node = (!*this.is_built_in).then(|| pass.node(id));
+                let _entered = pass.recorder.enter(node);
                 node.into_iter().for_each(Node::check_length);
                 loop {
                     let instruction = match script.as_mut().resume(Sx) {

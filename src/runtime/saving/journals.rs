@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::data::{Cursor, Data};
 use crate::collections::{Hook, Slab, Storage, hooks, ids};
-use crate::runtime::refuse;
 
 ids! { pub(crate) struct NodeId; }
 
@@ -64,8 +63,6 @@ pub(crate) struct Journals {
     /// A node that is freed keeps the memory of its lists, so that a warm script does not allocate.
     nodes: Slab<NodeId, Node>,
     scratch: RefCell<Vec<NodeId>>,
-    /// The node whose script's own code is running. There is none inside a closure that is recorded.
-    pub current: Cell<Option<NodeId>>,
     pub replay: Replay,
 }
 
@@ -124,15 +121,6 @@ impl Journals {
         node.data.borrow_mut().clear();
         self.nodes.release(id, node);
         node
-    }
-
-    #[inline]
-    #[track_caller]
-    pub fn current_node(&self) -> &Node {
-        let Some(id) = self.current.get() else {
-            refuse("a script was resumed by hand; run it with `segue::save::yield_from!`")
-        };
-        &self[id]
     }
 
     /// Gives back the memory that no journal is using.

@@ -9,6 +9,7 @@ mod capture;
 mod data;
 mod journals;
 mod rebuild;
+mod recorder;
 mod state;
 mod waiters;
 mod waits;
@@ -20,6 +21,7 @@ use std::hash::{BuildHasher, RandomState};
 
 pub(crate) use data::{Cursor, Data};
 pub(crate) use journals::{Journals, Node, NodeId, Status};
+pub(crate) use recorder::Recorder;
 use rustc_hash::FxHashMap;
 pub(crate) use state::{FiberState, Name, PhaseName, PhaseState, Seat, Wait};
 
@@ -293,7 +295,13 @@ impl Runtime {
     }
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    /// A node, for as long as the pass lasts.
+    #[inline(always)]
+    pub fn node(&self, id: NodeId) -> &'a Node {
+        &self.runtime.journals()[id]
+    }
+
     /// Says whether a panic is that of a replay, which then has failed. The script itself has not.
     pub(super) fn fails_replay(&self) -> bool {
         let replay = &self.journals().replay;

@@ -9,6 +9,9 @@ use crate::fiber::{Fiber, Flags, State, Woken};
 use crate::runtime::tree::Visit;
 use crate::runtime::{Pass, Runtime, Target};
 
+/// How many waiters' journals are prefetched at a time.
+const GROUP: usize = 16;
+
 #[derive(Clone, Copy)]
 struct Waiter {
     script: ScriptNumber,
@@ -122,12 +125,20 @@ impl Runtime {
         self.saving.waiters.lists.borrow_mut()[list.index() - 1].remove(script, stamp, fiber.id());
     }
 
-    /// Starts loading the node of one waiter, and the end of the journal of one that is nearer to its turn.
-    #[inline(always)]
-    fn prefetch_journal(&self, nodes: &[Option<NodeId>], turn: usize) {
-        let node = |ahead| self.journals().get((*nodes.get(turn + ahead)?)?);
-        node(24).into_iter().for_each(|far| prefetch(far));
-        node(12).into_iter().for_each(|near| prefetch(near.data.borrow().bytes.as_ptr_range().end));
+    /// Starts loading the ends of the journals of the next group of waiters, and the nodes of the group
+    /// after that. Each journal is an allocation of its own, so these loads are slow. Made together,
+    /// they overlap.
+    #[inline(never)]
+    fn prefetch_journals(&self, upcoming: &[Option<NodeId>]) {
+        let mut groups = upcoming.chunks(GROUP).skip(1);
+        let mut next_group =
+            || groups.next().unwrap_or(&[]).iter().filter_map(|id| self.journals().get((*id)?));
+        let mut ends = [std::ptr::null(); GROUP];
+        for (end, node) in ends.iter_mut().zip(next_group()) {
+            *end = node.data.borrow().bytes.as_ptr_range().end;
+        }
+        ends.into_iter().for_each(prefetch);
+        next_group().for_each(|node| prefetch(node));
     }
 
     /// Calls `deliver` with each live script that a target covers. If that returns `true`, the
@@ -164,7 +175,16 @@ impl Pass<'_> {
             waiters.extend(fibers.map(|id| &self.runtime.fibers[id]));
             nodes.extend(list.sorted.iter().map(|waiter| waiter.node));
         }
-        self.resume_waiters::<4>(home, waiters, |turn| self.prefetch_journal(&nodes, turn));
+        self.resume_waiters::<4>(
+            home,
+            waiters,
+            #[inline(always)]
+            |turn| {
+                if turn.is_multiple_of(GROUP) {
+                    self.prefetch_journals(&nodes[turn..]);
+                }
+            },
+        );
         self.saving.waiters.nodes.set(nodes);
     }
 }
