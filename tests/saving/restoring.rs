@@ -248,3 +248,23 @@ fn a_destructor_in_the_abandoned_timeline_has_no_effect_and_its_panic_loses_noth
     game.expect_failures(&["a rude farewell"]);
     assert_eq!(game.tenths(9), "farewell@5");
 }
+
+#[test]
+fn a_speed_that_is_set_as_its_entity_goes_is_forgotten_by_the_second_frame() {
+    let release: Release = |co| co.register_script::<Slide>();
+    let (mut played, mut loaded) = (Game::new(release), Game::new(release));
+    let actor = played.actor(1);
+    played.co().start_script(actor, Slide);
+    played.tenths(8);
+    assert_eq!(loaded.load(Format::Json, &played.save(Format::Json)), Ok(Vec::new()));
+    // Only the first scheduler has met the entity.
+    for mut game in [played, loaded] {
+        let actor = game.stage().actors[0];
+        game.co().set_speed(actor, 0.5);
+        game.world.remove(actor);
+        game.co().start_script(actor, Slide);
+        assert_eq!(game.tenths(2), "");
+        assert!(game.co().is_empty());
+        assert_eq!(game.co().speed(actor), 1.0);
+    }
+}

@@ -17,7 +17,7 @@ use crate::game::*;
 const FRAMES: u64 = 60;
 
 /// Games that reach states which few others do.
-const RARE: [u64; 2] = [498, 6182];
+const RARE: [u64; 3] = [498, 6182, 700_636];
 
 pub fn seeds() -> impl Iterator<Item = u64> {
     let range = std::env::var("SEGUE_SAVE_SEEDS").unwrap_or_else(|_| "0..150".to_owned());
@@ -39,7 +39,8 @@ pub fn play(game: &mut Game, seed: u64, frame: u64) -> Vec<String> {
     game.frame(Generator::new(seed, frame).dt());
     let (stage, co) = (game.stage().clone(), game.co());
     let describe = |&id: &CoroutineId| (co.is_alive(id), co.time_left(id), co.speed(id));
-    let mut lines = Vec::from_iter(co.inspect().trees().map(|tree| tree.iter().map(row).collect()));
+    let rows = |tree: &[CoroutineInfo]| tree.iter().map(|info| row(info, &game.world)).collect();
+    let mut lines = Vec::from_iter(co.inspect().trees().map(rows));
     lines.sort();
     lines.push(format!("{:?}", Vec::from_iter(stage.scripts.iter().map(describe))));
     lines.push(format!("{} {}", game.said(), stage.counter));
@@ -49,11 +50,12 @@ pub fn play(game: &mut Game, seed: u64, frame: u64) -> Vec<String> {
 }
 
 /// A row of an inspection, without the ids, which differ between games.
-fn row(
-    CoroutineInfo { depth, name, tags, home, waiting, paused, speed, .. }: &CoroutineInfo,
-) -> String {
+fn row(info: &CoroutineInfo, world: &legion::World) -> String {
+    let CoroutineInfo { depth, name, owner, tags, home, waiting, paused, speed, .. } = info;
+    // The manual leaves open when the speed and the pause of an entity that has gone are forgotten.
+    let rate = owner.is_none_or(|owner| world.contains(owner)).then_some((paused, speed));
     let waiting = Some(waiting).filter(|waiting| !matches!(waiting, Waiting::Ended(_)));
-    format!("{depth} {name} {tags:?} {home:?} {waiting:?} {paused} {speed}; ")
+    format!("{depth} {name} {tags:?} {home:?} {waiting:?} {rate:?}; ")
 }
 
 /// Plays a game twice. After every so many frames, one is disturbed and the other only takes a snapshot,
