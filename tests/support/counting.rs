@@ -4,6 +4,8 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::panic;
+use std::sync::Once;
 
 struct Counting;
 
@@ -50,8 +52,29 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
+/// Leaves the panic hook out of the counts. With `RUST_BACKTRACE` set, it loads tens of megabytes of symbols
+/// to print a panic, even one that is then caught.
+fn exempt_panic_hook() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let print = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            let (calls, bytes, peak, largest) =
+                (CALLS.get(), BYTES.get(), PEAK.get(), LARGEST.get());
+            let ceiling = CEILING.replace(isize::MAX);
+            print(info);
+            CALLS.set(calls);
+            BYTES.set(bytes);
+            PEAK.set(peak);
+            LARGEST.set(largest);
+            CEILING.set(ceiling);
+        }));
+    });
+}
+
 /// How often `body` allocates, reallocates or frees.
 pub fn calls_in(body: impl FnOnce()) -> u64 {
+    exempt_panic_hook();
     let before = CALLS.get();
     body();
     CALLS.get() - before
@@ -64,6 +87,7 @@ pub fn bytes_held() -> isize {
 
 /// The most bytes that `body` holds at once, beyond those held before it.
 pub fn peak_in(body: impl FnOnce()) -> usize {
+    exempt_panic_hook();
     let before = BYTES.get();
     PEAK.set(before);
     body();
@@ -72,6 +96,7 @@ pub fn peak_in(body: impl FnOnce()) -> usize {
 
 /// The size of the largest block that `body` allocates or reallocates.
 pub fn largest_block_in(body: impl FnOnce()) -> usize {
+    exempt_panic_hook();
     LARGEST.set(0);
     body();
     LARGEST.get()
@@ -79,6 +104,7 @@ pub fn largest_block_in(body: impl FnOnce()) -> usize {
 
 /// Runs `body` with an allocator that refuses new blocks once it has given this many more bytes.
 pub fn with_only(bytes: isize, body: impl FnOnce()) {
+    exempt_panic_hook();
     CEILING.set(BYTES.get() + bytes);
     body();
     CEILING.set(isize::MAX);

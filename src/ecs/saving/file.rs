@@ -60,8 +60,9 @@ impl<'de, T: DeserializeOwned, K: TypeKey> Visitor<'de> for Loader<'_, T, K> {
 
 /// Reads what [`with_world`] has written, into a new world whose entities have new ids.
 ///
-/// The running game is not touched. legion's own reader trusts its input and may abort on a damaged file,
-/// so check the bytes with [`verify_checksum`](crate::save::verify_checksum) first.
+/// The running game is not touched. legion's own reader trusts its input, so check the bytes with
+/// [`verify_checksum`](crate::save::verify_checksum) first. Without that, a file that is cut short can make
+/// legion panic, which is caught and becomes an error, and a damaged one can make it run out of memory.
 pub fn load_with_world<'de, T: DeserializeOwned, K: TypeKey, D: Deserializer<'de>>(
     deserializer: D,
     components: &Registry<K>,
