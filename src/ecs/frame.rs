@@ -105,7 +105,7 @@ pub fn run_phase(
 #[track_caller]
 pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phase) {
     let mut co = coroutines(resources);
-    if co.run_without_posts(world, resources, phase) {
+    if co.run_without_posts(world, resources, phase, &mut false) {
         return;
     }
     co.runtime.get_mut().open_pass(phase);
@@ -131,23 +131,31 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
 
 impl Coroutines {
     /// Runs a pass unless there are posts, which need the resources to themselves. Says whether it did.
+    ///
+    /// `is_quiet` remembers that only the phases that are in use have anything to do. The caller may keep
+    /// it for the next call if it runs no other code in between.
     #[inline(always)]
     pub(super) fn run_without_posts(
         &mut self,
         world: &mut World,
         resources: &Resources,
         phase: Phase,
+        is_quiet: &mut bool,
     ) -> bool {
-        if self.posts.any() {
-            return false;
+        let runtime = self.runtime.get_mut();
+        if !*is_quiet {
+            if self.posts.any() {
+                return false;
+            }
+            // With tracing, even an idle pass has its span.
+            *is_quiet = !cfg!(feature = "tracing")
+                && self.damaged.is_none()
+                && self.presence.is_quiet(world, runtime)
+                && runtime.is_quiet();
         }
-        // With tracing, even an idle pass has its span.
-        if cfg!(feature = "tracing")
-            || self.damaged.is_some()
-            || !self.presence.is_quiet(world, self.runtime.get_mut())
-            || !self.runtime.get_mut().count_if_idle(phase)
-        {
-            self.runtime.get_mut().open_pass(phase);
+        if !(*is_quiet && runtime.count_if_unused(phase)) {
+            *is_quiet = false;
+            runtime.open_pass(phase);
             self.run(world, resources, phase);
         }
         true

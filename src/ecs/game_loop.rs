@@ -131,7 +131,7 @@ impl GameLoop {
         if !is_between_steps(at) && bare(at).is_none() {
             return at;
         }
-        let mut co = coroutines(resources);
+        let (mut co, mut is_quiet) = (coroutines(resources), false);
         loop {
             if is_between_steps(at) {
                 let stepped = co.runtime.get_mut().next_fixed_step();
@@ -143,7 +143,8 @@ impl GameLoop {
                     return at;
                 }
             }
-            if !bare(at).is_some_and(|stage| co.run_without_posts(world, resources, stage.phase)) {
+            let Some(stage) = bare(at) else { return at };
+            if !co.run_without_posts(world, resources, stage.phase, &mut is_quiet) {
                 return at;
             }
             at += 1;

@@ -28,26 +28,37 @@ pub(super) enum Stage {
 }
 
 impl Runtime {
-    /// Counts a pass of `phase` as run if it would have nothing to do, and says whether it did.
+    /// Whether a pass of a phase that no fiber uses would have nothing to do.
     #[inline(always)]
-    pub fn count_if_idle(&self, phase: Phase) -> bool {
+    pub fn is_quiet(&self) -> bool {
+        !self.has_work_for_any_phase(self.game()) && !self.skips.any_deferred()
+    }
+
+    /// Counts a pass of `phase` as run if no fiber uses that, and says whether it did. The scheduler must
+    /// be quiet.
+    #[inline(always)]
+    pub fn count_if_unused(&self, phase: Phase) -> bool {
         let id = self.phase_id(phase);
-        let is_idle = !self.has_work(self.game(), id) && !self.skips.any_deferred();
-        if is_idle {
+        let is_unused = !self.phases.is_used(id);
+        if is_unused {
             self.note_pass(id, phase);
             self.count_pass();
         }
-        is_idle
+        is_unused
     }
 
     /// Whether a pass of this phase might have anything to do.
     #[inline(always)]
     pub(super) fn has_work(&self, timeline: &Timeline, phase: PhaseId) -> bool {
+        self.phases.is_used(phase) || self.has_work_for_any_phase(timeline)
+    }
+
+    #[inline(always)]
+    fn has_work_for_any_phase(&self, timeline: &Timeline) -> bool {
         let [starts, next_starts] =
             [Queue::starts, Queue::next_starts].map(|of| of(timeline.is_skip));
         let general = [starts, next_starts, Queue::CLEANUPS, Queue::NEXT_CLEANUPS];
-        self.phases.is_used(phase)
-            || general.into_iter().any(|queue| !self.queues.is_empty(queue))
+        general.into_iter().any(|queue| !self.queues.is_empty(queue))
             || !self.scratch.from_cleanup.borrow().is_empty()
             || self.inbox().drops.has_items()
     }
