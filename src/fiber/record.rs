@@ -218,10 +218,12 @@ impl Fiber {
     /// Begins a new timed wait or tween, and returns the serial number of its deadline.
     #[inline(always)]
     pub fn begin_deadline(&self, deadline: Deadline) -> Serial {
+        // This comes first, since reading it just after its neighbour was written can stall the processor.
+        let serial = Serial(self.serial.get().0.wrapping_add(1));
+        self.serial.set(serial);
         self.move_deadline(deadline);
         self.set(Flags::PAST_DEADLINE | Flags::RETIMED, false);
-        self.serial.update(|Serial(serial)| Serial(serial.wrapping_add(1)));
-        self.serial.get()
+        serial
     }
 
     /// Changes the deadline of the same wait or tween.

@@ -68,10 +68,10 @@ impl<T> Default for Mailbox<T> {
 }
 
 impl<T> Mailbox<T> {
-    #[inline]
+    #[inline(always)]
     pub fn send(&self, items: impl IntoIterator<Item = T>) {
         let mut list = self.items.lock();
-        list.extend(items);
+        items.into_iter().for_each(|item| list.push(item));
         self.has_items.store(true, Ordering::Release);
     }
 

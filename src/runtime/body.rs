@@ -60,7 +60,7 @@ fn outcome_of(instruction: YieldInstruction) -> Outcome {
 fn leave_with_pass(step: impl FnOnce(&Pass<'_>) -> Step) -> Outcome {
     Pass::current(
         #[inline(always)]
-        |pass| pass.step.set(step(pass)),
+        |pass| *pass.step.borrow_mut() = step(pass),
     );
     Outcome::Step
 }

@@ -99,6 +99,8 @@ impl<'a> Pass<'a> {
         ));
         match (caught, resumed) {
             (Err(payload), _) => self.fail(fiber, payload),
+            // Testing for this first saves the loop over next-frame waiters a branch.
+            (_, Resumed::Yielded(Outcome::NextFrame)) => return Outcome::NextFrame,
             (_, Resumed::Yielded(outcome)) => return outcome,
             (_, Resumed::Returned(frame)) => {
                 if fiber.stack.top().is_some_and(|top| top.key != frame) {
@@ -144,12 +146,12 @@ impl<'a> Pass<'a> {
             Outcome::Returned => return self.leave_frame(fiber, work),
             Outcome::Nothing => return None,
             Outcome::Call => work.count().and_then(|()| self.enter_child(fiber, work)),
-            Outcome::NextFrame => self.park(fiber, Step::NextFrame).map(|()| None),
-            Outcome::Step => match self.step.get() {
+            Outcome::NextFrame => self.park(fiber, &Step::NextFrame).map(|()| None),
+            Outcome::Step => match *self.step.borrow() {
                 Step::Join(scope) => {
                     work.count().and_then(|()| self.launch_arms(fiber, scope, work))
                 }
-                wait => self.park(fiber, wait).map(|()| None),
+                ref wait => self.park(fiber, wait).map(|()| None),
             },
         };
         next.unwrap_or_else(|message| {

@@ -13,9 +13,9 @@ const NAN_WAIT: &str = "it waited for NaN seconds";
 impl Pass<'_> {
     /// Parks a fiber that has not been stopped. The error says why the fiber must fail instead.
     #[inline(always)]
-    pub(super) fn park(&self, fiber: &Fiber, step: Step) -> Result<(), &'static str> {
+    pub(super) fn park(&self, fiber: &Fiber, step: &Step) -> Result<(), &'static str> {
         self.unpark(fiber);
-        if let Step::Seconds(length) | Step::RealSeconds(length) = step
+        if let Step::Seconds(length) | Step::RealSeconds(length) = *step
             && length > 0.0
         {
             let is_real = matches!(step, Step::RealSeconds(_));
@@ -26,7 +26,7 @@ impl Pass<'_> {
         if !matches!(step, Step::GiveWay) {
             fiber.set(Flags::PAST_DEADLINE, false);
         }
-        match step {
+        match *step {
             Step::Nan(call) => {
                 self.blame(call, NAN_WAIT);
                 return Err(NAN_WAIT);

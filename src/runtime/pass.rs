@@ -1,7 +1,7 @@
 //! The context that a pass publishes to its thread, so that `Ctx` can be an empty token.
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::panic::Location;
 
@@ -36,8 +36,9 @@ pub(crate) struct Pass<'a> {
     pub(super) outer_callers: usize,
     /// The fiber whose code is running or ran last. At first it is a vacant one in no table.
     pub(super) running: Cell<&'a Fiber>,
-    /// What the running fiber has yielded, if its resume ended with `Outcome::Step`.
-    pub(super) step: Cell<Step>,
+    /// What the running fiber has yielded, if its resume ended with `Outcome::Step`. It is read in
+    /// place, since a copy would read whole words of which only a part has just been written, and stall.
+    pub(super) step: RefCell<Step>,
     /// The `place` of a fiber that will run soon, so that the ECS layer can prefetch its components.
     pub upcoming_place: Cell<u64>,
     /// Whether this is a pass of a fixed phase.
@@ -87,7 +88,7 @@ impl<'a> Pass<'a> {
             timeline,
             outer_callers: runtime.scratch.callers.borrow().len(),
             running: Cell::new(nobody),
-            step: Cell::new(Step::Spent),
+            step: RefCell::new(Step::Spent),
             upcoming_place: Cell::new(0),
             is_fixed,
             dts: if is_fixed { [time.fixed_dt(); 2] } else { [time.dt(), time.real_dt()] },

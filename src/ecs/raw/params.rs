@@ -133,7 +133,7 @@ unsafe impl<P: Param> Param for Option<P> {
 /// # Safety
 ///
 /// Nothing else is reading or writing the column's version.
-#[inline]
+#[inline(always)]
 unsafe fn start_of<P: Param>(
     world: &World,
     archetype: &Archetype,
@@ -177,6 +177,7 @@ macro_rules! fetch {
                 first_repeat([$((TypeId::of::<$param::Component>(), type_name::<$param::Component>())),+])
             }
 
+            #[inline(always)]
             unsafe fn columns(world: &World, archetype: &Archetype) -> Result<Starts, &'static str> {
                 $(if !$param::IS_OPTIONAL && !archetype.layout().has_component::<$param::Component>() {
                     return Err(type_name::<$param::Component>());
