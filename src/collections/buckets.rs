@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use super::{Id, Storage, Table, ids};
+use super::{Id, Storage, Table, ids, prefetch};
 
 ids! { struct BucketId; }
 
@@ -62,6 +62,13 @@ impl<I: Id> Buckets<I> {
             }
             id = row.chain().get()?;
         }
+    }
+
+    /// Starts loading the first row that `find` would look at.
+    #[inline(always)]
+    pub fn prefetch<T>(&self, rows: &Table<I, T>, hash: usize) {
+        let first = self.bucket_of(hash).and_then(Cell::get);
+        first.and_then(|id| rows.get(id)).into_iter().for_each(|row| prefetch(row));
     }
 
     pub fn insert<T: Chained<I>>(&self, rows: &Table<I, T>, id: I) {

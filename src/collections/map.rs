@@ -54,6 +54,9 @@ impl<K, V> Default for Map<K, V> {
 impl<K: Copy + Eq + Hash, V: Copy> Map<K, V> {
     #[inline]
     fn find(&self, key: K) -> Option<(RowId, &Row<K, V>)> {
+        if self.is_empty() {
+            return None;
+        }
         let matches = |row: &Row<K, V>| row.entry.get().is_some_and(|(its, _)| its == key);
         self.by_key.find(&self.rows, hash_of(key) as usize, matches)
     }

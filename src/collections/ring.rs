@@ -27,7 +27,7 @@ impl Node {
 
     #[inline(always)]
     pub(super) fn member<M: Id>(self) -> Option<M> {
-        M::from_index(self.0).filter(|_| self.0 & Self::HEAD == 0)
+        if (1..Self::HEAD).contains(&self.0) { M::from_index(self.0) } else { None }
     }
 
     #[inline(always)]

@@ -92,7 +92,7 @@ pub(crate) fn timeout_with<T: Send + 'static, A: Behaviour>(
 #[inline]
 fn length_of(wait: Step) -> Option<f64> {
     match wait {
-        Step::Seconds(time) if time > 0.0 && time.is_finite() => Some(time),
+        Step::Seconds(time) if time > 0.0 && time <= f64::MAX => Some(time),
         _ => None,
     }
 }

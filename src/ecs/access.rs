@@ -6,7 +6,7 @@ use legion::storage::IntoComponentSource;
 use legion::{Entity, World};
 
 use super::Coroutines;
-use super::raw::{Access, Conflict, Place, Refusal, ResourceAccess, entity_of};
+use super::raw::{Access, Conflict, Place, Refusal, ResourceAccess, entity_of, key_of};
 use super::repeats::repeated_component;
 use super::session::Session;
 use crate::behaviour::Ctx;
@@ -231,6 +231,7 @@ impl Ctx {
     #[doc(alias = "Destroy")]
     #[track_caller]
     pub fn despawn(self, entity: Entity) -> bool {
+        Pass::current(|pass| pass.owners().prefetch(key_of(entity)));
         self.world(|world| world.remove(entity))
     }
 

@@ -80,6 +80,12 @@ impl Owners {
         Some(self.by_key.find(&self.rows, hash(key), |row| row.key.get() == Some(key))?.0)
     }
 
+    /// Starts loading an owner that is about to be looked for.
+    #[inline(always)]
+    pub fn prefetch(&self, key: OwnerKey) {
+        self.by_key.prefetch(&self.rows, hash(key));
+    }
+
     /// Finds an owner, or adds it as `Unseen`.
     #[inline]
     pub fn intern(&self, key: OwnerKey) -> OwnerId {

@@ -68,12 +68,13 @@ impl Watches {
         self.watches[id].subject.get().expect("the watch was added").1
     }
 
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.watches.len() == 0
+    }
+
     /// The fiber that has watched this for the longest.
-    #[inline]
     pub fn first_watcher(&self, watched: Watched) -> Option<FiberId> {
-        if self.watches.len() == 0 {
-            return None;
-        }
         let ring = self.by_watched.get(watched)?;
         Some(self.watches[self.rings().first(ring)?].subject.get()?.0)
     }

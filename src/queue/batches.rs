@@ -22,7 +22,7 @@ const RESERVED_TYPES: usize = 256;
 
 struct Batch {
     members: [u64; WORDS],
-    /// Says which of the words in `members` may not be zero.
+    /// Says which of the words in `members` are not zero.
     summary: u16,
     /// Whether it is in its home's `active` list.
     is_active: bool,
@@ -90,12 +90,12 @@ impl Batches {
 
     #[inline(always)]
     pub fn remove(&mut self, batch: BatchId, fiber: FiberId) {
-        let members = &mut self.batches[batch.index() - 1].members;
-        members[fiber.index() / 64 % WORDS] &= !(1 << (fiber.index() % 64));
+        let (batch, word) = (&mut self.batches[batch.index() - 1], fiber.index() / 64 % WORDS);
+        batch.members[word] &= !(1 << (fiber.index() % 64));
+        batch.summary &= !(u16::from(batch.members[word] == 0) << word);
     }
 
     /// Puts a home's batches in the order in which a pass takes them, and returns how many it has.
-    /// That count includes batches that have just become empty.
     #[inline]
     pub fn sort(&mut self, home: PhaseKey) -> usize {
         let Some(Home { active, is_sorted }) = self.homes.get_mut(home.index()) else { return 0 };
@@ -117,25 +117,18 @@ impl Batches {
     /// `sort` gave the home's batches, and must be below the number that it returned.
     #[inline]
     pub fn list<'a, F>(
-        &mut self,
+        &self,
         home: PhaseKey,
         position: usize,
         fibers: &'a Table<FiberId, F>,
         listed: &mut Vec<&'a F>,
     ) {
         let id = self.homes[home.index()].active[position];
-        let batch = &mut self.batches[id.index() - 1];
+        let batch = &self.batches[id.index() - 1];
         for word in ones(batch.summary.into()) {
-            let mut bits = batch.members[word as usize % WORDS];
-            if bits == 0 {
-                batch.summary &= !(1 << word);
-                continue;
-            }
+            let bits = batch.members[word as usize % WORDS];
             let rows = fibers.block::<64>(batch.range as usize * WORDS + word as usize);
-            while bits != 0 {
-                listed.push(&rows[bits.trailing_zeros() as usize]);
-                bits &= bits - 1;
-            }
+            ones(bits).for_each(|bit| listed.push(&rows[bit as usize]));
         }
     }
 
@@ -180,10 +173,10 @@ impl Batches {
 /// The positions of the bits that are set, lowest first.
 #[inline(always)]
 fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
-    (0..bits.count_ones()).map(move |_| {
-        let position = bits.trailing_zeros();
+    std::iter::from_fn(move || {
+        let position = (bits != 0).then(|| bits.trailing_zeros())?;
         bits &= bits - 1;
-        position
+        Some(position)
     })
 }
 

@@ -84,7 +84,7 @@ impl<Y> Stack<Y> {
     #[inline(always)]
     pub fn current(&self) -> Option<FrameView> {
         // SAFETY: the current frame is allocated.
-        self.find_current().map(|frame| unsafe { frame.view() })
+        self.find_current::<true>().map(|frame| unsafe { frame.view() })
     }
 
     /// The number of frames.
@@ -109,13 +109,17 @@ impl<Y> Stack<Y> {
         views
     }
 
-    /// `None` if no frame is `Suspended` or `Busy`, or if too many lie above the one that is.
+    /// `None` if no frame is `Suspended` or `Busy`, or if too many lie above the one that is. Also `None`
+    /// if that one is `Busy`, unless it `MAY_BE_BUSY`.
     #[inline(always)]
-    fn find_current(&self) -> Option<FramePtr<Y>> {
+    fn find_current<const MAY_BE_BUSY: bool>(&self) -> Option<FramePtr<Y>> {
         let (mut frame, mut above) = (self.top.get()?, 0);
         // SAFETY: each frame is on this stack, and no other code runs during the walk.
         unsafe {
-            while !matches!(frame.header().state.get(), FrameState::Suspended | FrameState::Busy) {
+            while frame.header().state.get() != FrameState::Suspended {
+                if frame.header().state.get() == FrameState::Busy {
+                    return MAY_BE_BUSY.then_some(frame);
+                }
                 frame = below(frame).filter(|_| above < MOST_ABOVE_CURRENT)?;
                 above += 1;
             }
@@ -135,7 +139,7 @@ impl<Y> Stack<Y> {
     /// Changes the marks of the current frame, and returns a view from before the change.
     #[inline(always)]
     pub fn mark_current(&self, add: u8, remove: u8) -> Option<FrameView> {
-        let frame = self.find_current()?;
+        let frame = self.find_current::<true>()?;
         // SAFETY: the current frame is allocated, and the reference is not kept.
         unsafe {
             let before = frame.view();
@@ -161,16 +165,11 @@ impl<Y> Stack<Y> {
     /// Resumes the current frame.
     #[inline(always)]
     pub fn resume(&self) -> Resumed<Y> {
-        let Some(frame) = self.find_current() else { return Resumed::Refused };
-        // SAFETY: the frame is allocated, and is resumed only if it is `Suspended`. The function
-        // comes from its own vtable, and no method here frees a `Busy` frame.
-        unsafe {
-            let header = frame.header();
-            if header.state.get() != FrameState::Suspended {
-                return Resumed::Refused;
-            }
-            (header.vtable.resume)(frame).map_or(Resumed::Returned(frame.key()), Resumed::Yielded)
-        }
+        let Some(frame) = self.find_current::<false>() else { return Resumed::Refused };
+        // SAFETY: the frame is allocated and `Suspended`. The function comes from its own vtable, and no
+        // method here frees a `Busy` frame.
+        let resumed = unsafe { (frame.header().vtable.resume)(frame) };
+        resumed.map_or(Resumed::Returned(frame.key()), Resumed::Yielded)
     }
 
     /// Pops the top frame if it has returned a `T`, and gives that.

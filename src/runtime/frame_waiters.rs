@@ -21,7 +21,7 @@ impl<'a> Pass<'a> {
             while waiters.len() < LISTED_AT_ONCE
                 && let Some(position) = positions.next()
             {
-                self.batches.borrow_mut().list(key, position, &self.runtime.fibers, &mut waiters);
+                self.batches.borrow().list(key, position, &self.runtime.fibers, &mut waiters);
             }
             self.resume_waiters::<2>(home, waiters, |_| ());
         }
@@ -78,9 +78,10 @@ impl<'a> Pass<'a> {
             look_ahead(turn);
             self.upcoming_place.set(window[FRAME_AHEAD].place());
             // Quiet arms and fibers outside any `select!` are mixed, so they must take the same branch.
-            let unusual =
-                (Flags::SKIPPING | Flags::CHECKED).with(Flags::IN_LATER_ARM, wake_ups.has_items());
-            let may_go_on = !READS_FLAGS || fiber.flags() & unusual == usual || {
+            let unusual = || {
+                (Flags::SKIPPING | Flags::CHECKED).with(Flags::IN_LATER_ARM, wake_ups.has_items())
+            };
+            let may_go_on = !READS_FLAGS || fiber.flags() & unusual() == usual || {
                 // In a skip, a row may have been given to a fiber that is not part of it.
                 fiber.flags() & Flags::SKIPPING == usual
                     && is_due(fiber)
@@ -95,7 +96,10 @@ impl<'a> Pass<'a> {
             match self.resume::<CALLER, READS_FLAGS>(fiber) {
                 // A fiber that waits for one more frame is parked already.
                 Outcome::NextFrame => {}
-                outcome => self.drive(base, fiber, outcome),
+                outcome => {
+                    std::hint::cold_path();
+                    self.drive(base, fiber, outcome)
+                }
             }
             if has_cleanups() {
                 std::hint::cold_path();

@@ -63,11 +63,18 @@ impl<'a> Pass<'a> {
     /// Makes a fiber below the running one, with its owner, home, clock, speed and pause.
     #[inline(always)]
     pub(super) fn add_member(&self, scope: ScopeId, role: Flags) -> &'a Fiber {
-        self.add_member_with(scope, role, self.running().heritage())
+        self.add_member_with(scope, role, self.running().heritage(), true)
     }
 
+    /// A member that has no frames cannot ask for its `lateness`.
     #[inline(always)]
-    fn add_member_with(&self, scope: ScopeId, role: Flags, heritage: Heritage) -> &'a Fiber {
+    fn add_member_with(
+        &self,
+        scope: ScopeId,
+        role: Flags,
+        heritage: Heritage,
+        has_frames: bool,
+    ) -> &'a Fiber {
         let parent = self.running();
         let flags = heritage.flags | role;
         let flags = flags.with(Flags::CHECKED, flags.has(Flags::IN_LATER_ARM));
@@ -77,7 +84,7 @@ impl<'a> Pass<'a> {
         if parent.is(Flags::SCALED) {
             self.tunings.store_speed(member.id(), self.speed_of(parent), self.fibers.end());
         }
-        if parent.is(Flags::PAST_DEADLINE) || member.is(Flags::NO_DRIFT) {
+        if has_frames && parent.is(Flags::PAST_DEADLINE) || member.is(Flags::NO_DRIFT) {
             self.copy_last_deadline(parent, member);
         }
         if parent.is(Flags::STOPPED) {
@@ -106,7 +113,7 @@ impl<'a> Pass<'a> {
     /// fiber and a timer, but no frame.
     #[inline(never)]
     pub fn add_timer_arm(&self, scope: ScopeId, length: f64) {
-        let arm = self.add_member(scope, Flags::ARM);
+        let arm = self.add_member_with(scope, Flags::ARM, self.running().heritage(), false);
         if !arm.is(Flags::STOPPED) {
             self.sleep_for(arm, length, arm.game_clock());
         }
@@ -123,7 +130,7 @@ impl<'a> Pass<'a> {
             Binding::RealTime => Heritage { dt_factor: 1.0, ..with(Flags::REAL) },
             Binding::NoDrift => with(Flags::NO_DRIFT),
         };
-        let fiber = self.add_member_with(scope, Flags::ARM, heritage);
+        let fiber = self.add_member_with(scope, Flags::ARM, heritage, true);
         fiber.stack.push(arm, 0);
         match binding {
             Binding::Owner(owner) if !fiber.is(Flags::STOPPED) => {

@@ -18,22 +18,19 @@ impl Runtime {
     /// if they `WILL_RUN`.
     #[inline(always)]
     pub(super) fn prefetch_group<const WILL_RUN: bool>(&self, ids: impl Iterator<Item = FiberId>) {
-        let mut fibers = ids.take(GROUP).filter_map(|id| {
+        let (mut group, mut count) = ([None; GROUP], 0);
+        ids.take(GROUP).for_each(|id| {
             self.scopes.prefetch_relations(id);
-            self.fibers.get(id).inspect(|fiber| prefetch(*fiber))
+            group[count % GROUP] = self.fibers.get(id).inspect(|fiber| prefetch(*fiber));
+            count += 1;
         });
-        let Some(first) = fibers.next() else { return };
-        let (mut group, mut count) = ([first; GROUP], 1);
-        for (place, fiber) in group[1..].iter_mut().zip(fibers) {
-            (*place, count) = (fiber, count + 1);
-        }
         self.prefetch_from_records::<WILL_RUN>(&group[..count]);
     }
 
-    fn prefetch_from_records<const WILL_RUN: bool>(&self, group: &[&Fiber]) {
+    fn prefetch_from_records<const WILL_RUN: bool>(&self, group: &[Option<&Fiber>]) {
         let mut scopes = [None; GROUP];
         let mut found = 0;
-        for fiber in group {
+        for fiber in group.iter().flatten() {
             if WILL_RUN {
                 fiber.stack.prefetch(0);
             }
@@ -42,16 +39,21 @@ impl Runtime {
                 found += 1;
             }
         }
+        if found == 0 {
+            return;
+        }
 
         // Ending a race touches every arm, and so does stopping or slowing the fiber that runs it.
-        let races = || scopes[..found].iter().flatten();
-        for scope in races() {
-            for id in [scope.origin().fiber].into_iter().chain(scope.first_member()) {
-                self.scopes.prefetch_relations(id);
-                prefetch(&self.fibers[id]);
-            }
+        let load = |id| {
+            self.scopes.prefetch_relations(id);
+            self.fibers.get(id).inspect(|fiber| prefetch(*fiber))
+        };
+        let mut races = [(None, None); GROUP];
+        for (race, scope) in races.iter_mut().zip(scopes[..found].iter().flatten()) {
+            *race = (load(scope.origin().fiber), scope.first_member().and_then(load));
         }
-        for arm in races().filter_map(|scope| scope.first_member()).map(|id| &self.fibers[id]) {
+        let races = &races[..found];
+        for arm in races.iter().filter_map(|(_, arm)| *arm) {
             match arm.state() {
                 State::Timer { timer: Some(timer), .. } => {
                     self.timeline_of(arm).timers.borrow().prefetch(timer)
@@ -61,7 +63,8 @@ impl Runtime {
             }
         }
         for depth in (0..3).filter(|_| WILL_RUN) {
-            races().for_each(|scope| self.fibers[scope.origin().fiber].stack.prefetch(depth));
+            let parents = races.iter().filter_map(|(parent, _)| *parent);
+            parents.for_each(|parent| parent.stack.prefetch(depth));
         }
     }
 

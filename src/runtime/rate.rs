@@ -93,6 +93,7 @@ impl Runtime {
     fn combined(&self, fiber: &Fiber) -> Combined {
         // A child that holds something may be exempt from a hold that its parent is not.
         if fiber.is(Flags::CHILD) && fiber.is(Flags::HOLDER) {
+            std::hint::cold_path();
             let include = |so_far, named| self.include(so_far, named, fiber);
             return self.lineage(fiber).fold(Combined::default(), include);
         }
@@ -101,6 +102,7 @@ impl Runtime {
     }
 
     /// Adds the effect on `fiber` of the targets that name `named`, which is that fiber or an ancestor.
+    #[inline(always)]
     fn include(&self, mut so_far: Combined, named: &Fiber, fiber: &Fiber) -> Combined {
         let any_holds = !self.holds.is_empty();
         let is_wanted = |owner| any_holds || self.tunings.has_owner(owner);

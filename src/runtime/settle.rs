@@ -208,28 +208,31 @@ impl<'a> Pass<'a> {
 
     /// A scope's place in the order of the last stage. This gives one to it, and to each scope
     /// between it and the outermost race, unless they have one.
-    fn turn_of(&self, id: ScopeId) -> TurnId {
+    fn turn_of(&self, mut id: ScopeId) -> TurnId {
         let (mut turns, mut path) =
             (self.timeline.turns.borrow_mut(), self.scratch.path.borrow_mut());
-        let (mut next, mut known) = (Some(id), None);
-        while let Some(id) = next {
+        let mut turn = loop {
             let scope = &self.scopes[id];
-            known = scope.turn.get().filter(|&turn| turns.is_for(turn, Turn::Scope(id)));
-            if known.is_some() {
-                break;
+            if let Some(known) = scope.turn.get().filter(|&it| turns.is_for(it, Turn::Scope(id))) {
+                break known;
             }
             let outside = self.scope_outside(&self.fibers[scope.origin().fiber], scope.outer());
             let outside = outside.filter(|&(outer, _)| {
                 self.scopes[outer].origin().race_began.is_some() && self.is_on_timeline(outer)
             });
-            path.push((id, outside.map_or(0, |(_, arm)| arm)));
-            next = outside.map(|(outer, _)| outer);
+            let Some((outer, arm)) = outside else {
+                let root = turns.add(Turn::Scope(id), None);
+                scope.turn.set(Some(root));
+                break root;
+            };
+            path.push((id, arm));
+            id = outer;
+        };
+        while let Some((id, arm)) = path.pop() {
+            turn = turns.add(Turn::Scope(id), Some((turn, arm)));
+            self.scopes[id].turn.set(Some(turn));
         }
-        for (id, arm) in path.drain(..).rev() {
-            known = Some(turns.add(Turn::Scope(id), known.map(|outer| (outer, arm))));
-            self.scopes[id].turn.set(known);
-        }
-        known.expect("the scope had a turn, or has been given one")
+        turn
     }
 
     /// Whether a scope is in the frames that this pass is part of. In a skip, an outer one may not be.
@@ -267,7 +270,7 @@ impl<'a> Pass<'a> {
             }
             Turn::Receiver(fiber) => {
                 let fiber = &self.runtime.fibers[fiber];
-                if fiber.state() == State::GivingWay(id) {
+                if matches!(fiber.state(), State::GivingWay(turn) if turn == id) {
                     fiber.set_state(State::Running);
                     if fiber.is(Flags::PAUSED) {
                         self.pass_over(fiber, Woken::Receiver, self.number());

@@ -17,7 +17,7 @@ pub(crate) struct Tweening {
 
 impl Pass<'_> {
     /// `length` is not NaN or negative.
-    #[inline]
+    #[inline(never)]
     pub fn begin_tween(&self, length: f64) -> Tweening {
         let fiber = self.running();
         fiber.stack.mark_current(marks::TWEEN, 0);
@@ -41,8 +41,25 @@ impl Pass<'_> {
     }
 
     /// The `t` of a tween of this length, or `None` if it is over, which this then notes.
+    ///
+    /// Each tween has a copy of this. Testing the flags once lets the compiler leave out of that copy all
+    /// that they stand for.
     #[inline(always)]
     pub fn tween_progress(&self, tween: Tweening, length: f64) -> Option<f32> {
+        let adjusted = Flags::PAUSED | Flags::SCALED | Flags::SKIPPING | Flags::RETIMED;
+        match self.running().is(adjusted | Flags::SAVED) {
+            true => self.outlined_progress(tween, length),
+            false => self.progress(tween, length),
+        }
+    }
+
+    #[inline(never)]
+    fn outlined_progress(&self, tween: Tweening, length: f64) -> Option<f32> {
+        self.progress(tween, length)
+    }
+
+    #[inline(always)]
+    fn progress(&self, tween: Tweening, length: f64) -> Option<f32> {
         let Some(left) = Some(self.tween_left(tween.serial)).filter(|left| *left > 0.0) else {
             self.end_tween();
             return None;
@@ -62,6 +79,7 @@ impl Pass<'_> {
 
     #[inline(never)]
     pub fn end_tween(&self) {
+        self.running().stack.prefetch(1);
         self.running().stack.mark_current(0, marks::TWEEN);
         self.reach_deadline(self.running());
     }

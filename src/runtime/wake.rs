@@ -189,6 +189,13 @@ impl Runtime {
     /// Wakes all that wait for a fiber's end or an owner's removal.
     #[inline(always)]
     pub fn wake_watchers(&self, watched: Watched) {
+        if !self.watches.is_empty() {
+            self.wake_each_watcher(watched);
+        }
+    }
+
+    #[inline(never)]
+    fn wake_each_watcher(&self, watched: Watched) {
         while let Some(id) = self.watches.first_watcher(watched) {
             let watcher = &self.fibers[id];
             let State::Watching { last_ran, .. } = watcher.state() else {

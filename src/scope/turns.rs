@@ -62,7 +62,7 @@ impl Turns {
     }
 
     /// Adds a node inside the arm at some position of another, or else a root.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, turn: Turn, inside: Option<(TurnId, u32)>) -> TurnId {
         let id = TurnId::from_index(self.nodes.len() as u32 + 1).expect("the turns fit in a table");
         let (left, right, heap) = (None, None, None);
@@ -81,7 +81,7 @@ impl Turns {
     }
 
     /// Has a node wait for its turn. Each node may do so once.
-    #[inline]
+    #[inline(always)]
     pub fn enqueue(&mut self, id: TurnId) {
         let root = self.node(id).root;
         let heap = self.node(root).heap;
@@ -117,9 +117,14 @@ impl Turns {
     }
 
     /// Merges two skew heaps.
-    #[inline]
+    #[inline(always)]
     fn merge(&mut self, a: Option<TurnId>, b: Option<TurnId>) -> Option<TurnId> {
         let (Some(a), Some(b)) = (a, b) else { return a.or(b) };
+        Some(self.merge_both(a, b))
+    }
+
+    #[inline(never)]
+    fn merge_both(&mut self, a: TurnId, b: TurnId) -> TurnId {
         let (top, mut other) = self.in_order(a, b);
         let mut at = top;
         loop {
@@ -129,7 +134,7 @@ impl Turns {
                 (least, Some(rest))
             });
             (self.node_mut(at).left, self.node_mut(at).right) = (Some(least), left);
-            let Some(rest) = rest else { return Some(top) };
+            let Some(rest) = rest else { return top };
             (at, other) = (least, rest);
         }
     }
