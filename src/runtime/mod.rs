@@ -60,7 +60,7 @@ pub(crate) use join::Binding;
 pub(crate) use pass::{Host, Pass};
 #[cfg(feature = "save")]
 pub(crate) use saving::{
-    Cursor, Data, FiberState, Journals, Name, Node, NodeId, PhaseName, PhaseState, Recorder,
+    Cursor, Data, FiberState, Journals, Mode, Name, Node, NodeId, PhaseName, PhaseState, Recorder,
     Restoring, ScriptTable, Seat, Status, Wait,
 };
 pub use spawn::StartError;

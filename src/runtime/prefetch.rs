@@ -25,6 +25,9 @@ impl Runtime {
             count += 1;
         });
         self.prefetch_from_records::<WILL_RUN>(&group[..count]);
+        if WILL_RUN && self.has_scripts() {
+            self.prefetch_saved(&group[..count]);
+        }
     }
 
     fn prefetch_from_records<const WILL_RUN: bool>(&self, group: &[Option<&Fiber>]) {

@@ -52,7 +52,7 @@ fn begin(call: Entry) -> bool {
 fn adopt_result(position: u32) {
     with_node(|journals, node| {
         let result = journals[node.children.borrow()[position as usize]].data.borrow();
-        node.record(Entry::Result, |data| {
+        node.record_with(Entry::Result, |data| {
             data.append_all(&result);
             Ok(())
         });
@@ -130,9 +130,7 @@ impl Select {
     pub fn winner(self) -> u32 {
         let Some(select) = self.0 else { return replayed(Entry::Winner) };
         let winner = select.winner();
-        with_node(|_, node| {
-            node.record(Entry::Winner, |data| data.push(&winner));
-        });
+        with_node(|_, node| node.record(Entry::Winner, &winner));
         winner
     }
 

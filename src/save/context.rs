@@ -9,7 +9,7 @@ use crate::behaviour::{CoroutineId, Ctx};
 use crate::compose::Defer;
 use crate::ecs::saving::{IntoComponentSource, ResourceAccess, World};
 use crate::ecs::{Access, Entity, Hold, Start, Target};
-use crate::runtime::Pass;
+use crate::runtime::{Mode, Pass};
 
 /// A call that is being made.
 struct Recording {
@@ -22,16 +22,22 @@ impl Recording {
     #[inline(always)]
     #[track_caller]
     fn begin<R: Value>(call: Call) -> Result<Self, R> {
-        Pass::current(|pass| match (pass.recorder.node(), pass.journals()) {
-            (Some(node), journals) if journals.is_replaying() => Err(journals.replayed(node, call)),
-            (Some(_), _) => {
-                pass.recorder.set_in_call(true);
-                Ok(Self { is_outermost: true })
-            }
-            // This is a destructor of a script that a restore abandons.
-            (None, _) if pass.is_restoring() => Err(stand_in()),
-            (None, _) => Ok(Self { is_outermost: false }),
-        })
+        Pass::current(
+            #[inline(always)]
+            |pass| match pass.recorder.mode.get() {
+                Mode::Recorded => {
+                    pass.recorder.mode.set(Mode::Unrecorded);
+                    Ok(Self { is_outermost: true })
+                }
+                Mode::Replayed => Err(pass.journals().replayed(pass.recorder.caller(), call)),
+                // This is a destructor of a script that a restore abandons.
+                Mode::Unrecorded if pass.is_restoring() => Err(stand_in()),
+                Mode::Unrecorded => {
+                    std::hint::cold_path();
+                    Ok(Self { is_outermost: false })
+                }
+            },
+        )
     }
 
     #[inline(always)]
@@ -39,7 +45,7 @@ impl Recording {
         if self.is_outermost {
             Pass::current(
                 #[inline(always)]
-                |pass| pass.recorder.caller().record(call, |data| data.push(&result)),
+                |pass| pass.recorder.caller().record(call, &result),
             );
         }
         result
@@ -51,7 +57,7 @@ impl Drop for Recording {
     #[inline(always)]
     fn drop(&mut self) {
         if self.is_outermost {
-            Pass::current(|pass| pass.recorder.set_in_call(false));
+            Pass::current(|pass| pass.recorder.mode.set(Mode::Recorded));
         }
     }
 }

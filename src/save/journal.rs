@@ -3,6 +3,7 @@
 //! An entry is a byte that says what kind of call made it. If the call has a result, that follows, and
 //! then the lowest byte of the result's length.
 
+use super::script::Value;
 use crate::behaviour::{Request, Step, YieldInstruction};
 use crate::runtime::{Data, Journals, Node, Pass, refuse};
 
@@ -58,20 +59,32 @@ pub(super) enum Call {
     Recv = 105,
 }
 
-/// The entry for a wait. Entering a child or some arms has had its entry already.
-#[inline(always)]
-pub(super) fn entry_for(instruction: &YieldInstruction) -> Option<Call> {
-    Some(match instruction.0 {
-        Request::Step(Step::Call | Step::Join(_) | Step::Spent) => return None,
-        Request::Step(Step::NextFrame | Step::Frames(_)) => Call::NextFrame,
-        Request::Step(Step::Seconds(_)) => Call::Seconds,
-        Request::Step(Step::RealSeconds(_)) => Call::RealSeconds,
-        Request::Step(Step::AskedToStop) => Call::AskedToStop,
-        Request::Step(_) => Call::Forever,
-        Request::Phase(_) => Call::Phase,
-        Request::Ended(_) => Call::Ended,
-        Request::Child(..) => Call::Condition,
-    })
+/// What a script has yielded, as far as its journal is concerned.
+#[derive(Clone, Copy)]
+pub(super) enum Yield {
+    Wait(Call),
+    /// It enters a child or some arms, which have had their entry already.
+    HandOver,
+    /// This stands for a child or a `select!` whose result a replay has found in the journal.
+    Spent,
+}
+
+impl Yield {
+    #[inline(always)]
+    pub fn of(instruction: &YieldInstruction) -> Self {
+        Self::Wait(match instruction.0 {
+            Request::Step(Step::Call | Step::Join(_)) => return Self::HandOver,
+            Request::Step(Step::Spent) => return Self::Spent,
+            Request::Step(Step::NextFrame | Step::Frames(_)) => Call::NextFrame,
+            Request::Step(Step::Seconds(_)) => Call::Seconds,
+            Request::Step(Step::RealSeconds(_)) => Call::RealSeconds,
+            Request::Step(Step::AskedToStop) => Call::AskedToStop,
+            Request::Step(_) => Call::Forever,
+            Request::Phase(_) => Call::Phase,
+            Request::Ended(_) => Call::Ended,
+            Request::Child(..) => Call::Condition,
+        })
+    }
 }
 
 /// Runs `body` with the journals and the node of the script that is running on this thread.
@@ -98,10 +111,33 @@ impl Node {
         }
     }
 
+    /// Appends an entry that has a result.
+    ///
+    /// A small entry is put together first. The compiler mostly knows its length, and then appends it with
+    /// one check for room instead of one for each byte.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn record<R: Value>(&self, call: Call, result: &R) {
+        let mut entry = [call as u8; 16];
+        let Some(length) = Data::write_small(result, &mut entry[1..15]) else {
+            return self.record_with(call, |data| data.push(result));
+        };
+        entry[length + 1] = length as u8;
+        let bytes = &mut self.data.borrow_mut().bytes;
+        bytes.extend_from_slice(&entry[..length + 2]);
+        if bytes.len() > LONGEST {
+            too_long();
+        }
+    }
+
     /// Appends an entry whose result `write` appends.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn record(&self, call: Call, write: impl FnOnce(&mut Data) -> postcard::Result<()>) {
+    pub(super) fn record_with(
+        &self,
+        call: Call,
+        write: impl FnOnce(&mut Data) -> postcard::Result<()>,
+    ) {
         let mut data = self.data.borrow_mut();
         data.bytes.push(call as u8);
         let start = data.bytes.len();

@@ -1,8 +1,7 @@
 //! Answers a script's calls from its journal, and notices when they do not match it.
 
-use super::journal::{Call, entry_for};
+use super::journal::{Call, Yield};
 use super::script::Value;
-use crate::behaviour::{Request, Step, YieldInstruction};
 use crate::runtime::{Cursor, Data, Journals, MOST_WORK, Node, NodeId};
 
 /// What a replay unwinds with when it does not match its journal.
@@ -102,7 +101,7 @@ impl Journals {
             self.replay.mismatches.update(|mismatches| mismatches + 1);
             self.leave_replay();
         }
-        *children.borrow_mut().push_mut(self.add())
+        self.add_child(parent)
     }
 
     pub(super) fn begin_replay(&self) {
@@ -114,13 +113,12 @@ impl Journals {
 
     /// Checks what a script has yielded against its journal. This does not panic.
     #[inline(always)]
-    pub(super) fn replay_yield(&self, node: &Node, yielded: &YieldInstruction) -> Next {
-        let next = match entry_for(yielded) {
-            // This stands for a child or a `select!` whose result is in the journal.
-            None if matches!(yielded.0, Request::Step(Step::Spent)) => return Next::Resume,
-            None => Next::Yield,
-            Some(_) if node.is_built_in.get() => Next::Stand,
-            Some(call) => {
+    pub(super) fn replay_yield(&self, node: &Node, yielded: Yield) -> Next {
+        let next = match yielded {
+            Yield::Spent => return Next::Resume,
+            Yield::HandOver => Next::Yield,
+            Yield::Wait(_) if node.is_built_in.get() => Next::Stand,
+            Yield::Wait(call) => {
                 self.try_entry(node, call, |_, _| Some(()));
                 if !self.is_at_end(node) {
                     return Next::Resume;

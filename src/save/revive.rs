@@ -130,8 +130,7 @@ impl<'a> Revival<'a> {
             let (node, start) = (&journals[ids[at]], mem::replace(&mut start, state.end));
             node.status.set(state.status);
             node.data.borrow_mut().append(&saved.data, start, state.end);
-            let children = (0..state.children).map(|_| *ids.push_mut(journals.add()));
-            node.children.borrow_mut().extend(children);
+            ids.extend((0..state.children).map(|_| journals.add_child(node)));
         }
         ids.clear();
     }

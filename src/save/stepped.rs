@@ -4,11 +4,11 @@ use std::mem::ManuallyDrop;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
-use super::journal::{entry_for, with_node, written};
+use super::journal::{Call, Yield, with_node, written};
 use super::replay::Next;
 use super::script::{Script, Sx, Value};
-use crate::behaviour::{Ctx, YieldInstruction, wait};
-use crate::runtime::{Journals, Node, NodeId, Pass, Status};
+use crate::behaviour::{Ctx, Request, Step, YieldInstruction, wait};
+use crate::runtime::{Journals, Mode, Node, NodeId, Pass, Status};
 
 pin_project_lite::pin_project! {
     /// A script as a behaviour.
@@ -58,7 +58,7 @@ impl<S> Stepped<S> {
 #[inline(always)]
 pub(super) fn unrecorded<R>(body: impl FnOnce() -> R) -> R {
     Pass::current(|pass| {
-        let _entered = pass.recorder.enter(None);
+        let _entered = pass.recorder.enter(None, Mode::Unrecorded);
         body()
     })
 }
@@ -76,7 +76,7 @@ where
         Pass::current(
             #[inline(always)]
             |pass| {
-                let (journals, fiber) = (pass.journals(), pass.running());
+                let journals = pass.journals();
                 let id = self.node.expect("a script is not resumed after it has returned");
                 let is_replay = pass.is_restoring() || self.script.is_none();
                 if is_replay && let Some(state) = self.as_mut().unless_to_replay(journals, id) {
@@ -85,46 +85,81 @@ where
                 let this = self.project();
                 let mut script = this.script.as_pin_mut().expect("it has not ended");
                 // A built-in script that has begun records nothing until it ends.
-                let node = (!*this.is_built_in).then(|| pass.node(id));
-                let _entered = pass.recorder.enter(node);
+                let (node, mode) = match (*this.is_built_in, is_replay) {
+                    (true, _) => (None, Mode::Unrecorded),
+                    (false, true) => (Some(pass.node(id)), Mode::Replayed),
+                    (false, false) => (Some(pass.node(id)), Mode::Recorded),
+                };
+                let entered = pass.recorder.enter(node, mode);
                 node.into_iter().for_each(Node::check_length);
+                let mut turn = Turn { pass, id, node, is_replay, is_built_in: this.is_built_in };
                 loop {
-                    let instruction = match script.as_mut().resume(Sx) {
-                        CoroutineState::Yielded(instruction) => instruction,
+                    let next = match script.as_mut().resume(Sx) {
+                        // With the commonest wait as a constant, nothing has to look at it again.
+                        CoroutineState::Yielded(YieldInstruction(Request::Step(
+                            Step::NextFrame,
+                        ))) => match turn.after(Yield::Wait(Call::NextFrame)) {
+                            Next::Yield => {
+                                drop(entered);
+                                return CoroutineState::Yielded(wait::next_frame());
+                            }
+                            next => next,
+                        },
+                        CoroutineState::Yielded(instruction) => {
+                            // If it had to be dropped on a panic, it would go through memory and stall the step.
+                            let instruction = ManuallyDrop::new(instruction);
+                            let next = turn.after(Yield::of(&instruction));
+                            let instruction = ManuallyDrop::into_inner(instruction);
+                            if let Next::Yield = next {
+                                return CoroutineState::Yielded(instruction);
+                            }
+                            next
+                        }
                         CoroutineState::Complete(_) if is_replay => {
                             journals.replay.fail();
-                            return CoroutineState::Yielded(wait::forever());
+                            Next::Stand
                         }
                         CoroutineState::Complete(result) => {
-                            pass.touch(fiber);
+                            pass.note_return(pass.running(), id);
                             written(finish(journals, id).data.borrow_mut().push(&result));
                             *this.node = None;
                             return CoroutineState::Complete(result);
                         }
                     };
-                    let Some(node) = node else { return CoroutineState::Yielded(instruction) };
-                    // If it had to be dropped on a panic, it would go through memory and stall the step.
-                    let instruction = ManuallyDrop::new(instruction);
-                    *this.is_built_in = node.is_built_in.get();
-                    let next = if is_replay {
-                        journals.replay_yield(node, &instruction)
-                    } else {
-                        node.status.set(Status::Running);
-                        if let (Some(call), false) = (entry_for(&instruction), *this.is_built_in) {
-                            node.mark(call);
-                        }
-                        pass.note_step(fiber, id);
-                        Next::Yield
-                    };
-                    let instruction = ManuallyDrop::into_inner(instruction);
-                    match next {
-                        Next::Yield => return CoroutineState::Yielded(instruction),
-                        Next::Stand => return CoroutineState::Yielded(wait::forever()),
-                        Next::Resume => {}
+                    if let Next::Stand = next {
+                        return CoroutineState::Yielded(wait::forever());
                     }
                 }
             },
         )
+    }
+}
+
+/// One resume of a frame of a script.
+struct Turn<'a, 'p> {
+    pass: &'a Pass<'p>,
+    id: NodeId,
+    /// It is `None` if nothing is recorded.
+    node: Option<&'a Node>,
+    is_replay: bool,
+    is_built_in: &'a mut bool,
+}
+
+impl Turn<'_, '_> {
+    /// Records what the script has yielded, or in a replay checks it.
+    #[inline(always)]
+    fn after(&mut self, yielded: Yield) -> Next {
+        let Some(node) = self.node else { return Next::Yield };
+        *self.is_built_in = node.is_built_in.get();
+        if self.is_replay {
+            return self.pass.journals().replay_yield(node, yielded);
+        }
+        node.status.set(Status::Running);
+        if let (Yield::Wait(call), false) = (yielded, *self.is_built_in) {
+            node.mark(call);
+        }
+        self.pass.note_step(self.pass.running(), self.id);
+        Next::Yield
     }
 }
 

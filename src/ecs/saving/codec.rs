@@ -45,13 +45,23 @@ impl CustomEntitySerializer for Listed {
     }
 }
 
+/// Most results are too small to hold an entity, or a pointer to one.
+const fn is_small<T>() -> bool {
+    size_of::<T>() < size_of::<usize>()
+}
+
 impl Data {
+    /// Writes a value that cannot hold an entity, if it fits, and gives its length.
+    #[inline(always)]
+    pub fn write_small<T: Serialize>(value: &T, room: &mut [u8]) -> Option<usize> {
+        if is_small::<T>() { Some(postcard::to_slice(value, room).ok()?.len()) } else { None }
+    }
+
     /// Runs `body`, which writes or reads a `T`, on the bytes while legion has the list. Also gives the
     /// position reached in that.
     #[inline(always)]
     fn listing<T, R>(&mut self, next: usize, body: impl FnOnce(&mut Vec<u8>) -> R) -> (R, usize) {
-        // Most results are too small to hold an entity, or a pointer to one.
-        if size_of::<T>() < size_of::<usize>() {
+        if is_small::<T>() {
             return (body(&mut self.bytes), next);
         }
         let listed =

@@ -32,6 +32,8 @@ impl Runtime {
     #[inline(always)]
     pub(super) fn sort_scripts(&self, _: &mut [FiberId]) {}
 
+    pub(super) fn prefetch_saved(&self, _: &[Option<&Fiber>]) {}
+
     pub(super) fn touch(&self, _: &Fiber) {}
 
     pub(super) fn note_held_id(&self, _: &Fiber) {}

@@ -7,9 +7,10 @@
 use std::cell::{Cell, RefCell, RefMut};
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::data::{Cursor, Data};
-use crate::collections::{Hook, Slab, Storage, hooks, ids};
+use crate::collections::{Hook, Slab, Storage, hooks, ids, prefetch};
 
 ids! { pub(crate) struct NodeId; }
 
@@ -32,8 +33,11 @@ pub(crate) struct Node {
     pub status: Cell<Status>,
     /// Whether it is one of segue's own scripts, such as a tween, whose yields are not recorded.
     pub is_built_in: Cell<bool>,
+    /// This is only for prefetching.
+    parent: Cell<Option<NodeId>>,
     pub data: RefCell<Data>,
-    pub children: RefCell<Vec<NodeId>>,
+    pub children: RefCell<SmallVec<[NodeId; 4]>>,
+    id: Cell<Option<NodeId>>,
     hook: Hook,
 }
 
@@ -87,7 +91,33 @@ impl Journals {
         let (id, node) = self.nodes.claim();
         node.status.set(Status::NotBegun);
         node.is_built_in.set(false);
+        node.parent.set(None);
+        node.id.set(Some(id));
         id
+    }
+
+    #[inline]
+    pub fn add_child(&self, parent: &Node) -> NodeId {
+        let id = self.add();
+        self[id].parent.set(parent.id.get());
+        parent.children.borrow_mut().push(id);
+        id
+    }
+
+    /// Starts loading all of a node, which may have been freed.
+    #[inline(always)]
+    pub fn prefetch(&self, id: Option<NodeId>) {
+        if let Some(node) = id.and_then(|id| self.get(id)) {
+            prefetch(node);
+            prefetch(&node.children);
+        }
+    }
+
+    /// Starts loading what is needed when a node's frame returns.
+    #[inline(always)]
+    pub fn prefetch_for_return(&self, id: NodeId) {
+        prefetch(&self[id].children);
+        self.prefetch(self[id].parent.get());
     }
 
     /// An empty list for a walk of a tree of nodes. It must be left empty.
@@ -139,7 +169,9 @@ impl Journals {
     pub fn bytes(&self) -> usize {
         let lists = self.nodes.ids().map(|id| &self[id]).map(|node| {
             let data = node.data.borrow();
-            data.bytes.bytes() + data.entities.bytes() + node.children.bytes()
+            let children = node.children.borrow();
+            let spilled = if children.spilled() { children.capacity() } else { 0 };
+            data.bytes.bytes() + data.entities.bytes() + spilled * size_of::<NodeId>()
         });
         self.nodes.bytes() + self.scratch.bytes() + lists.sum::<usize>()
     }

@@ -21,13 +21,13 @@ use std::hash::{BuildHasher, RandomState};
 
 pub(crate) use data::{Cursor, Data};
 pub(crate) use journals::{Journals, Node, NodeId, Status};
-pub(crate) use recorder::Recorder;
+pub(crate) use recorder::{Mode, Recorder};
 use rustc_hash::FxHashMap;
 pub(crate) use state::{FiberState, Name, PhaseName, PhaseState, Seat, Wait};
 
 use super::{Pass, Runtime};
 use crate::behaviour::{CoroutineId, FiberId, FiberKey, ScriptNumber};
-use crate::collections::{Storage, Table};
+use crate::collections::{Storage, Table, prefetch};
 use crate::fiber::{Fiber, Flags};
 use crate::group::Presence;
 use waiters::Waiters;
@@ -54,6 +54,8 @@ struct Row {
     is_listed: Cell<bool>,
     /// Whether the script has taken a hold on an id. A restore may give that id another fiber.
     has_held_id: Cell<bool>,
+    /// The node that it is likely to write when its wait ends, which is only for prefetching.
+    node: Cell<Option<NodeId>>,
 }
 
 /// The table of scripts, whose type belongs to a higher layer.
@@ -79,6 +81,8 @@ pub(crate) struct Saving {
     /// The rows whose scripts have changed, begun or ended since `take_changed`.
     changed: RefCell<Vec<FiberId>>,
     waiters: Waiters,
+    /// The node of the latest step, until a wait takes it.
+    last_written: Cell<Option<NodeId>>,
 }
 
 impl Saving {
@@ -230,11 +234,28 @@ impl Runtime {
     /// Notes that a `SAVED` fiber has taken a step, and has written to this node.
     #[inline(always)]
     pub fn note_step(&self, fiber: &Fiber, node: NodeId) {
-        self.saving.waiters.last_written.set(Some(node));
+        self.saving.last_written.set(Some(node));
         if !fiber.is(Flags::STEPPED) {
             fiber.set(Flags::STEPPED, true);
             self.touch(fiber);
         }
+    }
+
+    /// Notes that the frame of a `SAVED` fiber that has this node has returned.
+    #[inline]
+    pub fn note_return(&self, fiber: &Fiber, node: NodeId) {
+        fiber.stack.prefetch(1);
+        self.journals().prefetch_for_return(node);
+        self.touch(fiber);
+    }
+
+    /// Starts loading the rows of the `SAVED` fibers in a group that is about to run, and then their nodes.
+    #[inline(never)]
+    pub(super) fn prefetch_saved(&self, group: &[Option<&Fiber>]) {
+        let saved = || group.iter().flatten().filter(|fiber| fiber.is(Flags::SAVED));
+        let rows = || saved().filter_map(|fiber| self.saving.rows.get(fiber.id()));
+        rows().for_each(|row| prefetch(row));
+        rows().for_each(|row| self.journals().prefetch(row.node.get()));
     }
 
     /// Notes that a `SAVED` fiber takes a hold on an id, even a stale one.
@@ -273,7 +294,8 @@ impl Runtime {
     /// `Counts::sleeps`, so that the low half of one can be the order of a timer.
     #[inline(never)]
     pub(super) fn stamp(&self, fiber: &Fiber) -> u64 {
-        let (stamp, stamps) = (&self.saved_row(fiber).stamp, &self.saving.stamps);
+        let (Row { stamp, node, .. }, stamps) = (self.saved_row(fiber), &self.saving.stamps);
+        node.set(self.saving.last_written.take());
         if !self.saving.keeps_stamps.get() {
             self.counts.sleeps.update(|sleeps| sleeps.wrapping_add(1));
             stamps.update(|it| it + u64::from(self.counts.sleeps.get().wrapping_sub(it as u32)));

@@ -5,62 +5,61 @@ use std::cell::Cell;
 use super::Node;
 use crate::runtime::refuse;
 
+/// What becomes of a call on an `Sx`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Mode {
+    /// It is made and not recorded. Either no script's own code is running, or this is inside another
+    /// call, whose result stands for all that happens in it.
+    #[default]
+    Unrecorded,
+    /// It is made, and its result goes into the journal.
+    Recorded,
+    /// Its result comes from the journal.
+    Replayed,
+}
+
 /// Each pass has one.
 #[derive(Default)]
 pub(crate) struct Recorder<'a> {
     /// The node of the script that is running. Looking it up by its id would slow every call.
     node: Cell<Option<&'a Node>>,
-    /// Whether that script is in a recorded call, whose result stands for all that happens inside it.
-    is_in_call: Cell<bool>,
+    pub mode: Cell<Mode>,
 }
 
 /// Puts a recorder back as it was when this is dropped.
 pub(crate) struct Entered<'r, 'a> {
     recorder: &'r Recorder<'a>,
-    outer: Option<&'a Node>,
-    was_in_call: bool,
+    outer: (Option<&'a Node>, Mode),
 }
 
 impl Drop for Entered<'_, '_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.recorder.node.set(self.outer);
-        self.recorder.is_in_call.set(self.was_in_call);
+        self.recorder.node.set(self.outer.0);
+        self.recorder.mode.set(self.outer.1);
     }
 }
 
 impl<'a> Recorder<'a> {
-    /// Has calls go into this node, or into none, until the result is dropped.
+    /// Has calls use this node, until the result is dropped. Without one, they must be `Unrecorded`.
     #[inline(always)]
-    pub fn enter(&self, node: Option<&'a Node>) -> Entered<'_, 'a> {
-        let (outer, was_in_call) = (self.node.replace(node), self.is_in_call.replace(false));
-        Entered { recorder: self, outer, was_in_call }
+    pub fn enter(&self, node: Option<&'a Node>, mode: Mode) -> Entered<'_, 'a> {
+        Entered { recorder: self, outer: (self.node.replace(node), self.mode.replace(mode)) }
     }
 
-    /// The node of the script whose own code is running, if there is one.
-    #[inline(always)]
-    pub fn node(&self) -> Option<&'a Node> {
-        self.node.get().filter(|_| !self.is_in_call.get())
-    }
-
-    /// The same, where only a script's own code should be running.
+    /// The node of the running script, where only that script's own code should be running.
     #[inline]
     #[track_caller]
     pub fn expect_node(&self) -> &'a Node {
-        let Some(node) = self.node() else {
+        if self.mode.get() == Mode::Unrecorded {
             refuse("a script was resumed by hand; run it with `segue::save::yield_from!`")
-        };
-        node
+        }
+        self.caller()
     }
 
-    /// The node of the script that is in a recorded call.
+    /// The node of the script that is making a recorded or replayed call.
     #[inline(always)]
     pub fn caller(&self) -> &'a Node {
         self.node.get().expect("segue bug: a recorded call has no node")
-    }
-
-    #[inline(always)]
-    pub fn set_in_call(&self, is_in_call: bool) {
-        self.is_in_call.set(is_in_call);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::NodeId;
+use super::{Node, NodeId};
 use crate::behaviour::{BatchId, FiberId, PhaseId, ScriptNumber};
 use crate::collections::{Id, Storage, prefetch, recycle};
 use crate::fiber::{Fiber, Flags, State, Woken};
@@ -57,15 +57,34 @@ impl List {
         }
     }
 
-    fn remove(&mut self, script: ScriptNumber, stamp: u64, fiber: FiberId) {
-        // Only a damaged save gives two waits one stamp.
-        let is_it = |waiter: &&mut Waiter| waiter.fiber == Some(fiber);
-        let old = self.sorted.partition_point(|it| it.order() < (script, stamp));
-        let old = self.sorted[old..].iter_mut().take_while(|it| it.stamp == stamp).find(is_it);
-        let found = old.or_else(|| {
-            let new = self.newcomers.partition_point(|it| it.stamp < stamp);
-            self.newcomers[new..].iter_mut().find(is_it)
+    /// Takes out a fiber's entry. It looks at the position `guess` first, and leaves that just after the
+    /// entry, since waiters mostly leave in order. `order` gives the entry's key for a search.
+    fn remove(
+        &mut self,
+        fiber: FiberId,
+        guess: &Cell<usize>,
+        order: impl Fn() -> (ScriptNumber, u64),
+    ) {
+        let is_it = |waiter: &Waiter| waiter.fiber == Some(fiber);
+        let old = self.sorted.get(guess.get()).is_some_and(is_it).then(|| guess.get());
+        let old = old.or_else(|| {
+            let order = order();
+            let first = self.sorted.partition_point(|it| it.order() < order);
+            // Only a damaged save gives two waits one stamp.
+            let mut alike = self.sorted[first..].iter().take_while(|it| it.order() == order);
+            Some(first + alike.position(is_it)?)
         });
+        let found = match old {
+            Some(at) => {
+                guess.set(at + 1);
+                self.sorted.get_mut(at)
+            }
+            None => {
+                let (_, stamp) = order();
+                let first = self.newcomers.partition_point(|it| it.stamp < stamp);
+                self.newcomers[first..].iter_mut().find(|it| is_it(it))
+            }
+        };
         found.expect("segue bug: a waiter is not in its list").fiber = None;
         self.gaps += 1;
         // No pass sorts the list of a phase that is not being run.
@@ -78,10 +97,10 @@ impl List {
 #[derive(Default)]
 pub(super) struct Waiters {
     lists: RefCell<Vec<List>>,
-    /// The node of the latest step, until a waiter takes it.
-    pub last_written: Cell<Option<NodeId>>,
-    /// The nodes of the waiters that are being resumed.
-    nodes: Cell<Vec<Option<NodeId>>>,
+    /// How far the latest pass has come in its list. That is where a waiter is most likely to leave.
+    turn: Cell<usize>,
+    /// The memory of the list of the nodes of the waiters that are being resumed.
+    nodes: Cell<Vec<usize>>,
 }
 
 impl Waiters {
@@ -108,37 +127,21 @@ impl Runtime {
     /// What `Batches::insert` is to another fiber. In place of a batch, it gives the number of a list.
     #[inline(never)]
     pub(in crate::runtime) fn add_script_waiter(&self, fiber: &Fiber) -> BatchId {
-        let Waiters { lists, last_written, .. } = &self.saving.waiters;
-        let (mut lists, home) = (lists.borrow_mut(), fiber.home_key().index());
+        let (mut lists, home) = (self.saving.waiters.lists.borrow_mut(), fiber.home_key().index());
         if lists.len() <= home {
             lists.resize_with(home + 1, List::default);
         }
-        let (script, stamp, node) =
-            (self.script_number(fiber), self.stamp(fiber), last_written.take());
+        let (script, stamp) = (self.script_number(fiber), self.stamp(fiber));
+        let node = self.saved_row(fiber).node.get();
         lists[home].newcomers.push(Waiter { script, stamp, fiber: Some(fiber.id()), node });
         BatchId::from_index(home as u32 + 1).expect("it is not zero")
     }
 
     #[inline(never)]
     pub(in crate::runtime) fn remove_script_waiter(&self, fiber: &Fiber, list: BatchId) {
-        let (script, stamp) = (self.script_number(fiber), self.saved_row(fiber).stamp.get());
-        self.saving.waiters.lists.borrow_mut()[list.index() - 1].remove(script, stamp, fiber.id());
-    }
-
-    /// Starts loading the ends of the journals of the next group of waiters, and the nodes of the group
-    /// after that. Each journal is an allocation of its own, so these loads are slow. Made together,
-    /// they overlap.
-    #[inline(never)]
-    fn prefetch_journals(&self, upcoming: &[Option<NodeId>]) {
-        let mut groups = upcoming.chunks(GROUP).skip(1);
-        let mut next_group =
-            || groups.next().unwrap_or(&[]).iter().filter_map(|id| self.journals().get((*id)?));
-        let mut ends = [std::ptr::null(); GROUP];
-        for (end, node) in ends.iter_mut().zip(next_group()) {
-            *end = node.data.borrow().bytes.as_ptr_range().end;
-        }
-        ends.into_iter().for_each(prefetch);
-        next_group().for_each(|node| prefetch(node));
+        let Waiters { lists, turn, .. } = &self.saving.waiters;
+        let order = || (self.script_number(fiber), self.saved_row(fiber).stamp.get());
+        lists.borrow_mut()[list.index() - 1].remove(fiber.id(), turn, order);
     }
 
     /// Calls `deliver` with each live script that a target covers. If that returns `true`, the
@@ -161,30 +164,47 @@ impl Runtime {
     }
 }
 
+/// Starts loading the ends of the journals of the next group of waiters, and the nodes of the group after
+/// that. Each journal is an allocation of its own, so these loads are slow. Made together, they overlap.
+#[inline(never)]
+fn prefetch_journals(upcoming: &[&Node]) {
+    let groups = upcoming.as_chunks::<GROUP>().0;
+    if let Some(next) = groups.get(1) {
+        let mut ends = [std::ptr::null(); GROUP];
+        for (end, node) in ends.iter_mut().zip(next) {
+            *end = node.data.borrow().bytes.as_ptr_range().end;
+        }
+        ends.into_iter().for_each(prefetch);
+    }
+    groups.get(2).into_iter().flatten().for_each(|node| prefetch(*node));
+}
+
 impl Pass<'_> {
     /// Resumes the scripts that wait for the next frame, as `run_frame_waiters` does the others.
     #[inline(never)]
     pub(in crate::runtime) fn run_script_waiters(&self, home: PhaseId) {
         let key = self.timeline.key(home);
         let mut waiters: Vec<&Fiber> = recycle(self.timeline.waiters.take());
-        let mut nodes = self.saving.waiters.nodes.take();
-        nodes.clear();
+        let (mut nodes, unknown) = (recycle(self.saving.waiters.nodes.take()), Node::default());
         if let Some(list) = self.saving.waiters.lists.borrow_mut().get_mut(key.index()) {
             list.sort();
-            let fibers = list.sorted.iter().filter_map(|waiter| waiter.fiber);
-            waiters.extend(fibers.map(|id| &self.runtime.fibers[id]));
-            nodes.extend(list.sorted.iter().map(|waiter| waiter.node));
+            let (fibers, journals) = (&self.runtime.fibers, self.runtime.journals());
+            let fiber = |waiter: &Waiter| &fibers[waiter.fiber.expect("sorting leaves no gaps")];
+            let node = |waiter: &Waiter| waiter.node.and_then(|id| journals.get(id));
+            waiters.extend(list.sorted.iter().map(fiber));
+            nodes.extend(list.sorted.iter().map(|waiter| node(waiter).unwrap_or(&unknown)));
         }
         self.resume_waiters::<4>(
             home,
             waiters,
             #[inline(always)]
             |turn| {
+                self.saving.waiters.turn.set(turn);
                 if turn.is_multiple_of(GROUP) {
-                    self.prefetch_journals(&nodes[turn..]);
+                    prefetch_journals(&nodes[turn..]);
                 }
             },
         );
-        self.saving.waiters.nodes.set(nodes);
+        self.saving.waiters.nodes.set(recycle(nodes));
     }
 }
