@@ -235,10 +235,10 @@ impl<'a> Restore<'a, '_> {
             let (states, is_exact) = script.states();
             for (state, fiber) in states.iter().zip(&mut fibers) {
                 *is_exact &= pass.set_timing(fiber, state);
-                waits.push((state.stamp, fiber, state));
+                waits.push((fiber, state));
             }
         }
-        pass.resume_waits(waits, |name| registry.phase(name), |key| watch_for_removal(pass, key));
+        pass.resume_waits(&waits, |name| registry.phase(name), |key| watch_for_removal(pass, key));
 
         for &(number, end) in &scheduler.graces {
             pass.find_script(number).into_iter().for_each(|script| pass.set_grace(script, end));

@@ -126,6 +126,15 @@ impl Timers {
         }
     }
 
+    /// Follows clocks that a restore has set. Every timer keeps its deadline.
+    #[cfg(feature = "save")]
+    pub fn rewind(&mut self, clocks: &Clocks, moved: impl Fn(Timer, TimerId)) {
+        for (wheel, clock) in self.wheels.iter_mut().zip(Clock::ALL.into_iter().cycle()) {
+            let Some(wheel) = wheel else { continue };
+            wheel.rewind(&mut self.chunks, clocks.now(clock), &mut self.due.gathered, &moved);
+        }
+    }
+
     /// Follows clocks that have been set to another time. There must be no timers.
     pub fn jump_to(&mut self, clocks: &Clocks) {
         for (wheel, clock) in self.wheels.iter_mut().zip(Clock::ALL.into_iter().cycle()) {

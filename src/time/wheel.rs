@@ -127,6 +127,32 @@ impl Wheel {
         }
     }
 
+    /// Follows a clock that has been set back to `now`. One that has been set forwards needs nothing.
+    ///
+    /// The buckets that it goes back over hold the furthest timers of their level, which no longer fit
+    /// there. The others stay where they are. `spare` is an empty list.
+    #[cfg(feature = "save")]
+    pub fn rewind(
+        &mut self,
+        chunks: &mut Chunks,
+        now: f64,
+        spare: &mut Vec<Timer>,
+        moved: &impl Fn(Timer, TimerId),
+    ) {
+        if now >= self.now {
+            return;
+        }
+        for level in 0..LEVELS {
+            let indices = tick_of(now) >> (level * WIDER)..=self.tick >> (level * WIDER);
+            for index in indices.take(SLOTS as usize) {
+                chunks.take(&mut self.buckets[position(level, index)], usize::MAX, spare);
+            }
+        }
+        self.len -= spare.len();
+        (self.now, self.tick, self.earliest) = (now, tick_of(now), f64::INFINITY);
+        spare.drain(..).for_each(|timer| moved(timer, self.insert(chunks, timer)));
+    }
+
     /// Empties the wheel into `all`, and sets it for a clock that reads `now`.
     pub fn reset(&mut self, chunks: &mut Chunks, now: f64, all: &mut Vec<Timer>) {
         self.buckets.iter_mut().for_each(|bucket| chunks.take(bucket, usize::MAX, all));
@@ -176,6 +202,11 @@ mod tests {
                     wheel.remove(&mut chunks, id).into_iter().for_each(|other| moved(other, id));
                 }
 
+                #[cfg(feature = "save")]
+                if frame % 16 == 15 {
+                    now = (now - pace * 10f64.powf(rng.f64() * 3.0 - 1.0)).max(0.0);
+                    wheel.rewind(&mut chunks, now, &mut Vec::new(), &moved);
+                }
                 now += pace * rng.f64();
                 let mut due = Vec::new();
                 wheel.take_due(&mut chunks, now, &mut due, &moved);

@@ -268,3 +268,44 @@ fn a_speed_that_is_set_as_its_entity_goes_is_forgotten_by_the_second_frame() {
         assert_eq!(game.co().speed(actor), 1.0);
     }
 }
+
+#[derive(Serialize, Deserialize)]
+struct Sleeper(f64);
+
+impl Saved for Sleeper {
+    const NAME: &'static str = "sleeper";
+    const VERSION: u32 = 0;
+
+    fn run(self) -> impl Script<Option<Self>> {
+        after(self.0, move |cx| {
+            say(cx, self.0);
+            None
+        })
+    }
+}
+
+/// A sleeper that has not changed keeps its timer, however far the clock jumps in either direction.
+#[test]
+fn sleepers_wake_on_time_after_long_jumps_back_and_forwards() {
+    for (scale, jump) in [(0.1, 30), (1.0, 3), (1.0, 60), (90.0, 2), (90.0, 150), (20_000.0, 90)] {
+        let config = Config::new().fixed_step(1e4);
+        let mut game = Game::with_config(config, |co| co.register_script::<Sleeper>());
+        game.co().set_time_scale(scale);
+        for n in 1..600 {
+            game.co().start_script(Start::global(), Sleeper(scale * f64::from(n) * 0.033));
+        }
+        game.tenths(1);
+        let (early, first) = (game.remember(), game.tenths(jump));
+        let (late, second) = (game.remember(), game.tenths(20));
+        assert!(!first.is_empty() && !second.is_empty());
+        game.rewind(&early);
+        game.rewind(&late);
+        assert_eq!(game.tenths(20), second, "forwards, at a scale of {scale}");
+        game.rewind(&early);
+        assert_eq!(
+            game.tenths(jump + 20),
+            format!("{first} {second}"),
+            "back, at a scale of {scale}"
+        );
+    }
+}

@@ -47,7 +47,7 @@ impl Runtime {
         let ticks = [false, true].map(|is_fixed| clocks.tick(is_fixed));
         clocks.set_state(state);
         self.scale.set(scale);
-        Clock::ALL.into_iter().for_each(|clock| game.timers.borrow_mut().clear(clock, clocks));
+        game.timers.borrow_mut().rewind(clocks, |timer, id| self.note_move(timer, id));
         for fiber in self.fibers.iter() {
             if !fiber.is(Flags::SAVED)
                 && let Some(Deadline { clock, value }) = fiber.deadline()
@@ -57,7 +57,10 @@ impl Runtime {
                 fiber.move_deadline(Deadline::after(left, clock, 1.0, clocks));
             }
             match fiber.state() {
-                State::Timer { order, .. } => self.start_timer(fiber, order),
+                State::Timer { order, .. } if !fiber.is(Flags::SAVED) => {
+                    self.cancel_timer(fiber);
+                    self.start_timer(fiber, order);
+                }
                 State::NextFrame { since, .. } => {
                     let is_fixed = fiber.is(Flags::FIXED);
                     let is_due = since != ticks[usize::from(is_fixed)];

@@ -38,23 +38,30 @@ impl Pass<'_> {
         is_as_paused && self.rate(fiber, clock) == rate
     }
 
-    /// Gives fibers their saved waits, each listed with its stamp. `phase` finds a phase. `watch` makes
+    /// Gives fibers their saved waits. `phase` finds a phase. `watch` makes
     /// sure that an entity's removal is noticed, and says whether it is in the world.
     pub fn resume_waits(
         &self,
-        mut waits: Vec<(u64, &Fiber, &FiberState)>,
+        waits: &[(&Fiber, &FiberState)],
         phase: impl Fn(&PhaseName) -> Option<Phase>,
         watch: impl Fn(OwnerKey) -> bool,
     ) {
-        waits.sort_unstable_by_key(|(stamp, ..)| *stamp);
-        if let Some(&(last, ..)) = waits.last().filter(|last| last.0 > self.saving.stamps.get()) {
+        // Timers and next-frame waiters are ordered by their stamps wherever they are put. The others must
+        // join their queues in that order, and go first because that may stop a fiber.
+        let is_queued = |(_, state): &&(_, &FiberState)| {
+            !matches!(state.wait, Wait::Timer | Wait::NextFrame { .. })
+        };
+        let mut queued = Vec::from_iter(waits.iter().filter(is_queued));
+        queued.sort_unstable_by_key(|(_, state)| state.stamp);
+        let last = waits.iter().map(|(_, state)| state.stamp).max();
+        if let Some(last) = last.filter(|&last| last > self.saving.stamps.get()) {
             self.saving.stamps.set(last);
             self.counts.sleeps.set(last as u32);
         }
         self.saving.waiters.sort();
         self.saving.keeps_stamps.set(true);
-        for (stamp, fiber, state) in waits {
-            self.saved_row(fiber).stamp.set(stamp);
+        for (fiber, state) in queued.into_iter().chain(waits.iter().filter(|it| !is_queued(it))) {
+            self.saved_row(fiber).stamp.set(state.stamp);
             self.resume_wait(fiber, state, &phase, &watch);
         }
         self.saving.keeps_stamps.set(false);
