@@ -60,8 +60,10 @@ impl<T: Clone + Send + 'static> Signal<T> {
     /// Wakes all who wait, in the order in which they began, each with a clone of `value`. Each
     /// subscription gets a clone before they do.
     pub fn emit(&self, value: T) {
+        // This is declared first, so that it is dropped after the lock is released.
+        let mut ended = Vec::new();
         let mut state = self.0.lock();
-        state.subscribers.send(&value);
+        state.subscribers.send(&value, &mut ended);
         if state.waiters.len() == 0 {
             // The value's destructor may use the signal.
             return drop(state);

@@ -77,13 +77,15 @@ impl<T: Clone + Send + 'static> Subscribers<T> {
         Subscription(line)
     }
 
-    /// Queues a clone of `value` in each subscription.
+    /// Queues a clone of `value` in each subscription. Those that are dropped meanwhile go to `ended`, so that
+    /// the caller can drop their values with no lock held.
     #[inline]
-    pub fn send(&mut self, value: &T) {
+    pub fn send(&mut self, value: &T, ended: &mut Vec<Line<T>>) {
         self.0.retain(|line| {
             let Some(line) = line.upgrade() else { return false };
             let value = value.clone();
             line.change(|values| values.push_back(value));
+            ended.extend(Arc::into_inner(line));
             true
         });
     }

@@ -188,3 +188,42 @@ fn a_value_that_nobody_waits_for_may_use_its_signal_when_it_is_dropped() {
     signal.emit(std::sync::Arc::new(std::sync::Mutex::new(value)));
     assert_eq!(log.take(), "0");
 }
+
+/// Another thread may drop a subscription at the same point as this value's `Clone` does.
+#[test]
+fn a_subscription_that_is_dropped_during_an_emit_drops_its_values_outside_the_lock() {
+    use std::sync::{Arc, Mutex, mpsc};
+
+    struct Value {
+        signal: Signal<Value>,
+        subscription: Arc<Mutex<Option<segue::Subscription<Value>>>>,
+        dropped: mpsc::Sender<usize>,
+    }
+
+    impl Clone for Value {
+        fn clone(&self) -> Self {
+            drop(self.subscription.lock().unwrap().take());
+            let Self { signal, subscription, dropped } = self;
+            Self {
+                signal: signal.clone(),
+                subscription: subscription.clone(),
+                dropped: dropped.clone(),
+            }
+        }
+    }
+
+    impl Drop for Value {
+        fn drop(&mut self) {
+            self.dropped.send(self.signal.waiters()).unwrap();
+        }
+    }
+
+    let (signal, (dropped, drops)) = (Signal::new(), mpsc::channel());
+    let subscription = Arc::new(Mutex::new(Some(signal.subscribe())));
+    std::thread::spawn(move || {
+        signal.emit(Value { signal: signal.clone(), subscription, dropped })
+    });
+    for _ in 0..2 {
+        assert_eq!(drops.recv_timeout(std::time::Duration::from_secs(60)), Ok(0), "it deadlocked");
+    }
+}
