@@ -95,7 +95,7 @@ where
                 let mut turn = Turn { pass, id, node, is_replay, is_built_in: this.is_built_in };
                 loop {
                     let next = match script.as_mut().resume(Sx) {
-                        // With the commonest wait as a constant, nothing has to look at it again.
+                        // The commonest wait has an exit of its own, where the compiler knows which it is.
                         CoroutineState::Yielded(YieldInstruction(Request::Step(
                             Step::NextFrame,
                         ))) => match turn.after(Yield::Wait(Call::NextFrame)) {
@@ -152,7 +152,12 @@ impl Turn<'_, '_> {
         let Some(node) = self.node else { return Next::Yield };
         *self.is_built_in = node.is_built_in.get();
         if self.is_replay {
-            return self.pass.journals().replay_yield(node, yielded);
+            let next = self.pass.journals().replay_yield(node, yielded);
+            if !matches!(next, Next::Resume) {
+                // The replay is over, and dropping what was yielded may run a destructor that makes calls.
+                self.pass.recorder.mode.set(Mode::Unrecorded);
+            }
+            return next;
         }
         node.status.set(Status::Running);
         if let (Yield::Wait(call), false) = (yielded, *self.is_built_in) {

@@ -257,3 +257,25 @@ fn another_kind_of_wait_is_noticed_and_a_shorter_tween_stays_within_1() {
     script!(Quick, "guard", |_| yield_from!(tween(0.4, say)));
     assert_eq!(replaced::<_, Quick>(Slow).0.tenths(9), "1@6 1@7 1@8 1@9");
 }
+
+#[test]
+fn a_destructor_in_a_wait_that_differs_has_no_effect_and_the_script_starts_again() {
+    struct Farewell(Sx);
+
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            self.0.run(|cx| say(cx, "farewell"));
+        }
+    }
+
+    script!(Conditional, "guard" v 1, |sx| {
+        sx.with(|hp: &Hp| hp.0);
+        sx.run(|cx| say(cx, "begin"));
+        let farewell = Farewell(sx);
+        yield wait::until(move |cx| {
+            let _kept = &farewell;
+            cx.frame() >= 7
+        });
+    });
+    patched(with::<Conditional>, &[("guard", Cause::Diverged)], "begin@6 farewell@7 bystander@9");
+}
