@@ -5,7 +5,7 @@ use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use super::subscription::{Subscribers, Subscription};
+use super::subscription::{Ended, Subscribers, Subscription};
 use super::waiters::{Node, Source, Waiter, Waiters};
 use crate::behaviour::{Behaviour, Ctx, Reason, Step, YieldInstruction};
 use crate::collections::Lock;
@@ -61,7 +61,7 @@ impl<T: Clone + Send + 'static> Signal<T> {
     /// subscription gets a clone before they do.
     pub fn emit(&self, value: T) {
         // This is declared first, so that it is dropped after the lock is released.
-        let mut ended = Vec::new();
+        let mut ended = Ended::default();
         let mut state = self.0.lock();
         state.subscribers.send(&value, &mut ended);
         if state.waiters.len() == 0 {

@@ -66,6 +66,20 @@ impl<T> Default for Subscribers<T> {
     }
 }
 
+/// The subscriptions that were dropped while a value was being sent to them. The destructors of their
+/// values may use the signal.
+pub(super) struct Ended<T> {
+    lines: Vec<Line<T>>,
+    /// The one that is being sent to. It is kept here in case the value's `Clone` panics.
+    in_use: Option<Arc<Line<T>>>,
+}
+
+impl<T> Default for Ended<T> {
+    fn default() -> Self {
+        Self { lines: Vec::new(), in_use: None }
+    }
+}
+
 impl<T: Clone + Send + 'static> Subscribers<T> {
     pub fn add(&mut self) -> Subscription<T> {
         if self.0.len() == self.0.capacity() {
@@ -77,15 +91,15 @@ impl<T: Clone + Send + 'static> Subscribers<T> {
         Subscription(line)
     }
 
-    /// Queues a clone of `value` in each subscription. Those that are dropped meanwhile go to `ended`, so that
-    /// the caller can drop their values with no lock held.
+    /// Queues a clone of `value` in each subscription. The caller must drop `ended` with no lock held.
     #[inline]
-    pub fn send(&mut self, value: &T, ended: &mut Vec<Line<T>>) {
+    pub fn send(&mut self, value: &T, ended: &mut Ended<T>) {
         self.0.retain(|line| {
             let Some(line) = line.upgrade() else { return false };
+            let line = ended.in_use.insert(line);
             let value = value.clone();
             line.change(|values| values.push_back(value));
-            ended.extend(Arc::into_inner(line));
+            ended.lines.extend(ended.in_use.take().and_then(Arc::into_inner));
             true
         });
     }

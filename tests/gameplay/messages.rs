@@ -198,17 +198,15 @@ fn a_subscription_that_is_dropped_during_an_emit_drops_its_values_outside_the_lo
         signal: Signal<Value>,
         subscription: Arc<Mutex<Option<segue::Subscription<Value>>>>,
         dropped: mpsc::Sender<usize>,
+        is_clonable: bool,
     }
 
     impl Clone for Value {
         fn clone(&self) -> Self {
             drop(self.subscription.lock().unwrap().take());
-            let Self { signal, subscription, dropped } = self;
-            Self {
-                signal: signal.clone(),
-                subscription: subscription.clone(),
-                dropped: dropped.clone(),
-            }
+            assert!(self.is_clonable);
+            let (signal, subscription) = (self.signal.clone(), self.subscription.clone());
+            Self { signal, subscription, dropped: self.dropped.clone(), is_clonable: true }
         }
     }
 
@@ -218,12 +216,18 @@ fn a_subscription_that_is_dropped_during_an_emit_drops_its_values_outside_the_lo
         }
     }
 
-    let (signal, (dropped, drops)) = (Signal::new(), mpsc::channel());
-    let subscription = Arc::new(Mutex::new(Some(signal.subscribe())));
-    std::thread::spawn(move || {
-        signal.emit(Value { signal: signal.clone(), subscription, dropped })
-    });
-    for _ in 0..2 {
-        assert_eq!(drops.recv_timeout(std::time::Duration::from_secs(60)), Ok(0), "it deadlocked");
+    for (is_clonable, values) in [(true, 4), (false, 3)] {
+        let (signal, (dropped, drops)) = (Signal::new(), mpsc::channel());
+        let subscription = Arc::new(Mutex::new(Some(signal.subscribe())));
+        std::thread::spawn(move || {
+            for (subscription, is_clonable) in [(Arc::default(), true), (subscription, is_clonable)]
+            {
+                let dropped = dropped.clone();
+                signal.emit(Value { signal: signal.clone(), subscription, dropped, is_clonable });
+            }
+        });
+        for _ in 0..values {
+            assert_eq!(drops.recv_timeout(std::time::Duration::from_secs(60)), Ok(0), "a deadlock");
+        }
     }
 }
