@@ -218,7 +218,7 @@ impl Fiber {
     /// Begins a new timed wait or tween, and returns the serial number of its deadline.
     #[inline(always)]
     pub fn begin_deadline(&self, deadline: Deadline) -> Serial {
-        // This comes first, since reading it just after its neighbour was written can stall the processor.
+        // This comes first, since reading it just after `clock` was written can stall the processor.
         let serial = Serial(self.serial.get().0.wrapping_add(1));
         self.serial.set(serial);
         self.move_deadline(deadline);

@@ -71,6 +71,7 @@ impl<T> Mailbox<T> {
     #[inline(always)]
     pub fn send(&self, items: impl IntoIterator<Item = T>) {
         let mut list = self.items.lock();
+        // `extend` would copy each item by way of the stack, and stall the processor.
         items.into_iter().for_each(|item| list.push(item));
         self.has_items.store(true, Ordering::Release);
     }

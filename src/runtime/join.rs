@@ -66,7 +66,8 @@ impl<'a> Pass<'a> {
         self.add_member_with(scope, role, self.running().heritage(), true)
     }
 
-    /// A member that has no frames cannot ask for its `lateness`.
+    /// Like `add_member`, with this heritage. A member that has no frames never asks for its `lateness`, so
+    /// it needs its parent's last deadline only under `no_drift`.
     #[inline(always)]
     fn add_member_with(
         &self,
@@ -84,7 +85,7 @@ impl<'a> Pass<'a> {
         if parent.is(Flags::SCALED) {
             self.tunings.store_speed(member.id(), self.speed_of(parent), self.fibers.end());
         }
-        if has_frames && parent.is(Flags::PAST_DEADLINE) || member.is(Flags::NO_DRIFT) {
+        if (has_frames && parent.is(Flags::PAST_DEADLINE)) || member.is(Flags::NO_DRIFT) {
             self.copy_last_deadline(parent, member);
         }
         if parent.is(Flags::STOPPED) {

@@ -38,6 +38,7 @@ pub(crate) struct Pass<'a> {
     pub(super) running: Cell<&'a Fiber>,
     /// What the running fiber has yielded, if its resume ended with `Outcome::Step`. It is read in
     /// place, since a copy would read whole words of which only a part has just been written, and stall.
+    /// It stays borrowed during `park` and `launch_arms`, so those must not resume a frame.
     pub(super) step: RefCell<Step>,
     /// The `place` of a fiber that will run soon, so that the ECS layer can prefetch its components.
     pub upcoming_place: Cell<u64>,

@@ -42,8 +42,8 @@ impl Pass<'_> {
 
     /// The `t` of a tween of this length, or `None` if it is over, which this then notes.
     ///
-    /// Each tween has a copy of this. Testing the flags once lets the compiler leave out of that copy all
-    /// that they stand for.
+    /// Each tween has a copy of this. Testing the flags once lets the compiler leave the code for pauses,
+    /// speeds, skips, moved deadlines and scripts out of that copy.
     #[inline(always)]
     pub fn tween_progress(&self, tween: Tweening, length: f64) -> Option<f32> {
         let adjusted = Flags::PAUSED | Flags::SCALED | Flags::SKIPPING | Flags::RETIMED;

@@ -118,6 +118,7 @@ impl Node {
     #[inline(always)]
     #[track_caller]
     pub(super) fn record<R: Value>(&self, call: Call, result: &R) {
+        // The result goes between the kind and the length, which take a byte each.
         let mut entry = [call as u8; 16];
         let Some(length) = Data::write_small(result, &mut entry[1..15]) else {
             return self.record_with(call, |data| data.push(result));
@@ -142,9 +143,9 @@ impl Node {
         data.bytes.push(call as u8);
         let start = data.bytes.len();
         written(write(&mut data));
-        let end = data.bytes.len();
-        data.bytes.push((end - start) as u8);
-        if end > LONGEST {
+        let length = data.bytes.len() - start;
+        data.bytes.push(length as u8);
+        if data.bytes.len() > LONGEST {
             too_long();
         }
     }

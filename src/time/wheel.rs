@@ -22,7 +22,7 @@ pub(super) struct Wheel {
     buckets: Box<[Bucket; OVERFLOW + 1]>,
     number: u32,
     len: usize,
-    /// The reading at the last call of `take_due`, and its tick.
+    /// The clock's reading when the wheel last followed it, and its tick.
     now: f64,
     tick: u32,
     /// No timer in the bucket of `tick` is due before this.
@@ -129,8 +129,8 @@ impl Wheel {
 
     /// Follows a clock that has been set back to `now`. One that has been set forwards needs nothing.
     ///
-    /// The buckets that it goes back over hold the furthest timers of their level, which no longer fit
-    /// there. The others stay where they are. `spare` is an empty list.
+    /// Each level is a ring, so the buckets that it goes back over hold that level's furthest timers. Those
+    /// no longer fit there, and the others stay where they are. `spare` is an empty list.
     #[cfg(feature = "save")]
     pub fn rewind(
         &mut self,

@@ -177,6 +177,7 @@ macro_rules! fetch {
                 first_repeat([$((TypeId::of::<$param::Component>(), type_name::<$param::Component>())),+])
             }
 
+            // Returning the list through memory would stall the processor.
             #[inline(always)]
             unsafe fn columns(world: &World, archetype: &Archetype) -> Result<Starts, &'static str> {
                 $(if !$param::IS_OPTIONAL && !archetype.layout().has_component::<$param::Component>() {

@@ -37,6 +37,7 @@ pub(crate) struct Node {
     parent: Cell<Option<NodeId>>,
     pub data: RefCell<Data>,
     pub children: RefCell<SmallVec<[NodeId; 4]>>,
+    /// Its own id, for its children's `parent`.
     id: Cell<Option<NodeId>>,
     hook: Hook,
 }

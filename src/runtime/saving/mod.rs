@@ -3,7 +3,8 @@
 //! A *script* is a coroutine that can be saved, and all its fibers are `SAVED`. The ordinary order of
 //! a pass depends on fiber ids, which a restore cannot bring back. So each wait of a script gets a
 //! *stamp* from a counter. It orders a sleeper among equal deadlines, and the arms of one script among
-//! those that wait for the next frame. A restore begins waits again in the order of their stamps.
+//! those that wait for the next frame. A restore gives each wait its stamp again, and refills the queues in
+//! that order.
 
 mod capture;
 mod data;

@@ -9,7 +9,7 @@ use crate::runtime::refuse;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Mode {
     /// It is made and not recorded. Either no script's own code is running, or this is inside another
-    /// call, whose result stands for all that happens in it.
+    /// call, whose result stands for all that happens in it. During a restore, it is not made at all.
     #[default]
     Unrecorded,
     /// It is made, and its result goes into the journal.

@@ -33,7 +33,8 @@ impl Waiter {
 #[derive(Default)]
 struct List {
     sorted: Vec<Waiter>,
-    /// Those that have come since the list was last sorted, in the order of their stamps.
+    /// Those that have come since the list was last sorted, in the order of their stamps, which `remove`
+    /// relies on.
     newcomers: Vec<Waiter>,
     /// How many have left since then.
     gaps: usize,
@@ -97,14 +98,16 @@ impl List {
 #[derive(Default)]
 pub(super) struct Waiters {
     lists: RefCell<Vec<List>>,
-    /// How far the latest pass has come in its list. That is where a waiter is most likely to leave.
+    /// Where in its list the next waiter is most likely to leave: at the turn that a pass has come to, or
+    /// just after the last one that left.
     turn: Cell<usize>,
-    /// The memory of the list of the nodes of the waiters that are being resumed.
+    /// Keeps the memory of a pass's list of `&Node`s from one pass to the next. See `recycle`.
     nodes: Cell<Vec<usize>>,
 }
 
 impl Waiters {
-    /// A restore adds waiters with old stamps, so it must call this before and after.
+    /// A restore adds waiters out of the order of their stamps. So it must call this before and after, and
+    /// remove none in between.
     pub fn sort(&self) {
         self.lists.borrow_mut().iter_mut().for_each(List::sort);
     }

@@ -47,7 +47,8 @@ impl Pass<'_> {
         watch: impl Fn(OwnerKey) -> bool,
     ) {
         // Timers and next-frame waiters are ordered by their stamps wherever they are put. The others must
-        // join their queues in that order, and go first because that may stop a fiber.
+        // join their queues in that order, and go first: `Wait::Cleanup` stops fibers, which cannot be taken
+        // out of a list of next-frame waiters while that is unsorted.
         let is_queued = |(_, state): &&(_, &FiberState)| {
             !matches!(state.wait, Wait::Timer | Wait::NextFrame { .. })
         };
