@@ -89,6 +89,8 @@ pub(crate) struct Holds {
     /// How many holds exempt a coroutine from a subject.
     exemptions: Map<(FiberKey, Subject), usize>,
     exempt_children: Cell<usize>,
+    /// The number of holds whose targets name an owner.
+    on_owners: Cell<usize>,
     /// Whether speeds are multiplied from the least up, so that the order of the holds cannot round
     /// their product differently.
     is_sorted: Cell<bool>,
@@ -102,6 +104,11 @@ impl Holds {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.holds.len() == 0
+    }
+
+    #[inline]
+    pub fn any_on_owners(&self) -> bool {
+        self.on_owners.get() > 0
     }
 
     pub fn terms(&self, id: HoldId) -> Terms {
@@ -188,6 +195,9 @@ impl Holds {
     /// Changes each count that a hold is part of.
     fn count(&self, row: &SubjectRow, terms: Terms, change: fn(usize) -> usize) {
         row.len.update(change);
+        if let Subject::Target(Tuned::Owner(..)) = terms.subject {
+            self.on_owners.update(change);
+        }
         match terms.effect {
             Effect::Pause => row.pauses.update(change),
             Effect::Speed(0.0) => row.zeros.update(change),

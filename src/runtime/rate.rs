@@ -105,7 +105,7 @@ impl Runtime {
     #[inline(always)]
     fn include(&self, mut so_far: Combined, named: &Fiber, fiber: &Fiber) -> Combined {
         let any_holds = !self.holds.is_empty();
-        let is_wanted = |owner| any_holds || self.tunings.has_owner(owner);
+        let is_wanted = |owner| self.holds.any_on_owners() || self.tunings.has_owner(owner);
         self.for_each_naming(named, is_wanted, |target| {
             let set = self.tunings.get(target);
             if set != Tuning::NORMAL {
