@@ -78,14 +78,13 @@ impl<'a> Pass<'a> {
             look_ahead(turn);
             self.upcoming_place.set(window[FRAME_AHEAD].place());
             // Quiet arms and fibers outside any `select!` are mixed, so they must take the same branch.
-            let unusual = || {
-                (Flags::SKIPPING | Flags::CHECKED).with(Flags::IN_LATER_ARM, wake_ups.has_items())
-            };
-            let may_go_on = !READS_FLAGS || fiber.flags() & unusual() == usual || {
+            let is_usual = fiber.flags() & (Flags::SKIPPING | Flags::CHECKED) == usual;
+            let may_go_on = !READS_FLAGS || (is_usual && !wake_ups.has_items()) || {
+                std::hint::cold_path();
                 // In a skip, a row may have been given to a fiber that is not part of it.
                 fiber.flags() & Flags::SKIPPING == usual
                     && is_due(fiber)
-                    && self.run_earlier_arms(fiber)
+                    && (!fiber.is(Flags::IN_LATER_ARM) || self.run_earlier_arms(fiber))
             };
             if !(may_go_on && is_due(fiber)) {
                 std::hint::cold_path();
