@@ -6,7 +6,7 @@ use legion::storage::IntoComponentSource;
 use legion::{Entity, World};
 
 use super::Coroutines;
-use super::raw::{Access, Conflict, Place, Refusal, ResourceAccess, entity_of, key_of};
+use super::raw::{Access, Conflict, Place, Refusal, ResourceAccess, entity_of};
 use super::repeats::repeated_component;
 use super::session::Session;
 use crate::behaviour::Ctx;
@@ -216,11 +216,7 @@ impl Ctx {
         if let Some(name) = repeated_component::<T>() {
             refuse(format_args!("cannot spawn an entity with two components of the type `{name}`"));
         }
-        // `World::push` would take a block of 16 ids for each entity, and legion never frees those.
-        let entity = Session::current(|_, session| session.entity_ids.borrow_mut().next());
-        let entity = entity.expect("legion's ids do not run out");
-        self.world(|world| world.push_with_id(entity, components));
-        entity
+        granted(Session::current(|pass, session| session.push(pass, components)))
     }
 
     /// Removes an entity at once, stops its coroutines, and says whether it was there.
@@ -231,8 +227,7 @@ impl Ctx {
     #[doc(alias = "Destroy")]
     #[track_caller]
     pub fn despawn(self, entity: Entity) -> bool {
-        Pass::current(|pass| pass.owners().prefetch(key_of(entity)));
-        self.world(|world| world.remove(entity))
+        granted(Session::current(|pass, session| session.despawn(pass, entity)))
     }
 
     /// Whether `entity` is in the world.

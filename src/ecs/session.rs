@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 
+use legion::storage::IntoComponentSource;
 use legion::world::Allocate;
 use legion::{Entity, Resources, World};
 
 use super::failure::{Failure, Failures};
 use super::owners::Tracker;
-use super::raw::{Conflict, Lender, entity_of};
+use super::raw::{Conflict, Lender, entity_of, key_of};
 use super::{Coroutines, Inactive, Start};
 use crate::background::Workers;
 use crate::behaviour::{FiberId, Phase};
@@ -18,7 +19,7 @@ pub(super) struct Session<'a> {
     pub lender: Lender<'a>,
     /// These cells are never borrowed while a behaviour's code runs.
     pub presence: RefCell<&'a mut Tracker>,
-    pub entity_ids: RefCell<&'a mut Allocate>,
+    entity_ids: RefCell<&'a mut Allocate>,
     failures: RefCell<&'a mut Failures>,
     workers: &'a Workers,
     /// Whether the thread was panicking already when the world was last lent.
@@ -91,14 +92,44 @@ impl Session<'_> {
         runtime: &Runtime,
         body: impl FnOnce(&mut World) -> R,
     ) -> Result<R, Conflict> {
+        self.note_panicking();
         self.lender.world(
-            |world| {
-                self.was_panicking.set(std::thread::panicking());
-                body(world)
-            },
+            body,
             |world| self.presence.borrow().take_removals(world),
             |world| self.presence.borrow_mut().poll(world, runtime),
         )
+    }
+
+    /// Like `world`, to remove one entity.
+    pub fn despawn(&self, runtime: &Runtime, entity: Entity) -> Result<bool, Conflict> {
+        runtime.owners().prefetch(key_of(entity));
+        self.note_panicking();
+        self.lender.remove(
+            entity,
+            |world| self.presence.borrow().take_removals(world),
+            |world| self.presence.borrow_mut().poll_again(world, runtime),
+        )
+    }
+
+    /// Like `world`, to add one entity.
+    pub fn push<T>(&self, runtime: &Runtime, components: T) -> Result<Entity, Conflict>
+    where
+        Option<T>: IntoComponentSource,
+    {
+        self.note_panicking();
+        self.lender.push(
+            &self.entity_ids,
+            components,
+            |world| self.presence.borrow().take_removals(world),
+            |world| self.presence.borrow_mut().poll_again(world, runtime),
+        )
+    }
+
+    /// Call this just before the world is lent. A loan that is then refused changes nothing.
+    fn note_panicking(&self) {
+        if !self.lender.is_world_lent() {
+            self.was_panicking.set(std::thread::panicking());
+        }
     }
 
     /// Makes the fiber for an immediate start, and says whether the world lets it run now.

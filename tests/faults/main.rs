@@ -7,6 +7,7 @@
 mod game;
 
 mod channels;
+mod columns;
 mod damage;
 mod gameplay;
 mod guards;

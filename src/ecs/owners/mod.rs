@@ -163,23 +163,33 @@ impl Tracker {
     /// Brings the owners up to date with the world.
     #[inline]
     pub fn poll(&mut self, world: &mut World, runtime: &Runtime) {
+        if self.feed.as_ref().is_none_or(|feed| feed.world != world.id()) {
+            self.take_events(runtime);
+            self.switch_to(world);
+        }
+        self.poll_again(world, runtime);
+    }
+
+    /// Like `poll`, for the world that was last polled.
+    #[inline]
+    pub fn poll_again(&mut self, world: &World, runtime: &Runtime) {
         if !self.is_quiet(world, runtime) {
             self.check_changes(world, runtime);
         }
     }
 
-    fn check_changes(&mut self, world: &mut World, runtime: &Runtime) {
-        let owners = runtime.owners();
+    #[inline]
+    fn take_events(&mut self, runtime: &Runtime) {
         self.heed_deactivations(runtime);
         if let Some(feed) = self.feed.take() {
             self.must_check_all |= feed.moved.drain(|entity| self.suspect(key_of(entity), runtime));
             self.feed = Some(feed);
         }
-        if self.feed.as_ref().is_none_or(|feed| feed.world != world.id()) {
-            self.switch_to(world);
-        }
+    }
 
-        let frame = runtime.time().frame();
+    fn check_changes(&mut self, world: &World, runtime: &Runtime) {
+        self.take_events(runtime);
+        let (owners, frame) = (runtime.owners(), runtime.time().frame());
         if std::mem::replace(&mut self.missed_in, frame) != frame {
             self.absent.drain(..).for_each(|key| expire(key, world, runtime));
         }

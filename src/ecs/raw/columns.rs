@@ -9,11 +9,14 @@ use legion::storage::{Archetype, ArchetypeIndex, Component, UnknownComponentStor
 use legion::world::EntityLocation;
 use legion::{Entity, EntityStore, Read, World};
 
+use super::repair::archetypes;
 use crate::collections::{hash_of, prefetch};
 
 /// The most components that one closure can borrow.
 pub(super) const MOST_PARAMS: usize = 8;
 const LINES: usize = 512;
+/// A spawn or a despawn checks up to this many lines. With more, it clears the cache.
+const MOST_CHECKED: usize = 64;
 
 /// Where an entity's components were last seen. It is only a guess until `holds` confirms it.
 #[derive(Clone, Copy)]
@@ -128,6 +131,7 @@ const EMPTY: Line = Line {
 /// The memory of the cache, which is kept from pass to pass.
 pub(in crate::ecs) struct Columns {
     lines: Box<[Line; LINES]>,
+    filled: [u16; MOST_CHECKED],
     /// It is a multiple of 2^32. Beginning a new *epoch* makes every line stale at once.
     epoch: u64,
 }
@@ -136,7 +140,7 @@ impl Default for Columns {
     fn default() -> Self {
         let lines =
             vec![EMPTY; LINES].try_into().unwrap_or_else(|_| unreachable!("it has `LINES` lines"));
-        Self { lines, epoch: 0 }
+        Self { lines, filled: [0; _], epoch: 0 }
     }
 }
 
@@ -148,6 +152,8 @@ impl Columns {
     pub(super) fn open(&mut self) -> ColumnCache<'_> {
         let cache = ColumnCache {
             lines: Cell::from_mut(&mut *self.lines).as_array_of_cells(),
+            filled: Cell::from_mut(&mut self.filled).as_array_of_cells(),
+            count: Cell::new(0),
             epoch: Cell::new(self.epoch),
             saved_epoch: Cell::from_mut(&mut self.epoch),
         };
@@ -158,6 +164,9 @@ impl Columns {
 
 pub(super) struct ColumnCache<'a> {
     lines: &'a [Cell<Line>; LINES],
+    /// The position of each current line is among the first `count` of these, unless that is too many.
+    filled: &'a [Cell<u16>; MOST_CHECKED],
+    count: Cell<usize>,
     /// A copy of `saved_epoch` that is one load nearer.
     epoch: Cell<u64>,
     saved_epoch: &'a Cell<u64>,
@@ -174,6 +183,48 @@ impl ColumnCache<'_> {
         }
         self.epoch.set(epoch);
         self.saved_epoch.set(epoch);
+        self.count.set(0);
+    }
+
+    /// Brings the cache up to date after one entity has been added or removed.
+    ///
+    /// # Safety
+    ///
+    /// The lines are for `world` as it was before one `remove`, or one `push_with_id` of a new id, which
+    /// has returned. Those change one archetype, and move its columns only if they make it longer.
+    pub unsafe fn follow(&self, world: &World) {
+        let Some(filled) = self.filled.get(..self.count.get()) else { return self.clear() };
+        let (archetypes, epoch, mut kept) = (archetypes(world), self.epoch.get(), 0);
+        for position in filled.iter().map(Cell::get) {
+            let cell = &self.lines[usize::from(position) % LINES];
+            let Line { key, rows, .. } = cell.get();
+            // The key of a line from another epoch gives an index that is out of range.
+            let archetype = usize::try_from(key ^ epoch).ok().and_then(|at| archetypes.get(at));
+            match archetype.map(Archetype::entities) {
+                Some(entities) if entities.len() == rows => {}
+                Some(entities) if entities.len() < rows => {
+                    cell.set(Line {
+                        entities: entities.as_ptr(),
+                        rows: entities.len(),
+                        ..cell.get()
+                    });
+                }
+                _ => {
+                    cell.set(Line { key: 0, ..cell.get() });
+                    continue;
+                }
+            }
+            filled[kept].set(position);
+            kept += 1;
+        }
+        self.count.set(kept);
+    }
+
+    #[inline(always)]
+    fn note_filled(&self, position: usize) {
+        let count = self.count.get().min(MOST_CHECKED);
+        self.filled.get(count).into_iter().for_each(|slot| slot.set(position as u16));
+        self.count.set(count + 1);
     }
 
     /// The position of the line for these parameters at a place, and the key that it must have.
@@ -189,7 +240,7 @@ impl ColumnCache<'_> {
     ///
     /// # Safety
     ///
-    /// The world that `insert` was given has not been changed or lent since `clear`.
+    /// The world that `insert` was given has not been changed or lent since `clear` or `follow`.
     #[inline(always)]
     pub unsafe fn get(
         &self,
@@ -221,13 +272,18 @@ impl ColumnCache<'_> {
     ///
     /// A line that is pushed out moves to the other half of the cache. So two lines that want the
     /// same position only swap places, and neither has to ask legion again.
-    #[inline]
+    #[inline(always)]
     pub fn swap_in(&self, params: TypeId, place: Place) -> bool {
         let (position, key) = self.locate(params, place);
         let is_it = |line: Line| line.key == key && line.params == params;
         let line = &self.lines[position];
-        if !is_it(line.get()) && line.get().key >> 32 == key >> 32 {
-            line.swap(&self.lines[(position + LINES / 2) % LINES]);
+        let is_current = |line: Line| line.key >> 32 == key >> 32;
+        if !is_it(line.get()) && is_current(line.get()) {
+            let other = (position + LINES / 2) % LINES;
+            if !is_current(self.lines[other].get()) {
+                self.note_filled(other);
+            }
+            line.swap(&self.lines[other]);
         }
         is_it(line.get())
     }
@@ -238,7 +294,7 @@ impl ColumnCache<'_> {
     ///
     /// `Fetch::columns` gave `starts` for these parameters, which name no component twice, and for
     /// the archetype at `place`. The world has not changed since.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn insert(
         &self,
         params: TypeId,
@@ -255,5 +311,6 @@ impl ColumnCache<'_> {
             rows: entities.len(),
             starts,
         });
+        self.note_filled(position);
     }
 }

@@ -1,12 +1,12 @@
 //! Lends components, resources and the world to closures, and refuses conflicting loans.
 
 use std::any::{TypeId, type_name};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use legion::storage::Component;
-use legion::world::WorldId;
+use legion::storage::{Component, IntoComponentSource};
+use legion::world::{Allocate, WorldId};
 use legion::{Entity, EntityStore, Resources, World};
 
 use super::columns::{ColumnCache, Columns, Place};
@@ -148,8 +148,8 @@ impl<'a> Lender<'a> {
         if !self.is_idle() {
             return Err(access);
         }
-        // SAFETY: no loan is open, so the world is not lent, and `world` cleared the cache when it
-        // last was.
+        // SAFETY: no loan is open, so the world is not lent, and the cache was cleared or brought up
+        // to date when it last was.
         let cached = unsafe { self.columns.get(F::PARAMS, entity, place) };
         let Some((starts, row)) = cached else { return Err(access) };
         // SAFETY: no other code runs during the look.
@@ -213,23 +213,100 @@ impl<'a> Lender<'a> {
         may_have_been_removed: impl FnOnce(&World) -> bool,
         afterwards: impl FnOnce(&mut World),
     ) -> Result<R, Conflict> {
-        // SAFETY: the reference is not kept.
-        unsafe { self.peek() }?;
-        if self.is_lent(|lent| matches!(lent, Lent::Entity { .. })) {
-            return Err(Conflict::InsideWith);
-        }
+        self.check_world_is_free()?;
         // Nothing is cached while the world is lent, so the cache stays empty until it is back.
         self.columns.clear();
-        Ok(self.lending(Lent::World, || {
+        // SAFETY: the world is free, and the cache is empty.
+        Ok(unsafe { self.lend_world(body, may_have_been_removed, afterwards) })
+    }
+
+    /// Like `world`, to remove one entity. This keeps the cache.
+    #[inline]
+    pub fn remove(
+        &self,
+        entity: Entity,
+        may_have_been_removed: impl FnOnce(&World) -> bool,
+        afterwards: impl FnOnce(&World),
+    ) -> Result<bool, Conflict> {
+        // SAFETY: the body is one `remove`.
+        unsafe { self.change_one(|world| world.remove(entity), may_have_been_removed, afterwards) }
+    }
+
+    /// Like `world`, to add one entity with the next of these ids. This keeps most of the cache.
+    #[inline]
+    pub fn push<T>(
+        &self,
+        ids: &RefCell<&mut Allocate>,
+        components: T,
+        may_have_been_removed: impl FnOnce(&World) -> bool,
+        afterwards: impl FnOnce(&World),
+    ) -> Result<Entity, Conflict>
+    where
+        Option<T>: IntoComponentSource,
+    {
+        // `World::push` would take a block of 16 ids for each entity, and legion never frees those.
+        let entity = ids.borrow_mut().next().expect("legion's ids do not run out");
+        let push = |world: &mut World| world.push_with_id(entity, components);
+        // SAFETY: the body is one `push_with_id`, and legion gives out each id once. Only legion can
+        // meet the bound, and it does so only for tuples.
+        unsafe { self.change_one(push, may_have_been_removed, afterwards) }.map(|()| entity)
+    }
+
+    /// # Safety
+    ///
+    /// `change` is one `remove`, or one `push_with_id` of a new id.
+    #[inline]
+    unsafe fn change_one<R>(
+        &self,
+        change: impl FnOnce(&mut World) -> R,
+        may_have_been_removed: impl FnOnce(&World) -> bool,
+        afterwards: impl FnOnce(&World),
+    ) -> Result<R, Conflict> {
+        self.check_world_is_free()?;
+        let body = |world: &mut World| {
+            let result = change(world);
+            // SAFETY: the cache was good before `change`, which has returned.
+            unsafe { self.columns.follow(world) };
+            result
+        };
+        // SAFETY: the world is free. `body` ends with the cache up to date, and `afterwards` cannot
+        // change the world.
+        Ok(unsafe { self.lend_world(body, may_have_been_removed, |world| afterwards(world)) })
+    }
+
+    /// Refuses unless no part of the world is lent.
+    #[inline]
+    fn check_world_is_free(&self) -> Result<(), Conflict> {
+        // SAFETY: the reference is not kept.
+        unsafe { self.peek() }?;
+        let is_in_with = self.is_lent(|lent| matches!(lent, Lent::Entity { .. }));
+        if is_in_with { Err(Conflict::InsideWith) } else { Ok(()) }
+    }
+
+    /// # Safety
+    ///
+    /// `check_world_is_free` has just passed. If `body` returns, then whatever the cache holds is good
+    /// for the world as `afterwards` leaves it.
+    #[inline]
+    unsafe fn lend_world<R>(
+        &self,
+        body: impl FnOnce(&mut World) -> R,
+        may_have_been_removed: impl FnOnce(&World) -> bool,
+        afterwards: impl FnOnce(&mut World),
+    ) -> R {
+        self.lending(Lent::World, || {
             // SAFETY: no component is borrowed, and the open loan refuses every other use.
             let world = unsafe { &mut *self.world };
             let result = catch_unwind(AssertUnwindSafe(|| body(world)));
-            if result.is_err() && !repair(world, may_have_been_removed) {
-                self.damaged.set(Some(world.id()));
+            if result.is_err() {
+                self.columns.clear();
+                if !repair(world, may_have_been_removed) {
+                    self.damaged.set(Some(world.id()));
+                }
             }
             afterwards(world);
             result.unwrap_or_else(|panic| resume_unwind(panic))
-        }))
+        })
     }
 
     /// Calls `access` with its resource, if there is one.
