@@ -125,7 +125,8 @@ impl Session<'_> {
         )
     }
 
-    /// Call this just before the world is lent. A loan that is then refused changes nothing.
+    /// Call this just before the world is lent. The flag is read only while it is, so a refused loan
+    /// does no harm.
     fn note_panicking(&self) {
         if !self.lender.is_world_lent() {
             self.was_panicking.set(std::thread::panicking());

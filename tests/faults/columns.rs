@@ -53,3 +53,49 @@ fn every_access_finds_its_own_components_between_spawns_and_despawns() {
         assert_eq!((game.co().take_failures().len(), log.take()), (0, "done".into()));
     }
 }
+
+/// An owner's row is remembered, and legion leaves a removed entity's id in the spare part of its list.
+#[test]
+fn an_owner_is_followed_into_another_row_and_is_not_found_once_it_is_despawned() {
+    let (mut game, log) = game();
+    let [first, _, owner] =
+        ["first", "second", "owner"].map(|it| game.world.push((Name(it.into()),)));
+    let last = game.world.push((Name("last".into()),));
+    for (entity, victim) in [(last, last), (owner, first)] {
+        game.start(
+            entity,
+            co!([log] | cx | {
+                let name = || cx.try_with(|name: &Name| name.0.clone()).unwrap_or("nobody".into());
+                log.say(name());
+                cx.despawn(victim);
+                log.say(name());
+                yield wait::next_frame();
+            }),
+        );
+    }
+    assert_eq!(log.take(), "last nobody owner owner");
+}
+
+#[test]
+fn maybe_changed_sees_a_write_that_follows_a_query_and_a_spawn() {
+    use legion::IntoQuery;
+
+    let (mut game, log) = game();
+    let owner = game.world.push((Serial(0),));
+    game.start(
+        owner,
+        co!([log] | cx | {
+            let mut changed = <&Serial>::query().filter(legion::maybe_changed::<Serial>());
+            for writes in [true, false, true] {
+                cx.despawn(cx.spawn((Kind::<0>,)));
+                if writes {
+                    cx.with(|serial: &mut Serial| serial.0 += 1);
+                }
+                cx.despawn(cx.spawn((Kind::<0>,)));
+                log.say(cx.world(|world| changed.iter(world).count()));
+            }
+            yield wait::next_frame();
+        }),
+    );
+    assert_eq!(log.take(), "1 0 1");
+}

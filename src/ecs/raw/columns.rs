@@ -186,7 +186,8 @@ impl ColumnCache<'_> {
         self.count.set(0);
     }
 
-    /// Brings the cache up to date after one entity has been added or removed.
+    /// Brings the cache up to date after one entity has been added or removed. A line that is kept does
+    /// not mark its columns as changed again, which is right because no query runs before the next `clear`.
     ///
     /// # Safety
     ///
@@ -253,7 +254,8 @@ impl ColumnCache<'_> {
         if line.key != key || line.params != params || row >= line.rows {
             return None;
         }
-        // SAFETY: the line was cached in this epoch, so the archetype still has `rows` entities there.
+        // SAFETY: the line is current, so `insert` or `follow` set `entities` and `rows` after the
+        // archetype last changed.
         (unsafe { *line.entities.add(row) } == entity).then_some((line.starts, row))
     }
 

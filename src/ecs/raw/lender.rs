@@ -214,7 +214,7 @@ impl<'a> Lender<'a> {
         afterwards: impl FnOnce(&mut World),
     ) -> Result<R, Conflict> {
         self.check_world_is_free()?;
-        // Nothing is cached while the world is lent, so the cache stays empty until it is back.
+        // No line is added while the world is lent, so the cache stays empty until it is back.
         self.columns.clear();
         // SAFETY: the world is free, and the cache is empty.
         Ok(unsafe { self.lend_world(body, may_have_been_removed, afterwards) })
@@ -270,7 +270,8 @@ impl<'a> Lender<'a> {
             result
         };
         // SAFETY: the world is free. `body` ends with the cache up to date, and `afterwards` cannot
-        // change the world.
+        // change the world. Until then the loan keeps destructors and subscribers from using the cache,
+        // and a panic clears it.
         Ok(unsafe { self.lend_world(body, may_have_been_removed, |world| afterwards(world)) })
     }
 

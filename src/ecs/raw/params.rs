@@ -51,8 +51,8 @@ pub unsafe trait Fetch<P, R> {
     ///
     /// # Safety
     ///
-    /// No component is named twice. `columns` gave `starts` for the same `PARAMS`, and the world has
-    /// not changed since. The archetype has this row. Until this returns, nothing else writes its
+    /// No component is named twice. `columns` gave `starts` for the same `PARAMS`, and those columns
+    /// have not moved since. The archetype has this row. Until this returns, nothing else writes its
     /// components, or reads them if `WRITES` is set.
     unsafe fn call(self, starts: Starts, row: usize) -> R;
 }
