@@ -27,6 +27,7 @@ impl Node {
 
     #[inline(always)]
     pub(super) fn member<M: Id>(self) -> Option<M> {
+        // One comparison rules out both `NONE` and a head.
         if (1..Self::HEAD).contains(&self.0) { M::from_index(self.0) } else { None }
     }
 

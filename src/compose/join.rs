@@ -92,6 +92,7 @@ pub(crate) fn timeout_with<T: Send + 'static, A: Behaviour>(
 #[inline]
 fn length_of(wait: Step) -> Option<f64> {
     match wait {
+        // With `is_finite`, the compiler makes a much longer test.
         Step::Seconds(time) if time > 0.0 && time <= f64::MAX => Some(time),
         _ => None,
     }

@@ -20,14 +20,20 @@ impl Runtime {
     pub(super) fn prefetch_group<const WILL_RUN: bool>(&self, ids: impl Iterator<Item = FiberId>) {
         let (mut group, mut count) = ([None; GROUP], 0);
         ids.take(GROUP).for_each(|id| {
-            self.scopes.prefetch_relations(id);
-            group[count % GROUP] = self.fibers.get(id).inspect(|fiber| prefetch(*fiber));
+            group[count % GROUP] = self.prefetch_record(id);
             count += 1;
         });
         self.prefetch_from_records::<WILL_RUN>(&group[..count]);
         if WILL_RUN && self.has_scripts() {
             self.prefetch_saved(&group[..count]);
         }
+    }
+
+    /// Starts loading a fiber's record and its row in the table of scopes, and gives the record.
+    #[inline(always)]
+    fn prefetch_record(&self, id: FiberId) -> Option<&Fiber> {
+        self.scopes.prefetch_relations(id);
+        self.fibers.get(id).inspect(|fiber| prefetch(*fiber))
     }
 
     fn prefetch_from_records<const WILL_RUN: bool>(&self, group: &[Option<&Fiber>]) {
@@ -47,10 +53,7 @@ impl Runtime {
         }
 
         // Ending a race touches every arm, and so does stopping or slowing the fiber that runs it.
-        let load = |id| {
-            self.scopes.prefetch_relations(id);
-            self.fibers.get(id).inspect(|fiber| prefetch(*fiber))
-        };
+        let load = |id| self.prefetch_record(id);
         let mut races = [(None, None); GROUP];
         for (race, scope) in races.iter_mut().zip(scopes[..found].iter().flatten()) {
             *race = (load(scope.origin().fiber), scope.first_member().and_then(load));

@@ -92,13 +92,14 @@ where
                 };
                 let entered = pass.recorder.enter(node, mode);
                 node.into_iter().for_each(Node::check_length);
-                let mut turn = Turn { pass, id, node, is_replay, is_built_in: this.is_built_in };
+                let mut resumption =
+                    Resumption { pass, id, node, is_replay, is_built_in: this.is_built_in };
                 loop {
                     let next = match script.as_mut().resume(Sx) {
                         // The commonest wait has an exit of its own, where the compiler knows which it is.
                         CoroutineState::Yielded(YieldInstruction(Request::Step(
                             Step::NextFrame,
-                        ))) => match turn.after(Yield::Wait(Call::NextFrame)) {
+                        ))) => match resumption.after(Yield::Wait(Call::NextFrame)) {
                             Next::Yield => {
                                 drop(entered);
                                 return CoroutineState::Yielded(wait::next_frame());
@@ -108,7 +109,7 @@ where
                         CoroutineState::Yielded(instruction) => {
                             // If it had to be dropped on a panic, it would go through memory and stall the step.
                             let instruction = ManuallyDrop::new(instruction);
-                            let next = turn.after(Yield::of(&instruction));
+                            let next = resumption.after(Yield::of(&instruction));
                             let instruction = ManuallyDrop::into_inner(instruction);
                             if let Next::Yield = next {
                                 return CoroutineState::Yielded(instruction);
@@ -136,7 +137,7 @@ where
 }
 
 /// One resume of a frame of a script.
-struct Turn<'a, 'p> {
+struct Resumption<'a, 'p> {
     pass: &'a Pass<'p>,
     id: NodeId,
     /// It is `None` if nothing is recorded.
@@ -145,7 +146,7 @@ struct Turn<'a, 'p> {
     is_built_in: &'a mut bool,
 }
 
-impl Turn<'_, '_> {
+impl Resumption<'_, '_> {
     /// Records what the script has yielded, or in a replay checks it.
     #[inline(always)]
     fn after(&mut self, yielded: Yield) -> Next {

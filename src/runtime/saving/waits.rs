@@ -38,8 +38,8 @@ impl Pass<'_> {
         is_as_paused && self.rate(fiber, clock) == rate
     }
 
-    /// Gives fibers their saved waits. `phase` finds a phase. `watch` makes
-    /// sure that an entity's removal is noticed, and says whether it is in the world.
+    /// Gives fibers their saved waits. `phase` finds a phase. `watch` makes sure that an entity's removal
+    /// is noticed, and says whether it is in the world.
     pub fn resume_waits(
         &self,
         waits: &[(&Fiber, &FiberState)],
