@@ -50,6 +50,8 @@ pub struct Position {
 #[derive(Clone, Copy, Default)]
 pub struct Pose(pub f32);
 
+pub struct Hp(pub i32);
+
 /// Things that happen in a game. All three ways of writing it must count the same.
 #[derive(Clone, Copy)]
 pub enum Event {
@@ -58,10 +60,15 @@ pub enum Event {
     TimedOut,
     Spawned,
     Despawned,
+    Blinked,
+    Stung,
 }
 
+/// How often each `Event` has happened.
+pub type Counts = [u64; 7];
+
 #[thread_local]
-static EVENTS: [Cell<u64>; 5] = [const { Cell::new(0) }; 5];
+static EVENTS: [Cell<u64>; size_of::<Counts>() / 8] = [const { Cell::new(0) }; _];
 
 #[inline]
 pub fn count(event: Event) {
@@ -69,7 +76,7 @@ pub fn count(event: Event) {
 }
 
 /// The counts since the last call.
-pub fn take_events() -> [u64; 5] {
+pub fn take_events() -> Counts {
     EVENTS.each_ref().map(Cell::take)
 }
 
@@ -79,6 +86,8 @@ pub struct Snapshot {
     entities: usize,
     positions: u64,
     poses: f64,
+    /// The sum of the squares of all hit points.
+    hps: i64,
 }
 
 impl Snapshot {
@@ -88,12 +97,13 @@ impl Snapshot {
             entities: world.len(),
             positions: <&Position>::query().iter(world).map(bits).fold(0, u64::wrapping_add),
             poses: <&Pose>::query().iter(world).map(|pose| f64::from(pose.0)).sum(),
+            hps: <&Hp>::query().iter(world).map(|hp| i64::from(hp.0).pow(2)).sum(),
         }
     }
 
     /// Tweens may round their last bit differently, and everything else must be equal.
     pub fn matches(&self, other: &Self) -> bool {
-        (self.entities, self.positions) == (other.entities, other.positions)
+        (self.entities, self.positions, self.hps) == (other.entities, other.positions, other.hps)
             && (self.poses - other.poses).abs() <= 1e-6 * self.poses
     }
 }

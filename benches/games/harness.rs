@@ -10,7 +10,7 @@ use criterion::SamplingMode;
 use legion::World;
 
 use crate::command::{criterion, given};
-use crate::common::{Snapshot, take_events};
+use crate::common::{Counts, Snapshot, take_events};
 use crate::growth;
 use crate::number::number;
 
@@ -44,12 +44,12 @@ pub struct Game {
 struct Session {
     play: Box<dyn Play>,
     frames: usize,
-    events: [u64; 5],
+    events: Counts,
 }
 
 impl Session {
     fn warmed_up(set_up: fn(usize) -> Box<dyn Play>, size: usize) -> Self {
-        let mut session = Self { play: set_up(size), frames: 0, events: [0; 5] };
+        let mut session = Self { play: set_up(size), frames: 0, events: Counts::default() };
         (0..WARM_UP).for_each(|_| _ = session.timed_frame());
         session
     }

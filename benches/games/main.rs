@@ -1,4 +1,4 @@
-//! Three whole games, each written on segue, as boxed coroutines, and as hand-written systems.
+//! Four whole games, each written on segue, as boxed coroutines, and as hand-written systems.
 //!
 //! ```text
 //! cargo bench --bench games                       # everything, and then the table
@@ -12,6 +12,7 @@
 
 #[macro_use]
 mod boxed;
+mod brawl;
 mod bullets;
 #[path = "../support/command.rs"]
 mod command;
@@ -26,5 +27,5 @@ mod number;
 mod town;
 
 fn main() {
-    harness::run(&[crowd::GAME, bullets::GAME, town::GAME]);
+    harness::run(&[crowd::GAME, bullets::GAME, town::GAME, brawl::GAME]);
 }
