@@ -2,7 +2,10 @@
 //!
 //! segue runs native nightly coroutines on [legion] entities. Its goals, in order:
 //!
-//! 1. **Safe.** No safe program reaches undefined behaviour, and a panic ends one coroutine only.
+//! 1. **Safe.** segue gives safe code no way to reach undefined behaviour, and a panic ends one
+//!    coroutine only. Neither promise covers the faults of legion 0.4. A few of its safe calls, such
+//!    as `World::pack`, can corrupt memory, and a panic while it changes a world can damage that
+//!    world or abort the process. The page `docs/legion.md` of the manual says what to avoid.
 //! 2. **Exact.** A wait that is k frames long takes k frames, and the same calls run in the same
 //!    order.
 //! 3. **Fast.** Frames live in a pool, sleepers cost nothing, and a warm scheduler never allocates.
@@ -52,30 +55,35 @@
 //! | see inside | [`Coroutines::inspect`], [`Coroutines::stats`], [`Failure`] |
 
 #![feature(auto_traits, cfg_sanitize, coroutine_trait, coroutines, hint_prefetch, negative_impls)]
-#![feature(cfg_target_thread_local, const_type_name)]
+#![feature(cfg_target_thread_local, const_type_name, min_specialization, rust_cold_cc)]
+#![feature(drop_guard, nonpoison_mutex, sync_nonpoison, vec_push_within_capacity)]
 #![cfg_attr(target_thread_local, feature(thread_local))]
 #![deny(unsafe_code)]
 #![doc(test(attr(deny(unused_must_use))))]
 
 mod background;
 mod behaviour;
+mod clock;
 mod collections;
 mod compose;
 mod ecs;
-mod fiber;
-mod group;
+
 mod inspect;
 mod message;
-mod queue;
+
 mod raw;
-mod runtime;
+
 #[cfg(feature = "save")]
 pub mod save;
+mod scheduler;
 mod scope;
-mod time;
+mod skip;
+mod target;
+mod tree;
 
 pub use background::{Job, Progress, TimeSlice, future, job};
 pub use behaviour::{Behaviour, CoroutineId, Ctx, Phase, Seconds, Tag, YieldInstruction};
+pub use clock::Time;
 pub use compose::{
     Boxed, Defer, Either, after, all, all_of, boxed, changed, during, every, every_pass, no_drift,
     race, race_of, real_time, timeout, tween, tween_frames,
@@ -84,10 +92,9 @@ pub use ecs::{
     Access, Coroutines, Disconnected, Failure, GameLoop, Hold, Inactive, Remote, Start, StopGuard,
     Target, begin_frame, next_fixed_step, on, run_phase, start_now, stop_now,
 };
-pub use inspect::{CoroutineInfo, Inspection, Stats};
+pub use inspect::{CoroutineInfo, HoldInfo, Inspection, Stats, Waiting};
 pub use message::{Channel, Latch, Permit, Semaphore, Signal, Subscription, Task, TaskOutcome};
-pub use runtime::{Config, HoldInfo, StartError, Waiting};
-pub use time::Time;
+pub use scheduler::{Config, StartError};
 
 /// The waits that a behaviour can `yield`.
 ///
@@ -133,6 +140,8 @@ mod manual {
     mod guide {}
     #[doc = include_str!("../docs/interrupting.md")]
     mod interrupting {}
+    #[doc = include_str!("../docs/legion.md")]
+    mod legion {}
     #[doc = include_str!("../docs/limits.md")]
     mod limits {}
     #[doc = include_str!("../docs/messages.md")]

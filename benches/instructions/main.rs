@@ -8,6 +8,7 @@
 //!
 //! Each row counts `OPERATIONS` operations, together with the resumes and the frames that they need.
 #![feature(coroutines, coroutine_trait, stmt_expr_attributes, thread_local)]
+#![allow(missing_docs, reason = "the macros of gungraun make public items")]
 
 mod compose;
 mod lives;

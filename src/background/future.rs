@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Wake};
 
 use crate::behaviour::{Behaviour, Ctx, Reason, Step};
 use crate::collections::Lock;
-use crate::runtime::{Pass, Waker};
+use crate::scheduler::{Scheduler, Waker};
 
 struct FutureWaker {
     /// Ends the current wait. The first wake-up takes it, so that many send only one.
@@ -52,7 +52,7 @@ pub fn future<T: Send + 'static>(
         let task_waker = std::task::Waker::from(shared.clone());
         loop {
             // The waker is stored before the poll, so that a wake-up during the poll is not lost.
-            let waker = Pass::current(|pass| pass.waker());
+            let waker = Scheduler::current(|scheduler| scheduler.waker());
             let ticket = waker.ticket;
             *shared.waker.lock() = Some(waker);
             if shared.woken.swap(false, Ordering::AcqRel)
@@ -61,7 +61,7 @@ pub fn future<T: Send + 'static>(
             {
                 return output;
             }
-            yield Step::Block(Reason::Future, ticket).into();
+            yield Step::Block(ticket, Reason::Future).into();
         }
     }
 }

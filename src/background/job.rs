@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use crate::behaviour::{Ctx, Reason, Step, YieldInstruction};
 use crate::collections::Lock;
-use crate::runtime::{Pass, Waker, contain};
+use crate::raw::Name;
+use crate::scheduler::Named;
+use crate::scheduler::{Scheduler, Waker, contain};
 
 /// How far a [`job`] has come, and whether anybody still waits for it. Clones share both.
 #[derive(Clone, Default)]
@@ -101,7 +103,7 @@ impl<T: Send + 'static> Job<T> {
         self.progress.clone()
     }
 
-    fn begin(&self, work: Work<T>, pass: &Pass<'_>) {
+    fn begin(&self, work: Work<T>, scheduler: Scheduler<'_>) {
         let (progress, delivery) = (self.progress(), self.delivery.clone());
         // `contain` covers the destructors of the work and of a result that comes too late.
         let run = move || {
@@ -118,9 +120,9 @@ impl<T: Send + 'static> Job<T> {
                 delivery.waker.iter().for_each(Waker::wake);
             });
         };
-        if pass.config().inline_jobs {
-            Pass::hidden(run);
-        } else if let Err(message) = pass.host.spawn_job(Box::new(run)) {
+        if scheduler.config().inline_jobs {
+            Scheduler::hidden(run);
+        } else if let Err(message) = scheduler.with_host(|host| host.spawn_job(Box::new(run))) {
             panic!("{message}");
         }
     }
@@ -131,7 +133,7 @@ impl<T: Send + 'static> Coroutine<Ctx> for Job<T> {
     type Return = T;
 
     fn resume(mut self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
-        let waker = Pass::current(|pass| pass.waker());
+        let waker = Scheduler::current(|scheduler| scheduler.waker());
         let ticket = waker.ticket;
         let outcome = {
             let mut delivery = self.delivery.lock();
@@ -143,9 +145,15 @@ impl<T: Send + 'static> Coroutine<Ctx> for Job<T> {
             return CoroutineState::Complete(outcome.unwrap_or_else(|panic| resume_unwind(panic)));
         }
         if let Some(work) = self.work.take() {
-            Pass::current(|pass| self.begin(work, pass));
+            Scheduler::current(|scheduler| self.begin(work, scheduler));
         }
-        CoroutineState::Yielded(Step::Block(Reason::Job, ticket).into())
+        CoroutineState::Yielded(Step::Block(ticket, Reason::Job).into())
+    }
+}
+
+impl<T> Named for Job<T> {
+    fn name() -> Name {
+        "job".into()
     }
 }
 

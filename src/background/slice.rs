@@ -5,7 +5,7 @@ use std::time::Instant;
 use web_time::Instant;
 
 use crate::behaviour::{Ctx, Seconds};
-use crate::runtime::{Pass, refuse};
+use crate::scheduler::{Scheduler, refuse};
 
 /// A share of each frame for a long computation. See [`Ctx::time_slice`].
 #[derive(Debug)]
@@ -51,7 +51,11 @@ impl Ctx {
         if share.is_nan() || share < 0.0 {
             refuse(format_args!("a time slice must not be NaN or negative, but it is {share}"));
         }
-        TimeSlice { share, began: Instant::now(), pass: Pass::current(|pass| pass.number()) }
+        TimeSlice {
+            share,
+            began: Instant::now(),
+            pass: Scheduler::current(|scheduler| scheduler.pass_number()),
+        }
     }
 }
 
@@ -60,7 +64,7 @@ impl TimeSlice {
     #[must_use = "yield `wait::next_frame()` when it is spent"]
     #[track_caller]
     pub fn is_spent(&mut self) -> bool {
-        let (now, pass) = (Instant::now(), Pass::current(|pass| pass.number()));
+        let (now, pass) = (Instant::now(), Scheduler::current(|scheduler| scheduler.pass_number()));
         if pass != self.pass {
             (self.began, self.pass) = (now, pass);
         }

@@ -6,18 +6,10 @@ use std::num::NonZeroU64;
 use crate::collections::{Id, ids};
 
 ids! {
-    /// A fiber. It may be reused as soon as the fiber has cleaned up.
-    pub(crate) struct FiberId;
-    /// A race, an `all` or another group of arms, or the coroutines from one frame's `start_child`.
-    pub(crate) struct ScopeId;
-    /// The fibers of one range of ids that wait for the next frame with the same type of behaviour.
-    pub(crate) struct BatchId;
-    /// The place of an entry in a timer wheel.
-    pub(crate) struct TimerId;
-    /// One fiber's wait for the end of a coroutine or the removal of an owner.
+    /// A started coroutine, or the arm of an `on`. It may be reused as soon as that has cleaned up.
+    pub(crate) struct AnchorId;
+    /// One node's wait for the end of a coroutine or the removal of an owner.
     pub(crate) struct WatchId;
-    /// A place in the order of a pass's last stage.
-    pub(crate) struct TurnId;
     /// A held speed, pause or time scale. It is valid until its `Hold` is dropped.
     pub(crate) struct HoldId;
 }
@@ -33,26 +25,10 @@ impl PhaseId {
     }
 }
 
-/// A phase of the game's own frames, or of those that `skip_ahead` plays. Each has its own queues.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct PhaseKey(u16);
-
-impl PhaseKey {
-    #[inline(always)]
-    pub fn new(phase: PhaseId, is_in_skip: bool) -> Self {
-        Self(2 * u16::from(phase.0) + u16::from(is_in_skip))
-    }
-
-    #[inline(always)]
-    pub fn index(self) -> usize {
-        self.0.into()
-    }
-}
-
-/// Names one fiber for good: once that has been freed, it names nothing.
+/// Names one anchor for good: once that has been freed, it names nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct FiberKey {
-    pub id: FiberId,
+pub(crate) struct AnchorKey {
+    pub id: AnchorId,
     pub generation: u32,
 }
 
@@ -71,16 +47,15 @@ pub(crate) struct OwnerKey(pub NonZeroU64);
 pub struct CoroutineId {
     pub(crate) scheduler: NonZeroU64,
     /// `None` in an id that never named anything.
-    pub(crate) fiber: Option<FiberId>,
+    pub(crate) anchor: Option<AnchorId>,
     pub(crate) generation: u32,
 }
 
 impl fmt::Debug for CoroutineId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        #[cfg(feature = "save")]
         if let Some(number) = self.script() {
             return write!(f, "CoroutineId(script {})", number.0);
         }
-        write!(f, "CoroutineId({}v{})", self.fiber.map_or(0, Id::index), self.generation)
+        write!(f, "CoroutineId({}v{})", self.anchor.map_or(0, Id::index), self.generation)
     }
 }

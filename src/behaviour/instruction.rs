@@ -6,6 +6,7 @@ use std::pin::Pin;
 use smallbox::SmallBox;
 
 use super::{CoroutineId, Ctx, Phase, Step};
+use crate::tree::Seat;
 
 /// What a behaviour yields: a plain wait. The functions in [`wait`](crate::wait) make them.
 ///
@@ -13,9 +14,11 @@ use super::{CoroutineId, Ctx, Phase, Step};
 #[must_use = "a wait does nothing until it is yielded: write `yield wait::...`"]
 pub struct YieldInstruction(pub(crate) Request);
 
-/// Holds a wait that runs code, such as a condition. Calling it once moves that code into a child
-/// frame of the running fiber. A condition that captures up to 32 bytes stays off the heap.
-pub(crate) type Launcher = SmallBox<dyn FnMut(&'static Location<'static>) + Send, [u128; 3]>;
+/// Holds a wait that runs code, such as a condition. Calling it once moves that code into a new child of
+/// the running node.
+///
+/// A condition that captures up to 32 bytes stays off the heap.
+pub(crate) type Launcher = SmallBox<dyn FnMut(Seat, &'static Location<'static>) + Send, [u128; 3]>;
 
 pub(crate) enum Request {
     Step(Step),

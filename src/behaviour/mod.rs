@@ -3,7 +3,6 @@
 mod id;
 mod instruction;
 mod phase;
-#[cfg(feature = "save")]
 mod script_number;
 mod seconds;
 mod step;
@@ -13,17 +12,13 @@ pub(crate) mod wait;
 use std::ops::Coroutine;
 
 pub use id::CoroutineId;
-pub(crate) use id::{
-    BatchId, FiberId, FiberKey, HoldId, OwnerKey, PhaseId, PhaseKey, ScopeId, TimerId, TurnId,
-    WatchId,
-};
+pub(crate) use id::{AnchorId, AnchorKey, HoldId, OwnerKey, PhaseId, WatchId};
 pub use instruction::YieldInstruction;
 pub(crate) use instruction::{Launcher, Request};
 pub use phase::Phase;
-#[cfg(feature = "save")]
 pub(crate) use script_number::ScriptNumber;
 pub use seconds::Seconds;
-pub(crate) use step::{Outcome, Reason, Serial, Step, Ticket};
+pub(crate) use step::{Kind, Reason, Serial, Step, Ticket};
 pub use tag::Tag;
 pub(crate) use tag::{Plain, TagValue};
 

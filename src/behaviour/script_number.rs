@@ -1,7 +1,8 @@
-//! The ids of scripts, which outlast their fibers.
+//! The ids of scripts, which outlast their nodes.
 
 use std::num::NonZeroU64;
 
+#[cfg(feature = "save")]
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::CoroutineId;
@@ -10,22 +11,25 @@ use super::CoroutineId;
 const SCRIPT: NonZeroU64 = NonZeroU64::new(1 << 62).unwrap();
 
 /// Counts up with each script that is started.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "save", derive(Serialize))]
 pub(crate) struct ScriptNumber(pub u64);
 
 impl From<ScriptNumber> for CoroutineId {
     fn from(ScriptNumber(number): ScriptNumber) -> Self {
-        Self { scheduler: SCRIPT | number, fiber: None, generation: 0 }
+        Self { scheduler: SCRIPT | number, anchor: None, generation: 0 }
     }
 }
 
 impl CoroutineId {
     #[inline]
     pub(crate) fn script(self) -> Option<ScriptNumber> {
-        self.scheduler.get().checked_sub(SCRIPT.get()).map(ScriptNumber)
+        let number = self.scheduler.get().checked_sub(SCRIPT.get());
+        number.filter(|_| cfg!(feature = "save")).map(ScriptNumber)
     }
 }
 
+#[cfg(feature = "save")]
 impl<'de> Deserialize<'de> for ScriptNumber {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // The scripts that are started later need numbers too.
@@ -36,6 +40,7 @@ impl<'de> Deserialize<'de> for ScriptNumber {
     }
 }
 
+#[cfg(feature = "save")]
 impl Serialize for CoroutineId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let error = || ser::Error::custom("only the id of a script can be saved");
@@ -43,6 +48,7 @@ impl Serialize for CoroutineId {
     }
 }
 
+#[cfg(feature = "save")]
 impl<'de> Deserialize<'de> for CoroutineId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         ScriptNumber::deserialize(deserializer).map(Self::from)

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-/// A length of time. Pass an `f32` or `f64` number of seconds, or a [`Duration`].
+/// A length of time. Scheduler an `f32` or `f64` number of seconds, or a [`Duration`].
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Seconds(pub(crate) f64);
 

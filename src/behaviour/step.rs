@@ -2,9 +2,10 @@
 
 use std::panic::Location;
 
-use super::{FiberId, OwnerKey, PhaseId, ScopeId};
+use super::{AnchorId, OwnerKey, PhaseId};
+use crate::raw::Weak;
 
-/// What a frame has yielded. Unlike a [`YieldInstruction`](super::YieldInstruction), it owns nothing.
+/// What a node has yielded. Unlike a [`YieldInstruction`](super::YieldInstruction), it owns nothing.
 ///
 /// The tag is a whole word because steps are copied by the word, and the processor stalls when it
 /// reads a word of which one byte has just been written.
@@ -17,7 +18,7 @@ pub(crate) enum Step {
     RealSeconds(f64),
     /// Fail, because this call asked for a wait of NaN seconds.
     Nan(&'static Location<'static>),
-    /// Sleep until the fiber's deadline, which must still be the one that has this serial number.
+    /// Sleep until the node's deadline, which must still be the one that has this serial number.
     Deadline(Serial),
     /// Wait for the next pass of a phase.
     Phase(PhaseId),
@@ -27,22 +28,24 @@ pub(crate) enum Step {
         again: bool,
     },
     /// Wait for the wake-up that carries this ticket.
-    Block(Reason, Ticket),
-    /// Go on with the woken fibers, in the next pass of the home phase.
+    Block(Ticket, Reason),
+    /// Go on with the woken nodes, in the next pass of the home phase.
     Reschedule,
-    /// Wait until this fiber has cleaned up.
-    Ended(FiberId),
+    /// Wait until this coroutine has cleaned up.
+    Ended(AnchorId),
     /// Wait until this owner has been removed.
     Despawned(OwnerKey),
-    /// Wait until the fiber has been asked to stop.
+    /// Wait until the node has been asked to stop.
     AskedToStop,
     Forever,
     /// Wait until the earlier arms of the enclosing races have had their turn in this pass.
     GiveWay,
     /// Run the child that was just made.
     Call,
-    /// Run the arms of the scope that was just opened.
-    Join(ScopeId),
+    /// Run the arms that were just made.
+    Join,
+    /// The same, for at most this many seconds, which is not NaN.
+    JoinWithin(f64),
     /// What an instruction becomes once it has yielded itself.
     Spent,
 }
@@ -56,19 +59,22 @@ impl Step {
     }
 }
 
-/// How a resume ended. It fits in a register, and names the two commonest steps by itself.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Outcome {
-    NextFrame,
-    Call,
-    /// The frame yielded another step, and has left it with the pass.
-    Step,
-    Returned,
-    /// There is nothing to act on, because the frame has failed or was not resumed after all.
-    Nothing,
+/// What a group of arms is for, and so when their parent goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// The parent goes on when any arm has finished. Of those that finish in one pass, the earliest wins.
+    Race,
+    /// Like `Race`, but an earlier arm goes on before a later one does, and the first to finish wins.
+    Select,
+    /// The parent goes on when all have finished.
+    All,
+    /// The parent goes on when the first one listed has finished.
+    During,
+    /// The one arm of `on`, `real_time` or `no_drift`, which has another owner or keeps time in another way.
+    Rebound,
 }
 
-/// What a blocked fiber waits for.
+/// What a blocked node waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reason {
     Signal,
@@ -81,22 +87,14 @@ pub(crate) enum Reason {
     Future,
 }
 
-impl Reason {
-    /// Whether the waiter takes something that nobody else can then have.
-    #[inline]
-    pub fn is_receiving(self) -> bool {
-        matches!(self, Self::Channel | Self::Subscription | Self::Semaphore | Self::Task)
-    }
-}
-
-/// Names one wait of one fiber, so that a late wake-up cannot be mistaken for that of a later wait.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Names one wait of one node, so that a late wake-up cannot be mistaken for that of a later wait.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Ticket {
-    pub fiber: FiberId,
+    pub node: Weak,
     /// Counts up with each ticket that a scheduler issues, and wraps.
     pub number: u32,
 }
 
-/// Counts the times that a fiber's deadline has been set, and wraps.
+/// Counts the times that a node's deadline has been set, and wraps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Serial(pub u16);

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 
@@ -37,27 +38,45 @@ impl<T: Plain + Copy + Eq + Hash + Debug + Send + Sync + 'static> TagValue for T
 /// assert_ne!(Tag::from(Layer::Ui), Tag::from("Ui"));
 /// ```
 #[derive(Clone, Copy)]
-pub struct Tag(InlineValue<Methods>);
+pub struct Tag {
+    value: InlineValue<Methods>,
+    /// It is worked out where the type is known, so that it folds to a constant for a constant tag.
+    hash: u64,
+}
 
 /// The traits of the value in a tag.
 struct Methods {
     eq: fn(&Tag, &Tag) -> bool,
-    hash: fn(&Tag) -> u64,
     fmt: fn(&Tag, &mut fmt::Formatter<'_>) -> fmt::Result,
 }
 
 impl<T: TagValue> Describes<T> for Methods {
     const INFO: &'static Self = &Self {
-        eq: |a, b| a.0.get::<T>() == b.0.get::<T>(),
-        hash: |tag| tag.0.get::<T>().map_or(0, hash_of),
-        fmt: |tag, f| tag.0.get::<T>().map_or(Ok(()), |value| value.fmt(f)),
+        eq: eq::<T>,
+        fmt: |tag, f| tag.value.get::<T>().map_or(Ok(()), |value| value.fmt(f)),
     };
 }
 
+#[inline(always)]
+fn eq<T: TagValue>(a: &Tag, b: &Tag) -> bool {
+    match (a.value.get::<T>(), b.value.get::<T>()) {
+        (Some(a), Some(b)) => is_same_text(&a, &b) || a == b,
+        _ => false,
+    }
+}
+
+/// Whether both are the very same string, which is quicker to see than that they are equal.
+#[inline(always)]
+fn is_same_text(a: &dyn Any, b: &dyn Any) -> bool {
+    a.downcast_ref::<&str>()
+        .zip(b.downcast_ref::<&str>())
+        .is_some_and(|(a, b)| std::ptr::eq(*a, *b))
+}
+
 impl<T: TagValue> From<T> for Tag {
-    #[inline]
+    #[inline(always)]
     fn from(tag: T) -> Self {
-        Self(InlineValue::new(tag))
+        Self { value: InlineValue::new(tag), hash: hash_of(tag) }
     }
 }
 
@@ -65,14 +84,14 @@ impl<T: TagValue> From<T> for Tag {
 impl Tag {
     /// The string that it was made from, if it was.
     pub(crate) fn text(self) -> Option<&'static str> {
-        self.0.get()
+        self.value.get()
     }
 }
 
 impl PartialEq for Tag {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        (self.0.info().eq)(self, other)
+        (self.value.info().eq)(self, other)
     }
 }
 
@@ -81,12 +100,12 @@ impl Eq for Tag {}
 impl Hash for Tag {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64((self.0.info().hash)(self));
+        state.write_u64(self.hash);
     }
 }
 
 impl Debug for Tag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (self.0.info().fmt)(self, f)
+        (self.value.info().fmt)(self, f)
     }
 }

@@ -71,7 +71,7 @@ impl<K: Copy + Eq + Hash, V: Copy> Map<K, V> {
         Some(self.find(key)?.1.entry.get()?.1)
     }
 
-    #[cfg(feature = "save")]
+    /// The entry that was just given may be removed without ending the walk.
     pub fn iter(&self) -> impl Iterator<Item = (K, V)> {
         self.rows.ids().filter_map(|id| self.rows[id].entry.get())
     }

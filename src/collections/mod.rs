@@ -2,7 +2,6 @@
 
 mod buckets;
 mod id;
-mod lock;
 mod map;
 mod ring;
 mod slab;
@@ -13,11 +12,15 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 pub(crate) use buckets::{Buckets, Chained};
 pub(crate) use id::{Id, ids};
-pub(crate) use lock::Lock;
+
 pub(crate) use map::Map;
 pub(crate) use ring::{Hook, Linked, Links, Node, Rings, hooks};
 pub(crate) use slab::Slab;
 pub(crate) use table::Table;
+
+/// A mutex that a panic does not poison. Whatever one guards in this crate is whole at each point where a
+/// user's code could panic.
+pub(crate) type Lock<T> = std::sync::nonpoison::Mutex<T>;
 
 /// Storage that can be reserved ahead, given back and counted.
 pub(crate) trait Storage {

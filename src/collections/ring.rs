@@ -31,6 +31,12 @@ impl Node {
         if (1..Self::HEAD).contains(&self.0) { M::from_index(self.0) } else { None }
     }
 
+    /// In a list that has no head, the next member.
+    #[inline(always)]
+    pub(super) fn free_row<M: Id>(self) -> Option<M> {
+        M::from_index(self.0)
+    }
+
     #[inline(always)]
     fn head<H: Id>(self) -> H {
         H::from_index(self.0 & !Self::HEAD).expect("segue bug: a ring is broken")
@@ -136,7 +142,6 @@ impl<T: AsRef<Hook>> Linked for T {
 struct Walk<'a, M, B> {
     members: &'a Table<M, B>,
     next: Node,
-    is_forwards: bool,
 }
 
 impl<M: Id, B: Linked> Iterator for Walk<'_, M, B> {
@@ -145,8 +150,7 @@ impl<M: Id, B: Linked> Iterator for Walk<'_, M, B> {
     #[inline(always)]
     fn next(&mut self) -> Option<M> {
         let member = self.next.member()?;
-        let links = self.members[member].links();
-        self.next = if self.is_forwards { links.next } else { links.prev };
+        self.next = self.members[member].links().next;
         Some(member)
     }
 }
@@ -171,34 +175,21 @@ impl<'a, H: Id, A: Linked, M: Id, B: Linked> Rings<'a, H, A, M, B> {
         self.heads[head].links().next.member()
     }
 
-    #[inline(always)]
-    pub fn after(self, member: M) -> Option<M> {
-        self.members[member].links().next.member()
-    }
-
-    pub fn last(self, head: H) -> Option<M> {
-        self.heads[head].links().prev.member()
-    }
-
-    pub fn before(self, member: M) -> Option<M> {
-        self.members[member].links().prev.member()
-    }
-
     /// The members in order. The one that was just given may be removed without ending the walk.
     #[inline(always)]
     pub fn iter(self, head: H) -> impl Iterator<Item = M> {
-        Walk { members: self.members, next: self.heads[head].links().next, is_forwards: true }
-    }
-
-    /// Like `iter`, from the last member to the first.
-    #[inline(always)]
-    pub fn iter_back(self, head: H) -> impl Iterator<Item = M> {
-        Walk { members: self.members, next: self.heads[head].links().prev, is_forwards: false }
+        Walk { members: self.members, next: self.heads[head].links().next }
     }
 
     #[inline(always)]
     pub fn push_back(self, head: H, id: M, member: &B) {
-        let (row, node) = (&self.heads[head], Node::of_member(id));
+        self.push_behind((head, &self.heads[head]), id, member);
+    }
+
+    /// Like `push_back`, for a caller that has the head's row at hand.
+    #[inline(always)]
+    pub fn push_behind(self, (head, row): (H, &A), id: M, member: &B) {
+        let node = Node::of_member(id);
         let prev = row.links().prev;
         member.set_links(Links { prev, next: Node::of_head(head) });
         row.set_prev(node);
@@ -212,31 +203,6 @@ impl<'a, H: Id, A: Linked, M: Id, B: Linked> Rings<'a, H, A, M, B> {
     #[inline(always)]
     pub fn unlink(self, Links { prev, next }: Links) {
         self.join(prev, next);
-    }
-
-    /// Takes out the first member of a ring.
-    #[inline(always)]
-    pub fn pop_front(self, head: H) -> Option<&'a B> {
-        let row = &self.heads[head];
-        let first = &self.members[row.links().next.member()?];
-        let Links { prev, next } = first.links();
-        row.set_next(next);
-        match next.member() {
-            Some(second) => self.members[second].set_prev(prev),
-            None => row.set_prev(prev),
-        }
-        Some(first)
-    }
-
-    /// Moves all members of `from` to the end of `to`.
-    #[inline]
-    pub fn append(self, to: H, from: H) {
-        let Links { prev: last, next: first } = self.heads[from].links();
-        if first.member::<M>().is_some() {
-            self.join(self.heads[to].links().prev, first);
-            self.join(last, Node::of_head(to));
-            self.join(Node::of_head(from), Node::of_head(from));
-        }
     }
 
     #[inline(always)]
@@ -271,15 +237,7 @@ mod tests {
         let (mut rng, mut model) = (fastrand::Rng::with_seed(1), [const { Vec::new() }; 3]);
         for _ in 0..2000 {
             let (member, ring) = (Member::from_index(rng.u32(1..40)).unwrap(), rng.usize(..3));
-            if rng.u8(..10) == 0 {
-                rings.append(head(ring), head((ring + 1) % 3));
-                let moved = std::mem::take(&mut model[(ring + 1) % 3]);
-                model[ring].extend(moved);
-            } else if rng.u8(..10) == 0 {
-                let expected = (!model[ring].is_empty()).then(|| &members[model[ring].remove(0)]);
-                let popped = rings.pop_front(head(ring));
-                assert_eq!(popped.map(std::ptr::from_ref), expected.map(std::ptr::from_ref));
-            } else if let Some(list) = model.iter_mut().find(|list| list.contains(&member)) {
+            if let Some(list) = model.iter_mut().find(|list| list.contains(&member)) {
                 rings.unlink(members[member].links());
                 list.retain(|other| *other != member);
             } else {
@@ -288,7 +246,6 @@ mod tests {
             }
             for (index, list) in model.iter().enumerate() {
                 assert!(rings.iter(head(index)).eq(list.iter().copied()));
-                assert!(rings.iter_back(head(index)).eq(list.iter().rev().copied()));
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Deref;
 
-use super::{Id, Linked, Links, Node, Storage, Table};
+use super::{Id, Linked, Node, Storage, Table};
 
 /// No row has this index or a higher one. It leaves a bit for [`Node`].
 const MOST_ROWS: u32 = 1 << 31;
@@ -11,7 +11,8 @@ const MOST_ROWS: u32 = 1 << 31;
 /// A [`Table`] with a free list. The list runs through the ring links of the vacant rows.
 ///
 /// A released row keeps its other fields, so whoever claims a row must set all that it relies on.
-pub(crate) struct Slab<I, T> {
+/// One that is not `COUNTED` has no `len`, and so is a little quicker.
+pub(crate) struct Slab<I, T, const COUNTED: bool = true> {
     rows: Table<I, T>,
     /// The row that was released last. It is reused first, because it is probably in the cache.
     free: Cell<Option<I>>,
@@ -20,7 +21,7 @@ pub(crate) struct Slab<I, T> {
     len: Cell<usize>,
 }
 
-impl<I, T> Default for Slab<I, T> {
+impl<I, T, const COUNTED: bool> Default for Slab<I, T, COUNTED> {
     fn default() -> Self {
         Self {
             rows: Table::default(),
@@ -31,52 +32,64 @@ impl<I, T> Default for Slab<I, T> {
     }
 }
 
-impl<I: Id, T: Linked + Default> Slab<I, T> {
+impl<I, T> Slab<I, T> {
     /// The number of claimed rows.
     #[inline]
     pub fn len(&self) -> usize {
         self.len.get()
     }
+}
 
+impl<I: Id, T: Linked + Default, const COUNTED: bool> Slab<I, T, COUNTED> {
     /// The ids of all rows that have ever been claimed, in order, whether or not they still are.
-    pub fn ids(&self) -> impl Iterator<Item = I> + use<I, T> {
+    pub fn ids(&self) -> impl Iterator<Item = I> + use<I, T, COUNTED> {
         (1..self.unused.get()).filter_map(I::from_index)
     }
 
     #[inline(always)]
     pub fn claim(&self) -> (I, &T) {
-        self.len.update(|len| len + 1);
-        let Some(id) = self.free.get() else { return self.claim_unused() };
+        self.claim_or_add(|_| ())
+    }
+
+    /// Like `claim`, but it first calls `prepare` with a row that has never been used.
+    #[inline(always)]
+    pub fn claim_or_add(&self, prepare: impl FnOnce(&T)) -> (I, &T) {
+        self.len.update(|len| len + usize::from(COUNTED));
+        let id = self.free.get().unwrap_or_else(|| self.add_row(prepare));
         let row = &self.rows[id];
-        self.free.set(row.links().next.member());
+        self.free.set(row.links().next.free_row());
         (id, row)
     }
 
-    fn claim_unused(&self) -> (I, &T) {
+    /// Gives a row that has never been used, and is linked to no other.
+    #[cold]
+    extern "rust-cold" fn add_row(&self, prepare: impl FnOnce(&T)) -> I {
         let index = self.unused.get();
         let id = I::from_index(index).filter(|_| index < MOST_ROWS);
         let id = id.expect("the scheduler's tables are full: they hold about two billion rows");
         self.unused.set(index + 1);
         self.rows.cover(id.index() + 1);
-        (id, &self.rows[id])
+        self.rows[id].set_next(Node::NONE);
+        prepare(&self.rows[id]);
+        id
     }
 
     /// Takes back the row `id`, which must be `row` and must not be in a ring.
     #[inline(always)]
     pub fn release(&self, id: I, row: &T) {
         debug_assert!(std::ptr::eq(row, &self.rows[id]));
-        self.len.update(|len| len - 1);
+        self.len.update(|len| len - usize::from(COUNTED));
         self.list_as_free(id, row);
     }
 
     #[inline(always)]
     fn list_as_free(&self, id: I, row: &T) {
         let next = self.free.replace(Some(id)).map_or(Node::NONE, Node::of_member);
-        row.set_links(Links { prev: Node::NONE, next });
+        row.set_next(next);
     }
 }
 
-impl<I: Id, T: Linked + Default> Storage for Slab<I, T> {
+impl<I: Id, T: Linked + Default, const COUNTED: bool> Storage for Slab<I, T, COUNTED> {
     /// It cannot cut below the last row in use. Afterwards, the lowest rows are claimed first.
     fn fit(&mut self, rows: usize) {
         let next = |id: &I| self.rows[*id].links().next.member();
@@ -96,7 +109,7 @@ impl<I: Id, T: Linked + Default> Storage for Slab<I, T> {
     }
 }
 
-impl<I, T> Deref for Slab<I, T> {
+impl<I, T, const COUNTED: bool> Deref for Slab<I, T, COUNTED> {
     type Target = Table<I, T>;
 
     #[inline(always)]

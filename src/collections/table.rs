@@ -34,14 +34,6 @@ impl<I: Id, T> Table<I, T> {
     pub fn get(&self, id: I) -> Option<&T> {
         Some(&self.pages.get(id.index() / PAGE)?[id.index() % PAGE])
     }
-
-    /// The rows whose indices, divided by `N`, give `block`. `N` must divide the size of a page.
-    #[inline(always)]
-    pub fn block<const N: usize>(&self, block: usize) -> &[T; N] {
-        const { assert!(PAGE.is_multiple_of(N)) };
-        let page = self.pages.get(block * N / PAGE).unwrap_or_else(|| no_such_row());
-        &page.as_chunks().0[block % (PAGE / N)]
-    }
 }
 
 impl<I: Id, T: Default> Table<I, T> {
@@ -53,8 +45,14 @@ impl<I: Id, T: Default> Table<I, T> {
         }
     }
 
+    /// Fits a table that has rows for some of those of another, which ends at `end`. It gets a row for each if it
+    /// `is_reserved`, and otherwise only gives back those past the end.
+    pub fn fit_beside(&mut self, end: usize, is_reserved: bool) {
+        self.fit(if is_reserved { end } else { end.min(self.end()) });
+    }
+
     #[cold]
-    fn grow(&self, end: usize) {
+    extern "rust-cold" fn grow(&self, end: usize) {
         while self.end() < end {
             // The page is built on the heap, since an unoptimised build would copy it about the stack.
             let page: Box<[T]> = std::iter::repeat_with(T::default).take(PAGE).collect();

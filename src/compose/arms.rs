@@ -1,133 +1,113 @@
 //! The steps that `race`, `all` and their kin share.
 
+use std::any::Any;
+use std::marker::PhantomData;
 use std::panic::Location;
 
-use super::call::child_result;
-use crate::behaviour::{Behaviour, ScopeId, Step, YieldInstruction};
-use crate::runtime::{Binding, Pass, Vacancy, finished};
-use crate::scope::Kind;
+use super::{Call, Room};
 
-/// The running frame's scope of arms. It only names the scope, which the scheduler holds.
-///
-/// A frame opens it, adds the arms, yields `launch`, takes the results, and closes it.
-#[derive(Clone, Copy)]
-pub(crate) struct Arms(ScopeId);
-
-/// Where an arm runs.
-#[derive(Clone, Copy)]
-enum Seat {
-    SameFiber,
-    OwnFiber,
-    /// On a fiber of its own that differs from its parent in this way.
-    Rebound(Binding),
-}
+use crate::behaviour::{Behaviour, Request, Step, YieldInstruction};
+use crate::scheduler::{Binding, Scheduler, finished};
+use crate::tree::Seat;
 
 /// An arm that has its block of the pool, and waits for its behaviour.
 #[must_use]
 pub(crate) struct Arm<B> {
-    scope: ScopeId,
     seat: Seat,
-    vacancy: Vacancy<B>,
+    /// It is `None` for a wait that runs code, whose own node becomes the arm.
+    room: Option<Room<B>>,
 }
 
 impl<B> Arm<B> {
-    #[inline(always)]
-    pub fn fill<T: Send + 'static>(self, behaviour: B)
+    /// An arm of a scope of the running node. The behaviour is only looked at.
+    ///
+    /// Once it has made all its arms, the node yields `launch()`, and takes the results of those that have finished with
+    /// `Call::result`. The scheduler holds all the state in between.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn new<T: Send + 'static>(seat: Seat, behaviour: &B) -> Self
     where
         B: Behaviour<T>,
     {
-        self.fill_from(behaviour, Pass::current(|pass| pass.location()));
+        let wait = (behaviour as &dyn Any).downcast_ref();
+        let runs_code = matches!(wait, Some(YieldInstruction(Request::Child(..))));
+        Self { seat, room: if runs_code { None } else { Some(Room::for_child(behaviour)) } }
     }
 
-    /// `location` is the line that inspection and failures give for the arm.
-    #[inline(always)]
-    pub fn fill_from<T: Send + 'static>(self, behaviour: B, location: &'static Location<'static>)
+    /// Inspection and failures give the line of the arm's parent for it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn fill<T: Send + 'static>(self, behaviour: B) -> Call<B>
     where
         B: Behaviour<T>,
     {
-        let frame = self.vacancy.fill(behaviour, location);
-        Pass::current(
-            #[inline(always)]
-            |pass| match self.seat {
-                Seat::SameFiber => pass.add_first_arm(self.scope, frame),
-                Seat::OwnFiber => pass.add_arm(self.scope, frame),
-                Seat::Rebound(binding) => pass.add_rebound_arm(self.scope, frame, binding),
-            },
-        );
+        self.fill_from(behaviour, None)
+    }
+
+    /// `location` is the line that inspection and failures give for the arm, in place of its parent's.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn fill_from<T: Send + 'static>(
+        self,
+        behaviour: B,
+        location: Option<&'static Location<'static>>,
+    ) -> Call<B>
+    where
+        B: Behaviour<T>,
+    {
+        match self.room {
+            Some(room) => room.fill(behaviour, self.seat, location),
+            None => launch_wait(behaviour, self.seat),
+        }
+        Call(PhantomData)
     }
 }
 
-impl Arms {
-    #[inline(never)]
-    pub fn open(kind: Kind) -> Self {
-        Self(Pass::current(|pass| pass.open_scope(kind)))
+#[inline]
+fn launch_wait(mut wait: impl Any, seat: Seat) {
+    if let Some(YieldInstruction(Request::Child(launch, location))) =
+        (&mut wait as &mut dyn Any).downcast_mut()
+    {
+        launch(seat, location);
     }
+}
 
-    #[inline(always)]
-    fn arm<B: Behaviour<T>, T: Send + 'static>(self, seat: Seat) -> Arm<B> {
-        let vacancy = Pass::current(|pass| match seat {
-            Seat::SameFiber => Vacancy::for_child(pass),
-            Seat::OwnFiber | Seat::Rebound(_) => Vacancy::for_fiber(pass),
-        });
-        Arm { scope: self.0, seat, vacancy }
-    }
+/// Adds the only arm of a scope, its two arms, or the next of any number. It is a macro so that a large behaviour is
+/// copied only once.
+macro_rules! add_arms {
+    (@ $seat:expr, $behaviour:ident) => {
+        $crate::compose::Arm::new($seat, &$behaviour).fill($behaviour)
+    };
+    ($kind:expr; $only:ident) => {
+        add_arms!(@ $crate::tree::Seat::arm($kind, 0), $only)
+    };
+    ($kind:expr; $first:ident, $second:ident) => {{
+        // A closure that never runs drops what it has captured in the order of first use.
+        _ = std::mem::size_of_val(&$first);
+        let second = add_arms!(@ $crate::tree::Seat::pair($kind)[1], $second);
+        (add_arms!(@ $crate::tree::Seat::pair($kind)[0], $first), second)
+    }};
+    ($kind:expr; $position:expr => $next:ident) => {
+        add_arms!(@ $crate::tree::Seat::arm($kind, $position), $next)
+    };
+}
 
-    /// The first arm, which runs as a child of the running frame.
-    #[inline(always)]
-    pub fn first<B: Behaviour<T>, T: Send + 'static>(self) -> Arm<B> {
-        self.arm(Seat::SameFiber)
-    }
+pub(crate) use add_arms;
 
-    /// An arm after the first.
-    #[inline(always)]
-    pub fn next<B: Behaviour<T>, T: Send + 'static>(self) -> Arm<B> {
-        self.arm(Seat::OwnFiber)
-    }
+/// Changes the arm of a `Kind::Rebound` scope that has just been added.
+#[inline]
+pub(crate) fn rebind(binding: Binding) {
+    Scheduler::current(|scheduler| scheduler.rebind(binding));
+}
 
-    /// The only arm of a `Kind::Rebound` scope.
-    #[inline(always)]
-    pub fn rebound<B: Behaviour<T>, T: Send + 'static>(self, binding: Binding) -> Arm<B> {
-        self.arm(Seat::Rebound(binding))
-    }
+/// Hands over to the arms that have been added.
+#[inline]
+pub(crate) fn launch() -> YieldInstruction {
+    Step::Join.into()
+}
 
-    /// Adds an arm that ends after `time`, which is finite and above zero, and gives no result.
-    #[inline(always)]
-    pub fn add_timer_arm(self, time: f64) {
-        Pass::current(|pass| pass.add_timer_arm(self.0, time));
-    }
-
-    #[inline(always)]
-    pub fn launch(self) -> YieldInstruction {
-        Step::Join(self.0).into()
-    }
-
-    /// The position of the arm that won.
-    #[inline(always)]
-    pub fn winner(self) -> u32 {
-        finished(Pass::current(|pass| pass.winner(self.0)))
-    }
-
-    #[inline(always)]
-    pub fn first_result<T: 'static>(self) -> T {
-        child_result()
-    }
-
-    /// The result of the earliest arm that has a fiber of its own and whose result is still there.
-    #[inline(always)]
-    pub fn next_result<T: 'static>(self) -> T {
-        finished(self.try_next_result())
-    }
-
-    /// Like `next_result`, where the arm may have been stopped.
-    #[inline(always)]
-    pub fn try_next_result<T: 'static>(self) -> Option<T> {
-        Pass::current(|pass| pass.take_arm(self.0))
-    }
-
-    /// Closes the scope, and passes `result` on.
-    #[inline(always)]
-    pub fn close<T>(self, result: T) -> T {
-        Pass::current(|pass| pass.close_scope(self.0));
-        result
-    }
+/// The position of the arm that has won. There is none if a timeout has expired, or an `on` has lost its entity.
+#[inline(always)]
+pub(crate) fn winner() -> Option<u32> {
+    finished(Scheduler::current(
+        #[inline(always)]
+        |scheduler| scheduler.winner(),
+    ))
 }

@@ -5,12 +5,15 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Coroutine, CoroutineState};
 use std::panic::Location;
 use std::pin::Pin;
 
 use crate::behaviour::{Behaviour, Ctx, Step, YieldInstruction};
-use crate::runtime::{Pass, Vacancy, finished};
+use crate::raw::Name;
+use crate::scheduler::{MOST_COPIED, Named, Scheduler, Vacancy, no_pass};
+use crate::tree::{Node, Role, Seat};
 
 /// Runs a [`Behaviour`] as a child of this one, and gives its result.
 ///
@@ -34,71 +37,161 @@ use crate::runtime::{Pass, Vacancy, finished};
 #[macro_export]
 macro_rules! yield_from {
     ($behaviour:expr $(,)?) => {{
-        let call = {
+                // It has no value during the `yield`. Otherwise the child's type would be part of the parent's, which the next trait
+        // solver refuses in a behaviour that calls itself through a race.
+        let call;
+        {
             // The argument's temporaries are dropped before the child is made.
             let child = $behaviour;
-            $crate::__private::Room::for_child(&child).call(child)
-        };
+            if false {
+                call = $crate::__private::Call::like(&child);
+                call.never();
+            }
+            $crate::__private::Room::for_child(&child).call(child);
+        }
         yield $crate::__private::enter_child();
+        call = $crate::__private::Call::returned();
         call.result()
+
     }};
 }
 
-/// A block of the pool for a child of type `B`. It is taken before the child is moved, so that a
-/// large child is copied only once.
+/// Room in the pool for a child of type `B`. The block for a large child is taken before the child is moved, so that it is
+/// copied only once.
 #[must_use]
-pub struct Room<B>(Vacancy<B>);
+pub struct Room<B>(Option<Vacancy<B>>);
 
 impl<B> Room<B> {
-    /// Takes the block. The child is only there to name its type.
+    /// The child is only there to name its type.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn for_child<T: Send + 'static>(_: &B) -> Self
     where
         B: Behaviour<T>,
     {
-        Self(Pass::current(|pass| Vacancy::for_child(pass)))
+        if size_of::<B>() <= MOST_COPIED {
+            return Self(None);
+        }
+        Self(Some(Scheduler::current(
+            #[inline(always)]
+            |scheduler| scheduler.vacancy(),
+        )))
     }
 
-    /// Moves `child` into the block, on top of the running frame.
+    /// Moves `child` into the pool, as a child of the running node.
     #[inline(always)]
     #[track_caller]
-    pub fn call<T: Send + 'static>(self, child: B) -> Call<T>
+    pub fn call<T: Send + 'static>(self, child: B)
     where
         B: Behaviour<T>,
     {
-        self.call_from(child, Location::caller())
+        self.fill(child, Role::Called.into(), Some(Location::caller()));
+    }
+
+    /// A child that is given no `location` has that of its parent.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn fill<T: Send + 'static>(
+        self,
+        child: B,
+        seat: Seat,
+        location: Option<&'static Location<'static>>,
+    ) where
+        B: Behaviour<T>,
+    {
+        self.with_node(
+            child,
+            #[inline(always)]
+            move |scheduler, node| scheduler.add_child(node, seat, location),
+        );
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn call_from<T: Send + 'static>(self, child: B, location: &'static Location<'static>) -> Call<T>
+    fn with_node<T: Send + 'static, R>(
+        self,
+        child: B,
+        link: impl for<'t> FnOnce(Scheduler<'t>, Node<'t>) -> R,
+    ) -> R
     where
         B: Behaviour<T>,
     {
-        let frame = self.0.fill(child, location);
-        Pass::current(|pass| pass.push_child(frame));
-        Call(PhantomData)
+        if const { size_of::<B>() <= MOST_COPIED } {
+            let child = ManuallyDrop::new(child);
+            if Scheduler::try_current(|_| ()).is_none() {
+                drop_outside_pass(Some(ManuallyDrop::into_inner(child)));
+            }
+            Scheduler::current(
+                #[inline(always)]
+                move |it| link(it, it.make(child)),
+            )
+        } else {
+            let frame = self.0.expect("a large child has a block").fill(child);
+            Scheduler::current(
+                #[inline(always)]
+                move |it| link(it, it.adopt(frame)),
+            )
+        }
     }
 }
 
-/// Remembers the type of a child's result. The scheduler holds the child, and checks that type.
+/// Moves a behaviour into a new node of the pass that is running on this thread, and calls `link` with that.
+#[inline(always)]
+pub(crate) fn with_node<T: Send + 'static, B: Behaviour<T>, R>(
+    behaviour: B,
+    link: impl for<'t> FnOnce(Scheduler<'t>, Node<'t>) -> R,
+) -> R {
+    Room::for_child(&behaviour).with_node(behaviour, link)
+}
+
+/// It takes a copy of the child, so that the usual path need not keep that in memory.
+#[cold]
+#[inline(never)]
+fn drop_outside_pass<B>(child: Option<B>) -> ! {
+    drop(child);
+    no_pass()
+}
+
+/// Remembers the type of a child. The scheduler holds the child, and checks that type.
 #[derive(Debug)]
-pub struct Call<T>(PhantomData<fn() -> T>);
+pub struct Call<B>(pub(super) PhantomData<fn() -> B>);
 
-impl<T: 'static> Call<T> {
-    /// Takes the result of the child that has just returned.
+impl<B> Call<B> {
+    /// With `never`, it lets code that does not run tell the compiler the child's type.
+    pub fn like(_: &B) -> Self {
+        Self(PhantomData)
+    }
+
+    /// See `like`.
+    pub fn never(self) -> ! {
+        unreachable!("this call is only there for its type")
+    }
+
+    /// Stands for the child that has just returned.
     #[inline(always)]
-    pub fn result(self) -> T {
-        child_result()
+    pub fn returned() -> Self {
+        Self(PhantomData)
+    }
+
+    /// Takes the result of the child that has just returned.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn result<T: Send + 'static>(self) -> T
+    where
+        B: Behaviour<T>,
+    {
+        Scheduler::current(
+            #[inline(always)]
+            |scheduler| {
+                scheduler.take_result(
+                    #[inline(always)]
+                    |child| scheduler.take_output_or::<B>(child, || scheduler.take_output(child)),
+                )
+            },
+        )
     }
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn child_result<T: 'static>() -> T {
-    finished(Pass::current(
-        #[inline(always)]
-        |pass| pass.take_result(),
-    ))
+/// Like `Call::result`, for a child of any type.
+pub(crate) fn child_result<T: 'static>() -> T {
+    Scheduler::current(|scheduler| scheduler.take_result(|child| scheduler.take_output(child)))
 }
 
 /// Hands over to the child that was just made.
@@ -119,7 +212,8 @@ pub struct Boxed<T = ()>(Option<Launch>, PhantomData<fn() -> T>);
 #[track_caller]
 pub fn boxed<T: Send + 'static>(behaviour: impl Behaviour<T>) -> Boxed<T> {
     let location = Location::caller();
-    let launch = move || _ = Room::for_child(&behaviour).call_from(behaviour, location);
+    let launch =
+        move || Room::for_child(&behaviour).fill(behaviour, Role::Called.into(), Some(location));
     Boxed(Some(Box::new(launch)), PhantomData)
 }
 
@@ -135,6 +229,12 @@ impl<T: Send + 'static> Coroutine<Ctx> for Boxed<T> {
             }
             None => CoroutineState::Complete(child_result()),
         }
+    }
+}
+
+impl<T> Named for Boxed<T> {
+    fn name() -> Name {
+        "boxed".into()
     }
 }
 

@@ -1,30 +1,37 @@
 //! Waits that ask a closure whether they are over.
 
+use std::mem::ManuallyDrop;
+use std::ops::{Coroutine, CoroutineState};
 use std::panic::Location;
+use std::pin::Pin;
 
 use smallbox::SmallBox;
 
 use crate::behaviour::{Behaviour, Ctx, Launcher, Request, YieldInstruction, wait};
-use crate::fiber::Flags;
-use crate::runtime::{Pass, Vacancy};
+use crate::raw::Name;
+use crate::scheduler::{Named, Scheduler};
+use crate::tree::Flags;
 
-/// A wait that runs `behaviour` in a frame of its own. Its code is then compiled into that frame's
+/// A wait that runs `behaviour` in a node of its own. Its code is then compiled into that node's
 /// resume, and waits of one type are resumed together.
 #[inline]
 #[track_caller]
 pub(crate) fn wait_in_frame(behaviour: impl Behaviour) -> YieldInstruction {
     let mut behaviour = Some(behaviour);
-    let launcher: Launcher = SmallBox::new(move |location| {
+    let launcher: Launcher = SmallBox::new(move |seat, location| {
         if let Some(behaviour) = behaviour.take() {
-            Pass::current(|pass| {
-                pass.push_wait(Vacancy::for_child(pass).fill(behaviour, location))
+            Scheduler::current(|scheduler| {
+                scheduler.add_wait(scheduler.make(ManuallyDrop::new(behaviour)), seat, location)
             });
         }
     });
     YieldInstruction(Request::Child(launcher, Location::caller()))
 }
 
-/// Waits until `condition` holds. It is asked once a frame, beginning with the next.
+/// Waits until `condition` holds. It is asked in each frame, beginning with the next.
+///
+/// In an earlier arm of a [`select!`](crate::select) it is also asked before each step of a later arm, even in
+/// the frame in which the wait began. So it should have no side effects.
 ///
 /// A condition that captures more than 32 bytes is boxed.
 #[doc(alias = "WaitUntil")]
@@ -38,26 +45,42 @@ pub fn until(condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldInstru
 #[inline]
 #[track_caller]
 pub(crate) fn until_in<const IS_FOR_SCRIPT: bool>(
-    mut condition: impl FnMut(Ctx) -> bool + Send + 'static,
+    condition: impl FnMut(Ctx) -> bool + Send + 'static,
 ) -> YieldInstruction {
-    wait_in_frame(
-        #[coroutine]
-        move |cx: Ctx| {
-            if cfg!(feature = "save") && !IS_FOR_SCRIPT {
-                let is_script = Pass::current(|pass| pass.running().is(Flags::SAVED));
-                assert!(
-                    !is_script,
-                    "a script must take `until` and `while_` from `segue::save::wait`"
-                );
-            }
-            loop {
-                yield wait::next_frame();
-                if condition(cx) {
-                    return;
-                }
-            }
-        },
-    )
+    wait_in_frame(Until::<_, IS_FOR_SCRIPT> { condition, has_begun: false })
+}
+
+struct Until<F, const IS_FOR_SCRIPT: bool> {
+    condition: F,
+    has_begun: bool,
+}
+
+impl<F, const IS_FOR_SCRIPT: bool> Named for Until<F, IS_FOR_SCRIPT> {
+    fn name() -> Name {
+        "until".into()
+    }
+}
+
+impl<F, const IS_FOR_SCRIPT: bool> Unpin for Until<F, IS_FOR_SCRIPT> {}
+
+impl<F: FnMut(Ctx) -> bool, const IS_FOR_SCRIPT: bool> Coroutine<Ctx> for Until<F, IS_FOR_SCRIPT> {
+    type Yield = YieldInstruction;
+    type Return = ();
+
+    #[inline(always)]
+    fn resume(mut self: Pin<&mut Self>, cx: Ctx) -> CoroutineState<YieldInstruction, ()> {
+        if !self.has_begun {
+            self.has_begun = true;
+            let is_script = || Scheduler::current(|scheduler| scheduler.running().is(Flags::SAVED));
+            assert!(
+                IS_FOR_SCRIPT || !is_script(),
+                "a script must take `until` and `while_` from `segue::save::wait`"
+            );
+        } else if (self.condition)(cx) {
+            return CoroutineState::Complete(());
+        }
+        CoroutineState::Yielded(wait::next_frame())
+    }
 }
 
 /// Waits while `condition` holds: the opposite of [`until`].
@@ -93,13 +116,13 @@ pub fn changed<T: PartialEq + Send + 'static>(
 ) -> impl Behaviour<T> {
     #[coroutine]
     move |cx: Ctx| {
-        Pass::current(|pass| pass.mark_as_condition(true));
+        Scheduler::current(|scheduler| scheduler.running().set(Flags::CONDITION, true));
         let first = value(cx);
         loop {
             yield wait::next_frame();
             let latest = value(cx);
             if latest != first {
-                Pass::current(|pass| pass.mark_as_condition(false));
+                Scheduler::current(|scheduler| scheduler.running().set(Flags::CONDITION, false));
                 return latest;
             }
         }

@@ -2,7 +2,7 @@ use std::fmt;
 use std::num::NonZeroU64;
 
 use crate::behaviour::Ctx;
-use crate::runtime::Pass;
+use crate::scheduler::Scheduler;
 
 /// Runs a cleanup when it is dropped. See [`Ctx::defer`].
 #[must_use = "the cleanup runs when the guard is dropped: keep it with `let _guard = cx.defer(..)`"]
@@ -41,7 +41,7 @@ impl Ctx {
     #[inline]
     #[track_caller]
     pub fn defer<F: FnOnce(Ctx)>(self, cleanup: F) -> Defer<F> {
-        Defer { cleanup: Some(cleanup), scheduler: Pass::current(|pass| pass.id()) }
+        Defer { cleanup: Some(cleanup), scheduler: Scheduler::current(|scheduler| scheduler.id()) }
     }
 }
 
@@ -54,11 +54,9 @@ impl<F: FnOnce(Ctx)> Defer<F> {
 
 impl<F: FnOnce(Ctx)> Drop for Defer<F> {
     fn drop(&mut self) {
-        Pass::try_current(|pass| {
-            if let Some(pass) = pass.filter(|pass| pass.id() == self.scheduler)
-                && let Some(cleanup) = self.cleanup.take()
-            {
-                pass.run_defer(|| cleanup(Ctx));
+        Scheduler::try_current(|scheduler| {
+            if let Some(cleanup) = self.cleanup.take_if(|_| scheduler.id() == self.scheduler) {
+                scheduler.run_defer(|| cleanup(Ctx));
             }
         });
     }

@@ -1,12 +1,14 @@
 //! Behaviours that run others side by side.
 
 use std::any::Any;
+use std::marker::PhantomData;
 use std::panic::Location;
 
-use super::arms::Arms;
+use super::{Call, Title, Titled, add_arms, child_result, launch, winner};
+use crate::behaviour::Kind;
 use crate::behaviour::{Behaviour, Ctx, Request, Seconds, Step, YieldInstruction};
-use crate::runtime::{Pass, refuse_at};
-use crate::scope::Kind;
+use crate::raw::Name;
+use crate::scheduler::{Scheduler, finished, refuse_at};
 
 /// The result of a [`race`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,21 +34,20 @@ pub fn race<A: Send + 'static, B: Send + 'static>(
     a: impl Behaviour<A>,
     b: impl Behaviour<B>,
 ) -> impl Behaviour<Either<A, B>> {
-    let time = seconds_of(&b);
     #[coroutine]
     move |_: Ctx| {
-        let arms = Arms::open(Kind::Race);
-        arms.first().fill(a);
-        match time {
-            Some(time) => arms.add_timer_arm(time),
-            None => arms.next().fill(b),
+        // A race that never runs drops its arms in the order in which they are first named here.
+        let (_, time) = (&a, seconds_of(&b));
+        let (a, b) = match time {
+            Some(_) => (add_arms!(Kind::Race; a), Call(PhantomData)),
+            None => add_arms!(Kind::Race; a, b),
+        };
+        yield time.map_or(Step::Join, Step::JoinWithin).into();
+        match winner() {
+            Some(0) => Either::Left(a.result()),
+            Some(_) => Either::Right(b.result()),
+            None => Either::Right(finished(nothing())),
         }
-        yield arms.launch();
-        arms.close(match arms.winner() {
-            0 => Either::Left(arms.first_result()),
-            _ if time.is_some() => Either::Right(nothing()),
-            _ => Either::Right(arms.next_result()),
-        })
     }
 }
 
@@ -60,58 +61,58 @@ pub fn timeout<T: Send + 'static>(
     time: impl Into<Seconds>,
     behaviour: impl Behaviour<T>,
 ) -> impl Behaviour<Option<T>> {
-    timeout_with(Step::timed(Step::Seconds, time.into().0), behaviour, |wait| wait)
+    Titled::<_, Timeout>::new(timeout_after(Step::timed(Step::Seconds, time.into().0), behaviour))
 }
 
-/// A `timeout` whose limit is this wait. If that cannot be a timer arm, `make_arm` makes its arm.
+struct Timeout;
+
+impl Title for Timeout {
+    fn title(_: Name) -> Name {
+        "timeout".into()
+    }
+}
+
+/// A `timeout` whose limit is this wait.
 #[inline]
-pub(crate) fn timeout_with<T: Send + 'static, A: Behaviour>(
+pub(crate) fn timeout_after<T: Send + 'static>(
     limit: Step,
     behaviour: impl Behaviour<T>,
-    make_arm: impl FnOnce(YieldInstruction) -> A + Send + 'static,
 ) -> impl Behaviour<Option<T>> {
     #[coroutine]
     move |_: Ctx| {
-        let arms = Arms::open(Kind::Race);
-        arms.first().fill(behaviour);
-        match length_of(limit) {
-            Some(time) => arms.add_timer_arm(time),
-            None => arms.next().fill(make_arm(limit.into())),
-        }
-        yield arms.launch();
-        let in_time = arms.winner() == 0;
-        if !in_time && length_of(limit).is_none() {
-            arms.next_result::<()>();
-        }
-        arms.close(in_time.then(|| arms.first_result()))
+        let arm = add_arms!(Kind::Race; behaviour);
+        yield match limit {
+            Step::Seconds(time) => Step::JoinWithin(time).into(),
+            nan => launch_with_failing_arm(nan),
+        };
+        winner().map(
+            #[inline(always)]
+            |_| arm.result(),
+        )
     }
 }
 
-/// The length of a `wait::seconds` that has a deadline. One of another length ends in the next
-/// frame, never ends, or fails.
-#[inline]
-fn length_of(wait: Step) -> Option<f64> {
-    match wait {
-        // With `is_finite`, the compiler makes a much longer test.
-        Step::Seconds(time) if time > 0.0 && time <= f64::MAX => Some(time),
-        _ => None,
-    }
+/// A time of NaN fails the coroutine as a second arm would: once the first has begun to wait.
+#[cold]
+fn launch_with_failing_arm(nan: Step) -> YieldInstruction {
+    let wait = YieldInstruction::from(nan);
+    add_arms!(Kind::Race; 1 => wait);
+    launch()
 }
 
-/// Like `length_of`, for any behaviour. A race against such a wait is a timeout.
+/// The length of a behaviour that is a `wait::seconds`. A race against such a wait is a timeout.
 #[inline]
 fn seconds_of(behaviour: &dyn Any) -> Option<f64> {
     match behaviour.downcast_ref::<YieldInstruction>()?.0 {
-        Request::Step(step) => length_of(step),
+        Request::Step(Step::Seconds(time)) => Some(time),
         _ => None,
     }
 }
 
 /// The result of a wait, under the name that generic code has for its type.
 #[inline]
-fn nothing<T: 'static>() -> T {
-    let unit: &mut dyn Any = &mut Some(());
-    unit.downcast_mut().and_then(Option::take).expect("a wait gives `()`")
+fn nothing<T: 'static>() -> Option<T> {
+    (&mut Some(()) as &mut dyn Any).downcast_mut().and_then(Option::take)
 }
 
 /// Runs both until both have ended.
@@ -124,11 +125,9 @@ pub fn all<A: Send + 'static, B: Send + 'static>(
 ) -> impl Behaviour<(A, B)> {
     #[coroutine]
     move |_: Ctx| {
-        let arms = Arms::open(Kind::All);
-        arms.first().fill(a);
-        arms.next().fill(b);
-        yield arms.launch();
-        arms.close((arms.first_result(), arms.next_result()))
+        let (a, b) = add_arms!(Kind::All; a, b);
+        yield launch();
+        (a.result(), b.result())
     }
 }
 
@@ -137,13 +136,13 @@ pub fn all<A: Send + 'static, B: Send + 'static>(
 const MOST_ARMS: usize = 10_000_000;
 const MOST_ARMS_WITH_LIMIT: usize = 1_000_000;
 
-/// Opens a scope with an arm for each behaviour, and counts them. There is no scope if there are none.
-fn open_with<T: Send + 'static>(
+/// Adds an arm for each behaviour, and counts them.
+fn add_each<T: Send + 'static>(
     kind: Kind,
     behaviours: impl IntoIterator<Item: Behaviour<T>>,
     call: &'static Location<'static>,
-) -> Option<(Arms, usize)> {
-    let has_limit = Pass::current(|pass| pass.config().limit < usize::MAX);
+) -> usize {
+    let has_limit = Scheduler::current(|scheduler| scheduler.config().limit < usize::MAX);
     let most = if has_limit { MOST_ARMS_WITH_LIMIT } else { MOST_ARMS };
     let check = |count: usize| {
         if count > most {
@@ -151,17 +150,14 @@ fn open_with<T: Send + 'static>(
             refuse_at(call, format_args!("`{name}` was given more than {most} behaviours"));
         }
     };
-    let mut behaviours = behaviours.into_iter();
+    let (behaviours, mut count) = (behaviours.into_iter(), 0);
     check(behaviours.size_hint().0);
-    let first = behaviours.next()?;
-    let (arms, mut count) = (Arms::open(kind), 1);
-    arms.first().fill(first);
     for behaviour in behaviours {
+        check(count + 1);
+        add_arms!(kind; count as u32 => behaviour);
         count += 1;
-        check(count);
-        arms.next().fill(behaviour);
     }
-    Some((arms, count))
+    count
 }
 
 /// A [`race`] of any number. It gives the winner's position and result, and fails if there are none.
@@ -177,14 +173,11 @@ pub fn race_of<T: Send + 'static>(
     let call = Location::caller();
     #[coroutine]
     move |_: Ctx| {
-        let Some((arms, _)) = open_with(Kind::Race, arms, call) else {
-            refuse_at(call, "`race_of` was given no behaviours, so none could win")
-        };
-        yield arms.launch();
-        arms.close(match arms.winner() {
-            0 => (0, arms.first_result()),
-            winner => (winner as usize, arms.next_result()),
-        })
+        if add_each(Kind::Race, arms, call) == 0 {
+            refuse_at(call, "`race_of` was given no behaviours, so none could win");
+        }
+        yield launch();
+        (finished(winner()) as usize, child_result())
     }
 }
 
@@ -200,11 +193,11 @@ pub fn all_of<T: Send + 'static>(
     let call = Location::caller();
     #[coroutine]
     move |_: Ctx| {
-        let Some((arms, count)) = open_with(Kind::All, arms, call) else { return Vec::new() };
-        yield arms.launch();
-        let result =
-            |position| if position == 0 { arms.first_result() } else { arms.next_result() };
-        arms.close((0..count).map(result).collect())
+        let count = add_each(Kind::All, arms, call);
+        if count > 0 {
+            yield launch();
+        }
+        (0..count).map(|_| child_result()).collect()
     }
 }
 
@@ -219,10 +212,8 @@ pub fn during<T: Send + 'static, S: Send + 'static>(
 ) -> impl Behaviour<T> {
     #[coroutine]
     move |_: Ctx| {
-        let arms = Arms::open(Kind::During);
-        arms.first().fill(main);
-        arms.next().fill(side);
-        yield arms.launch();
-        arms.close(arms.first_result())
+        let (main, _) = add_arms!(Kind::During; main, side);
+        yield launch();
+        main.result()
     }
 }

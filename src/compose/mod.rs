@@ -8,17 +8,21 @@ mod join;
 mod repeat;
 mod select;
 mod timing;
+mod titled;
 mod tween;
 
-pub(crate) use arms::Arms;
+pub(crate) use arms::{Arm, add_arms, launch, rebind, winner};
 pub use call::{Boxed, Call, Room, boxed, enter_child};
+pub(crate) use call::{child_result, with_node};
 #[cfg(feature = "save")]
 pub(crate) use condition::until_in;
 pub(crate) use condition::wait_in_frame;
 pub use condition::{changed, until, while_};
 pub use defer::Defer;
+pub(crate) use titled::{Title, Titled};
+
 #[cfg(feature = "save")]
-pub(crate) use join::timeout_with;
+pub(crate) use join::timeout_after;
 pub use join::{Either, all, all_of, during, race, race_of, timeout};
 pub(crate) use repeat::Flow;
 pub use repeat::{after, every, every_pass};

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 use std::panic::Location;
 
+use super::titled::after_maker_of;
 use crate::behaviour::{Behaviour, Ctx, Phase, Seconds, Step, wait};
-use crate::runtime::{MOST_WORK, Pass, refuse_at};
+use crate::scheduler::{MOST_WORK, Scheduler, refuse_at};
 
 /// What the closure of a repeat may return.
 #[diagnostic::on_unimplemented(
@@ -55,16 +56,18 @@ pub fn after<T: Send + 'static>(
     action: impl FnOnce(Ctx) -> T + Send + 'static,
 ) -> impl Behaviour<T> {
     let wait = Step::timed(Step::Seconds, time.into().0);
-    #[coroutine]
-    move |cx: Ctx| {
-        yield wait.into();
-        action(cx)
-    }
+    after_maker_of(&action)(
+        #[coroutine]
+        move |cx: Ctx| {
+            yield wait.into();
+            action(cx)
+        },
+    )
 }
 
 /// Calls `tick` once per `period` of game time, beginning one period from now.
 ///
-/// It never drifts, and makes up missed periods within the pass. A period of zero or less means
+/// It never drifts, and makes up missed periods within the pass, up to a million of them. A period of zero or less means
 /// each frame. `tick` returns `()`, or a [`ControlFlow`] whose `Break` value is the result.
 #[doc(alias = "InvokeRepeating", alias = "interval")]
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
@@ -74,31 +77,48 @@ pub fn every<F: Flow>(
     mut tick: impl FnMut(Ctx) -> F + Send + 'static,
 ) -> impl Behaviour<F::Output> {
     let (period, call) = (period.into().0, Location::caller());
-    #[coroutine]
-    move |cx: Ctx| {
-        if period.is_nan() {
-            refuse_at(call, "the period of `every` is NaN");
-        }
-        let deadline = Pass::current(|pass| pass.begin_repeat(period));
-        let (mut calls, mut in_a_row) = (0.0, 0);
-        loop {
-            yield if period > 0.0 { Step::Deadline(deadline).into() } else { wait::next_frame() };
-            if let Some(result) = tick(cx).ended() {
-                return result;
+    after_maker_of(&tick)(
+        #[coroutine]
+        move |cx: Ctx| {
+            if period.is_nan() {
+                refuse_at(call, "the period of `every` is NaN");
             }
-            if period > 0.0 {
-                let is_behind = Pass::current(|pass| pass.postpone(deadline, period, &mut calls));
-                in_a_row = if is_behind { in_a_row + 1 } else { 0 };
-                if in_a_row >= MOST_WORK {
-                    let cause = format_args!("its period of {period:e} s is too short");
-                    refuse_at(
-                        call,
-                        format_args!("`every` repeated a million times in one pass; {cause}"),
-                    );
+            let deadline = Scheduler::current(|scheduler| scheduler.begin_repeat(period));
+            let mut in_a_row = 0;
+            loop {
+                yield if period > 0.0 {
+                    Step::Deadline(deadline).into()
+                } else {
+                    wait::next_frame()
+                };
+                if let Some(result) = tick(cx).ended() {
+                    return result;
+                }
+                if period > 0.0 {
+                    let is_behind =
+                        Scheduler::current(|scheduler| scheduler.postpone(deadline, period));
+                    in_a_row = if is_behind { in_a_row + 1 } else { 0 };
+                    if in_a_row >= MOST_WORK {
+                        give_up_catching_up(period, call);
+                        in_a_row = 0;
+                    }
                 }
             }
+        },
+    )
+}
+
+/// Handles a repeat that has made up a million turns in one pass. After a very long frame it drops the others.
+#[cold]
+fn give_up_catching_up(period: f64, call: &'static Location<'static>) {
+    Scheduler::current(|scheduler| {
+        // If so many periods fit into one second, no frame is short enough for them.
+        if period * f64::from(MOST_WORK) <= scheduler.running().speed().max(1.0) {
+            let cause = format_args!("its period of {period:e} s is too short");
+            refuse_at(call, format_args!("`every` repeated a million times in one pass; {cause}"));
         }
-    }
+        scheduler.drop_missed_turns(period);
+    });
 }
 
 /// Calls `tick` in each pass of `phase`, after the timers, in the order in which listeners started.
@@ -109,16 +129,18 @@ pub fn every_pass<F: Flow>(
     phase: Phase,
     mut tick: impl FnMut(Ctx) -> F + Send + 'static,
 ) -> impl Behaviour<F::Output> {
-    #[coroutine]
-    move |cx: Ctx| {
-        let phase = Pass::current(|pass| pass.phase_id(phase));
-        let mut again = false;
-        loop {
-            yield Step::Listen { phase, again }.into();
-            again = true;
-            if let Some(result) = tick(cx).ended() {
-                return result;
+    after_maker_of(&tick)(
+        #[coroutine]
+        move |cx: Ctx| {
+            let phase = Scheduler::current(|scheduler| scheduler.phase_id(phase));
+            let mut again = false;
+            loop {
+                yield Step::Listen { phase, again }.into();
+                again = true;
+                if let Some(result) = tick(cx).ended() {
+                    return result;
+                }
             }
-        }
-    }
+        },
+    )
 }

@@ -3,9 +3,12 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use super::arms::{Arm, Arms};
+use super::arms::{Arm, launch, winner};
+use super::child_result;
+use crate::behaviour::Kind;
 use crate::behaviour::{Behaviour, YieldInstruction};
-use crate::scope::Kind;
+use crate::scheduler::finished;
+use crate::tree;
 
 /// Runs several behaviours until one ends, and lets the earlier ones interrupt the later ones.
 ///
@@ -105,9 +108,9 @@ macro_rules! __select {
     };
 }
 
-/// The scope of a [`select!`], on the frame that the macro is written in.
+/// The steps of a [`select!`], as methods that its expansion calls. It holds nothing.
 #[derive(Clone, Copy)]
-pub struct Select(Arms);
+pub struct Select(());
 
 /// The place of an arm of type `B`. It is taken before the arm is moved, as a child's is.
 #[must_use]
@@ -117,34 +120,34 @@ pub struct Seat<B>(Arm<B>);
 pub struct Choice<T>(PhantomData<fn() -> T>);
 
 impl Select {
-    /// Opens the scope.
+    /// Begins a `select!`.
     #[inline]
     pub fn open() -> Self {
-        Self(Arms::open(Kind::Select))
+        Self(())
     }
 
-    /// Takes the place of the arm at `position`. The behaviour is only there to name its type.
+    /// Takes the place of the arm at `position`. The behaviour is only looked at.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn seat<B: Behaviour<T>, T: Send + 'static>(self, position: u32, _: &B) -> Seat<B> {
-        Seat(if position == 0 { self.0.first() } else { self.0.next() })
+    pub fn seat<B: Behaviour<T>, T: Send + 'static>(self, position: u32, behaviour: &B) -> Seat<B> {
+        Seat(Arm::new(tree::Seat::arm(Kind::Select, position), behaviour))
     }
 
     /// Hands over to the arms.
     #[inline]
     pub fn launch(self) -> YieldInstruction {
-        self.0.launch()
+        launch()
     }
 
     /// The position of the arm that has won.
     #[inline]
     pub fn winner(self) -> u32 {
-        self.0.winner()
+        finished(winner())
     }
 
-    /// Takes the result of the arm that has won, which is at `position`, and closes the scope.
+    /// Takes the result of the arm that has won, which is at this position.
     #[inline]
-    pub fn close<T: 'static>(self, position: u32, _: Choice<T>) -> T {
-        self.0.close(if position == 0 { self.0.first_result() } else { self.0.next_result() })
+    pub fn close<T: Send + 'static>(self, _: u32, _: Choice<T>) -> T {
+        child_result()
     }
 }
 
@@ -156,7 +159,7 @@ impl<B> Seat<B> {
     where
         B: Behaviour<T>,
     {
-        self.0.fill_from(behaviour, Location::caller());
+        self.0.fill_from(behaviour, Some(Location::caller()));
         Choice(PhantomData)
     }
 }

@@ -1,9 +1,9 @@
 //! Behaviours that change how another keeps time.
 
-use super::arms::Arms;
+use super::{add_arms, launch, rebind};
+use crate::behaviour::Kind;
 use crate::behaviour::{Behaviour, Ctx};
-use crate::runtime::Binding;
-use crate::scope::Kind;
+use crate::scheduler::Binding;
 
 /// Runs `behaviour`, and all inside it, on the real clock: its waits, repeats, tweens and
 /// [`Ctx::dt`] ignore scale and speed. Pause still holds it.
@@ -12,10 +12,10 @@ use crate::scope::Kind;
 pub fn real_time<T: Send + 'static>(behaviour: impl Behaviour<T>) -> impl Behaviour<T> {
     #[coroutine]
     move |_: Ctx| {
-        let arms = Arms::open(Kind::Rebound);
-        arms.rebound(Binding::RealTime).fill(behaviour);
-        yield arms.launch();
-        arms.close(arms.next_result())
+        let arm = add_arms!(Kind::Rebound; behaviour);
+        rebind(Binding::RealTime);
+        yield launch();
+        arm.result()
     }
 }
 
@@ -51,9 +51,9 @@ pub fn real_time<T: Send + 'static>(behaviour: impl Behaviour<T>) -> impl Behavi
 pub fn no_drift<T: Send + 'static>(behaviour: impl Behaviour<T>) -> impl Behaviour<T> {
     #[coroutine]
     move |_: Ctx| {
-        let arms = Arms::open(Kind::Rebound);
-        arms.rebound(Binding::NoDrift).fill(behaviour);
-        yield arms.launch();
-        arms.close(arms.next_result())
+        let arm = add_arms!(Kind::Rebound; behaviour);
+        rebind(Binding::NoDrift);
+        yield launch();
+        arm.result()
     }
 }

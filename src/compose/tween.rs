@@ -2,8 +2,9 @@
 
 use std::panic::Location;
 
+use super::titled::after_maker_of;
 use crate::behaviour::{Behaviour, Ctx, Seconds, wait};
-use crate::runtime::{Pass, refuse_at};
+use crate::scheduler::{Scheduler, refuse_at};
 
 /// Calls `apply` with a `t` that runs from 0 to 1 over `time`: at once with 0, then once a frame,
 /// and last with exactly 1, in the frame in which `wait::seconds(time)` would end.
@@ -29,28 +30,34 @@ pub fn tween(
     mut apply: impl FnMut(Ctx, f32) + Send + 'static,
 ) -> impl Behaviour {
     let (length, call) = (time.into().0, Location::caller());
-    #[coroutine]
-    move |cx: Ctx| {
-        if length.is_nan() {
-            refuse_at(call, "the length of a `tween` is NaN");
-        }
-        let mut tween = Pass::current(|pass| pass.begin_tween(length.max(0.0)));
-        let mut t = (length > 0.0).then_some(0.0);
-        if t.is_none() {
-            Pass::current(|pass| pass.end_tween());
-        }
-        loop {
-            apply(cx, t.unwrap_or(1.0));
-            if t.is_none() {
-                return;
-            } else if tween.is_late {
-                tween.is_late = false;
-            } else {
-                yield wait::next_frame();
+    after_maker_of(&apply)(
+        #[coroutine]
+        move |cx: Ctx| {
+            if length.is_nan() {
+                refuse_at(call, "the length of a `tween` is NaN");
             }
-            t = Pass::current(|pass| pass.tween_progress(tween, length));
-        }
-    }
+            let (deadline, mut is_late) =
+                Scheduler::current(|scheduler| scheduler.begin_tween(length.max(0.0)));
+            let mut t = (length > 0.0).then_some(0.0);
+            if t.is_none() {
+                Scheduler::current(|scheduler| scheduler.end_tween());
+            }
+            loop {
+                apply(cx, t.unwrap_or(1.0));
+                if t.is_none() {
+                    return;
+                } else if is_late {
+                    is_late = false;
+                } else {
+                    yield wait::next_frame();
+                }
+                t = Scheduler::current(
+                    #[inline(always)]
+                    |scheduler| scheduler.tween_progress(deadline, length),
+                );
+            }
+        },
+    )
 }
 
 /// Like [`tween`], over a number of frames: it calls `apply` at once with 0, and then once a frame
@@ -63,12 +70,14 @@ pub fn tween_frames(
     count: u32,
     mut apply: impl FnMut(Ctx, f32) + Send + 'static,
 ) -> impl Behaviour {
-    #[coroutine]
-    move |cx: Ctx| {
-        for done in 0..count {
-            apply(cx, ((f64::from(done) / f64::from(count)) as f32).min(1f32.next_down()));
-            yield wait::next_frame();
-        }
-        apply(cx, 1.0);
-    }
+    after_maker_of(&apply)(
+        #[coroutine]
+        move |cx: Ctx| {
+            for done in 0..count {
+                apply(cx, ((f64::from(done) / f64::from(count)) as f32).min(1f32.next_down()));
+                yield wait::next_frame();
+            }
+            apply(cx, 1.0);
+        },
+    )
 }

@@ -6,11 +6,11 @@ use legion::storage::IntoComponentSource;
 use legion::{Entity, World};
 
 use super::Coroutines;
-use super::raw::{Access, Conflict, Place, Refusal, ResourceAccess, entity_of};
+use super::raw::{Access, Conflict, Lender, Place, Refusal, ResourceAccess, entity_of};
 use super::repeats::repeated_component;
 use super::session::Session;
 use crate::behaviour::Ctx;
-use crate::runtime::{Pass, refuse};
+use crate::scheduler::{Scheduler, refuse};
 
 #[cold]
 #[track_caller]
@@ -67,7 +67,7 @@ impl Ctx {
     #[must_use]
     #[track_caller]
     pub fn owner(self) -> Option<Entity> {
-        Pass::current(|pass| pass.running().owner().map(entity_of))
+        Scheduler::current(|scheduler| scheduler.running().owner().map(entity_of))
     }
 
     /// Calls `access` with components of this coroutine's entity.
@@ -121,14 +121,14 @@ impl Ctx {
     fn with_owner<P, R>(self, access: impl Access<P, R>) -> Result<R, Refusal> {
         let cached = Session::current(
             #[inline(always)]
-            |pass, session| match pass.running().owner() {
-                Some(owner) => {
-                    // The fibers that run one after another mostly borrow the same components.
-                    session.lender.prefetch(&access, Place::from_bits(pass.upcoming_place.get()));
-                    let place = Place::from_bits(pass.running().place());
-                    session.lender.with_cached(entity_of(owner), place, access)
-                }
-                None => Err(access),
+            |scheduler, session| {
+                let node = scheduler.running();
+                node.set_hint(Lender::hint_of(&access));
+                session.lender.with_cached(
+                    node.owner().map(entity_of),
+                    Place::from_bits(node.place()),
+                    access,
+                )
             },
         );
         match cached {
@@ -140,11 +140,11 @@ impl Ctx {
     #[cold]
     #[inline(never)]
     fn with_owner_uncached<P, R>(self, access: impl Access<P, R>) -> Result<R, Refusal> {
-        Session::current(|pass, session| {
-            let fiber = pass.running();
-            let entity = entity_of(fiber.owner().ok_or(Refusal::NoEntity)?);
-            let found = |place: Place| fiber.set_place(place.to_bits());
-            session.lender.with(entity, Some(Place::from_bits(fiber.place())), found, access)
+        Session::current(|scheduler, session| {
+            let node = scheduler.running();
+            let entity = entity_of(node.owner().ok_or(Refusal::NoEntity)?);
+            let found = |place: Place| node.set_place(place.to_bits());
+            session.lender.with(entity, Some(Place::from_bits(node.place())), found, access)
         })
     }
 
@@ -199,7 +199,7 @@ impl Ctx {
     /// Inside a [`with`](Self::with) closure, or another `world` closure.
     #[track_caller]
     pub fn world<R>(self, body: impl FnOnce(&mut World) -> R) -> R {
-        granted(Session::current(|pass, session| session.world(pass, body)))
+        granted(Session::current(|scheduler, session| session.world(scheduler, body)))
     }
 
     /// Adds an entity with a tuple of components, at once.
@@ -216,7 +216,7 @@ impl Ctx {
         if let Some(name) = repeated_component::<T>() {
             refuse(format_args!("cannot spawn an entity with two components of the type `{name}`"));
         }
-        granted(Session::current(|pass, session| session.push(pass, components)))
+        granted(Session::current(|scheduler, session| session.push(scheduler, components)))
     }
 
     /// Removes an entity at once, stops its coroutines, and says whether it was there.
@@ -227,7 +227,7 @@ impl Ctx {
     #[doc(alias = "Destroy")]
     #[track_caller]
     pub fn despawn(self, entity: Entity) -> bool {
-        granted(Session::current(|pass, session| session.despawn(pass, entity)))
+        granted(Session::current(|scheduler, session| session.despawn(scheduler, entity)))
     }
 
     /// Whether `entity` is in the world.

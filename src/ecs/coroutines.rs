@@ -1,4 +1,5 @@
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::panic::Location;
 use std::sync::Arc;
 
@@ -12,10 +13,11 @@ use super::remote::Posts;
 use super::{Failure, Remote, Start};
 use crate::background::Workers;
 use crate::behaviour::{Behaviour, CoroutineId, Ctx, Phase};
-use crate::collections::Lock;
+use crate::collections::{Lock, Storage};
 use crate::compose::{Flow, every_pass};
 use crate::message::Task;
-use crate::runtime::{Config, NotStarted, Pass, Runtime, StartError, Vacancy, refuse};
+use crate::scheduler::{Config, Core, MOST_COPIED, NotStarted, Scheduler, StartError, refuse};
+use crate::skip::Skips;
 
 /// The scheduler, as a legion resource. Ordinary systems use it to start and stop behaviours.
 ///
@@ -37,9 +39,10 @@ use crate::runtime::{Config, NotStarted, Pass, Runtime, StartError, Vacancy, ref
 /// Dropping it drops every coroutine's locals and discards their [`defer`](Ctx::defer)s. It does not
 /// wait for jobs.
 pub struct Coroutines {
-    /// The runtime is made of cells. The lock lets several systems share it for reading, and the
+    /// The scheduler is made of cells. The lock lets several systems share it for reading, and the
     /// methods that take `&mut self` go around the lock.
-    pub(crate) runtime: Lock<Box<Runtime>>,
+    pub(crate) core: Lock<Core>,
+    pub(crate) skips: Lock<Skips>,
     pub(super) presence: Tracker,
     /// Whether a `GameLoop` is running a schedule, where a snapshot would be of half a frame.
     #[cfg(feature = "save")]
@@ -83,7 +86,8 @@ impl Coroutines {
             #[cfg(feature = "save")]
             is_in_schedule: false,
             presence: Tracker::with_capacity(config.capacity),
-            runtime: Lock::new(Box::new(Runtime::new(config))),
+            core: Lock::new(Core::new(config)),
+            skips: Lock::default(),
             failures: Failures::default(),
             columns: Columns::default(),
             damaged: None,
@@ -98,9 +102,9 @@ impl Coroutines {
     /// `resources.insert(coroutines)` works too. It leaves the rest, with its few allocations, to
     /// the first frame.
     pub fn install(mut self, world: &mut World, resources: &mut Resources) {
-        let runtime = self.runtime.get_mut();
-        self.presence.poll(world, runtime);
-        super::frame::publish(resources, runtime.time());
+        let core = self.core.get_mut();
+        core.with(|scheduler| self.presence.poll(world, scheduler));
+        super::frame::publish(resources, core.time());
         resources.insert(self);
     }
 
@@ -157,18 +161,45 @@ impl Coroutines {
     }
 
     #[inline(always)]
-    pub(super) fn start_from<T: Send + 'static>(
+    pub(super) fn start_from<T: Send + 'static, B: Behaviour<T>>(
         &mut self,
         start: &Start,
-        behaviour: impl Behaviour<T>,
+        behaviour: B,
         location: &'static Location<'static>,
     ) -> Result<CoroutineId, NotStarted> {
-        let runtime = &**self.runtime.get_mut();
-        let owner = start.owner.map(|entity| self.presence.admit(entity, runtime));
-        let fiber = runtime.spawn(owner, start.options.as_ref())?;
-        let id = runtime.install(fiber, Vacancy::for_fiber(runtime).fill(behaviour, location));
-        runtime.queue_start(fiber);
-        Ok(id)
+        let core = self.core.get_mut();
+        let admitted = core.with(
+            #[inline(always)]
+            |scheduler| {
+                let owner = start.owner.map(|entity| self.presence.admit(entity, scheduler));
+                scheduler.admit(owner, start.options.as_ref(), false)
+            },
+        )?;
+        let key = if const { size_of::<B>() <= MOST_COPIED } {
+            let behaviour = ManuallyDrop::new(behaviour);
+            core.with(
+                #[inline(always)]
+                move |it| it.install_queued(it.make(behaviour), admitted, location),
+            )
+        } else {
+            let frame = core
+                .with(
+                    #[inline(always)]
+                    |it| it.vacancy(),
+                )
+                .fill(behaviour);
+            core.with(
+                #[inline(always)]
+                move |it| it.install_queued(it.adopt(frame), admitted, location),
+            )
+        };
+        Ok(core.plain_id(key))
+    }
+
+    /// Lends the scheduler to `body`, outside any pass.
+    #[inline]
+    pub(crate) fn with<R>(&mut self, body: impl for<'t> FnOnce(Scheduler<'t>) -> R) -> R {
+        self.core.get_mut().with(body)
     }
 
     /// Has `callback` called in each pass of `phase`, beginning with the next, with no entity.
@@ -193,13 +224,13 @@ impl Coroutines {
     #[inline]
     #[must_use]
     pub fn is_alive(&self, id: CoroutineId) -> bool {
-        self.runtime.lock().is_alive(id)
+        self.core.lock().with(|scheduler| scheduler.is_alive(id))
     }
 
     /// The number of live coroutines. Awaited children and arms are part of theirs.
     #[must_use]
     pub fn len(&self) -> usize {
-        self.runtime.lock().len()
+        self.core.lock().with(|scheduler| scheduler.len())
     }
 
     /// Whether no coroutine is alive.
@@ -224,14 +255,18 @@ impl Coroutines {
     ///
     /// It takes time in proportion to what is held, so call it between levels, not each frame.
     pub fn shrink_to_fit(&mut self) {
-        self.runtime.get_mut().fit();
+        self.core.get_mut().fit();
+        self.skips.get_mut().fit(0);
         self.presence.fit();
         self.posts.shrink();
     }
 
     /// The heap bytes held besides the pool.
     pub(crate) fn table_bytes(&self) -> usize {
-        self.runtime.lock().table_bytes() + self.presence.bytes() + Columns::BYTES
+        self.core.lock().with(|scheduler| scheduler.table_bytes())
+            + self.skips.lock().bytes()
+            + self.presence.bytes()
+            + Columns::BYTES
     }
 }
 
@@ -243,7 +278,7 @@ impl Default for Coroutines {
 
 impl Drop for Coroutines {
     fn drop(&mut self) {
-        Pass::hidden(|| self.posts.close());
+        Scheduler::hidden(|| self.posts.close());
     }
 }
 

@@ -6,9 +6,9 @@ use super::Start;
 use super::coroutines::started;
 use super::session::Session;
 use crate::behaviour::{Behaviour, CoroutineId, Ctx};
-use crate::fiber::Fiber;
+use crate::compose::with_node;
 use crate::message::Task;
-use crate::runtime::{Pass, StartError, Vacancy};
+use crate::scheduler::{Scheduler, StartError};
 
 /// Starting coroutines.
 impl Ctx {
@@ -44,17 +44,25 @@ impl Ctx {
 
     #[inline(always)]
     #[track_caller]
-    fn start_from<T: Send + 'static>(
+    fn start_from<T: Send + 'static, B: Behaviour<T>>(
         start: &Start,
-        behaviour: impl Behaviour<T>,
+        behaviour: B,
         location: &'static Location<'static>,
     ) -> Result<CoroutineId, StartError> {
-        let (fiber, may_run) = match Session::current(|pass, session| session.spawn(pass, start)) {
-            Ok(spawned) => spawned,
+        let (admitted, may_run) = match Session::current(
+            #[inline(always)]
+            |scheduler, session| session.admit(scheduler, start),
+        ) {
+            Ok(admitted) => admitted,
             Err(reason) => return reason.into_result(),
         };
-        let frame = Pass::current(|pass| Vacancy::for_fiber(pass)).fill(behaviour, location);
-        Ok(Pass::current(|pass| pass.launch(fiber, frame, may_run)))
+        Ok(with_node(
+            behaviour,
+            #[inline(always)]
+            move |scheduler, root| {
+                scheduler.plain_id(scheduler.install_launched(root, &admitted, location, may_run))
+            },
+        ))
     }
 
     /// Like [`start`](Self::start), but keeps the result, or else how the coroutine ended.
@@ -77,23 +85,27 @@ impl Ctx {
     /// Like [`start`](Self::start), for a coroutine that stops when the behaviour that started it
     /// ends. It has that one's owner, home, speed and pause. Its failure ends only itself.
     ///
+    /// If the running coroutine has been stopped, as by `cx.stop(cx.id())`, the child never runs.
+    ///
     /// # Panics
     ///
     /// At the [`Config::limit`](crate::Config::limit).
     #[track_caller]
     pub fn start_child<T: Send + 'static>(self, behaviour: impl Behaviour<T>) -> CoroutineId {
-        let child =
-            started(Pass::current(|pass| pass.spawn_child().map(|child| child.map(Fiber::id))));
-        let Some(child) = child else { return Pass::current(|pass| pass.stale_id()) };
-        let frame =
-            Pass::current(|pass| Vacancy::for_fiber(pass)).fill(behaviour, Location::caller());
-        Session::current(|pass, session| pass.launch(child, frame, session.lender.is_idle()))
+        if !started(Scheduler::current(|scheduler| scheduler.admit_child())) {
+            return Scheduler::current(|scheduler| scheduler.stale_id());
+        }
+        let location = Location::caller();
+        let frame = Scheduler::current(|scheduler| scheduler.vacancy()).fill(behaviour);
+        Session::current(|scheduler, session| {
+            scheduler.install_child(frame, location, session.lender.is_idle())
+        })
     }
 
     /// See [`Coroutines::is_alive`](crate::Coroutines::is_alive).
     #[must_use]
     #[track_caller]
     pub fn is_alive(self, id: CoroutineId) -> bool {
-        Pass::current(|pass| pass.is_alive(id))
+        Scheduler::current(|scheduler| scheduler.is_alive(id))
     }
 }

@@ -56,6 +56,6 @@ impl Failures {
 
 impl Failure {
     pub(super) fn log(&self) {
-        crate::runtime::log_quietly(|| log::error!("{self}"));
+        crate::scheduler::log_quietly(|| log::error!("{self}"));
     }
 }

@@ -11,9 +11,9 @@ use super::remote::Posts;
 use super::session::Session;
 use super::{Coroutines, Failure, Start};
 use crate::behaviour::{Behaviour, CoroutineId, Phase, Seconds};
-use crate::fiber::Frame;
-use crate::runtime::{Pass, Vacancy, checked, contain, message_of};
-use crate::time::Time;
+
+use crate::clock::Time;
+use crate::scheduler::{Frame, Scheduler, checked, contain, message_of};
 
 #[inline]
 #[track_caller]
@@ -62,12 +62,10 @@ pub(super) fn publish(resources: &mut Resources, time: Time) {
 #[track_caller]
 pub fn begin_frame(resources: &mut Resources, dt: impl Into<Seconds>) {
     let dt = checked("dt", dt.into().0);
-    let time = {
-        let mut co = coroutines(resources);
-        let runtime = co.runtime.get_mut();
-        runtime.begin_frame(dt);
-        runtime.time()
-    };
+    let time = coroutines(resources).with(|scheduler| {
+        scheduler.begin_frame(dt);
+        scheduler.time()
+    });
     publish(resources, time);
 }
 
@@ -80,11 +78,8 @@ pub fn begin_frame(resources: &mut Resources, dt: impl Into<Seconds>) {
 /// Without a [`Coroutines`] resource.
 #[track_caller]
 pub fn next_fixed_step(resources: &mut Resources) -> bool {
-    let time = {
-        let mut co = coroutines(resources);
-        let runtime = co.runtime.get_mut();
-        runtime.next_fixed_step().then(|| runtime.time())
-    };
+    let time = coroutines(resources)
+        .with(|scheduler| scheduler.next_fixed_step().then(|| scheduler.time()));
     time.map(|time| publish(resources, time)).is_some()
 }
 
@@ -108,19 +103,19 @@ pub(super) fn run_pass(world: &mut World, resources: &mut Resources, phase: Phas
     if co.run_without_posts(world, resources, phase, &mut false) {
         return;
     }
-    co.runtime.get_mut().open_pass(phase);
+    co.open_pass(phase);
     co.posts.claim();
     // Under `rethrow_panics` a cleanup's panic comes out here, but waits for the end of the pass.
     let cleanup =
         catch_unwind(AssertUnwindSafe(|| co.enter(world, resources, Some(phase), |_, _| ()))).err();
     assert!(co.damaged.is_none(), "{}", Conflict::WorldIsDamaged);
-    let (posts, id) = (co.posts.clone(), co.runtime.get_mut().id());
+    let (posts, id) = (co.posts.clone(), co.core.get_mut().id());
     drop(co);
     let panic = run_posts(&posts, world, resources);
     // A post may have removed or replaced the scheduler.
     if let Some(mut co) = resources.get_mut::<Coroutines>() {
-        if co.runtime.get_mut().id() != id {
-            co.runtime.get_mut().open_pass(phase);
+        if co.core.get_mut().id() != id {
+            co.open_pass(phase);
         }
         co.run(world, resources, phase);
     }
@@ -142,7 +137,7 @@ impl Coroutines {
         phase: Phase,
         is_quiet: &mut bool,
     ) -> bool {
-        let runtime = self.runtime.get_mut();
+        let core = self.core.get_mut();
         if !*is_quiet {
             if self.posts.any() {
                 return false;
@@ -150,20 +145,27 @@ impl Coroutines {
             // With tracing, even an idle pass has its span.
             *is_quiet = !cfg!(feature = "tracing")
                 && self.damaged.is_none()
-                && self.presence.is_quiet(world, runtime)
-                && runtime.is_quiet();
+                && !self.skips.get_mut().any_deferred()
+                && core.with(|it| self.presence.is_quiet(world, it) && it.is_quiet(it.game()));
         }
-        if !(*is_quiet && runtime.count_if_unused(phase)) {
+        if !(*is_quiet && core.with(|scheduler| scheduler.count_if_unused(phase))) {
             *is_quiet = false;
-            runtime.open_pass(phase);
+            self.open_pass(phase);
             self.run(world, resources, phase);
         }
         true
     }
 
     #[inline(never)]
+    fn open_pass(&mut self, phase: Phase) {
+        self.with(|scheduler| scheduler.open_pass(phase));
+        self.skips.get_mut().admit_deferred();
+    }
+
     fn run(&mut self, world: &mut World, resources: &Resources, phase: Phase) {
-        self.enter(world, resources, Some(phase), |pass, _| pass.run_stages(phase));
+        self.enter(world, resources, Some(phase), |scheduler, session| {
+            scheduler.run_stages(phase, || session.skips.play_admitted(scheduler))
+        });
     }
 }
 
@@ -191,7 +193,7 @@ fn run_posts(
         }
         // The other posts must not be given a damaged world.
         assert!(is_whole, "{}", Conflict::WorldIsDamaged);
-        let rethrows = co.is_some_and(|mut co| co.runtime.get_mut().config().rethrow_panics);
+        let rethrows = co.is_some_and(|mut co| co.core.get_mut().config().rethrow_panics);
         if rethrows && first_panic.is_none() {
             first_panic = Some(panic);
             continue;
@@ -220,8 +222,8 @@ pub fn start_now<T: Send + 'static>(
     let mut co = coroutines(resources);
     // The frame is made first, since a closure that captured the behaviour would copy it at each
     // call on the way into the pass.
-    let frame = Vacancy::for_fiber(co.runtime.get_mut()).fill(behaviour, location);
-    launch_now(&mut co, world, resources, &start, frame)
+    let frame = co.with(|scheduler| scheduler.vacancy()).fill(behaviour);
+    launch_now(&mut co, world, resources, &start, (frame, location))
 }
 
 #[track_caller]
@@ -230,17 +232,24 @@ fn launch_now(
     world: &mut World,
     resources: &Resources,
     start: &Start,
-    frame: Frame,
+    (frame, location): (Frame, &'static Location<'static>),
 ) -> CoroutineId {
-    co.runtime.get_mut().count_pass();
-    let launch = |pass: &Pass<'_>, session: &Session<'_>| {
-        // A tag's `Hash` or `Eq` may panic, and the behaviour must be dropped then too.
-        let refusal = match catch_unwind(AssertUnwindSafe(|| session.spawn(pass, start))) {
-            Ok(Ok((fiber, may_run))) => return Ok(pass.launch(fiber, frame, may_run)),
+    co.with(|scheduler| scheduler.count_pass());
+    let launch = |scheduler: Scheduler<'_>, session: &Session<'_>| {
+        // A tag's `Eq` may panic, and the behaviour must be dropped then too.
+        let refusal = match catch_unwind(AssertUnwindSafe(|| session.admit(scheduler, start))) {
+            Ok(Ok((admitted, may_run))) => {
+                return Ok(scheduler.plain_id(scheduler.install_launched(
+                    scheduler.adopt(frame),
+                    &admitted,
+                    location,
+                    may_run,
+                )));
+            }
             Ok(Err(reason)) => Ok(reason),
             Err(panic) => Err(panic),
         };
-        pass.discard(frame);
+        scheduler.discard(frame);
         refusal.unwrap_or_else(|panic| resume_unwind(panic)).into_result()
     };
     super::coroutines::started(co.enter(world, resources, None, launch))

@@ -134,10 +134,10 @@ impl GameLoop {
         let (mut co, mut is_quiet) = (coroutines(resources), false);
         loop {
             if is_between_steps(at) {
-                let stepped = co.runtime.get_mut().next_fixed_step();
+                let stepped = co.with(|scheduler| scheduler.next_fixed_step());
                 at = if stepped { self.fixed.start } else { self.fixed.end };
-                if stepped && !update(resources, &co.runtime.get_mut().time()) {
-                    let time = co.runtime.get_mut().time();
+                if stepped && !update(resources, &co.core.get_mut().time()) {
+                    let time = co.core.get_mut().time();
                     drop(co);
                     publish(resources, time);
                     return at;

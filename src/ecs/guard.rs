@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::behaviour::CoroutineId;
-use crate::queue::{Dropped, Inbox};
+use crate::scheduler::{Dropped, Inbox};
 
 /// Stops a coroutine when it is dropped, on any thread or inside any callback.
 ///
@@ -23,7 +23,7 @@ impl StopGuard {
 
 impl Drop for StopGuard {
     fn drop(&mut self) {
-        self.inbox.drops.send([Dropped::StopGuard(self.id)]);
+        self.inbox.note_drop(Dropped::StopGuard(self.id));
     }
 }
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::{Coroutines, Target};
 use crate::behaviour::{Ctx, HoldId};
-use crate::fiber::Fiber;
-use crate::group::Effect;
-use crate::queue::{Dropped, Inbox};
-use crate::runtime::{Pass, Runtime, checked};
+use crate::scheduler::{Dropped, Inbox};
+use crate::scheduler::{Scheduler, checked};
+use crate::target::Effect;
+use crate::tree::Node;
 
 /// Keeps a speed, a pause or a time scale in effect until it is dropped, on any thread.
 ///
@@ -51,24 +51,24 @@ pub struct Hold {
 
 impl Hold {
     /// A hold on a target, or else on the time scale.
-    fn take(
-        runtime: &Runtime,
+    fn take<'t>(
+        scheduler: Scheduler<'t>,
         target: Option<Target>,
         effect: Effect,
-        taker: Option<&Fiber>,
+        taker: Option<Node<'t>>,
         location: &'static Location<'static>,
     ) -> Self {
-        let id = runtime.hold(target.map(|target| target.0), effect, taker, location);
-        Self { id, inbox: runtime.inbox().clone() }
+        let id = scheduler.hold(target.map(|target| target.0), effect, taker, location);
+        Self { id, inbox: scheduler.inbox().clone() }
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
         let Some(id) = self.id else { return };
-        self.inbox.drops.send([Dropped::Hold(id)]);
+        self.inbox.note_drop(Dropped::Hold(id));
         // The rest of the step that drops it must not be affected by it.
-        Pass::try_current(|pass| pass.into_iter().for_each(|pass| pass.take_drops()));
+        Scheduler::try_current(|scheduler| scheduler.take_drops());
     }
 }
 
@@ -110,7 +110,8 @@ impl Coroutines {
 
     #[track_caller]
     fn hold(&mut self, target: Option<Target>, effect: Effect) -> Hold {
-        Hold::take(self.runtime.get_mut(), target, effect, None, Location::caller())
+        let location = Location::caller();
+        self.with(|scheduler| Hold::take(scheduler, target, effect, None, location))
     }
 }
 
@@ -138,6 +139,8 @@ impl Ctx {
     #[track_caller]
     fn hold(self, target: Option<Target>, effect: Effect) -> Hold {
         let location = Location::caller();
-        Pass::current(|pass| Hold::take(pass, target, effect, Some(pass.running()), location))
+        Scheduler::current(|scheduler| {
+            Hold::take(scheduler, target, effect, Some(scheduler.running()), location)
+        })
     }
 }

@@ -3,8 +3,8 @@
 use super::session::Session;
 use super::{Coroutines, Target};
 use crate::behaviour::Ctx;
-use crate::group::Tuning;
-use crate::runtime::{Pass, checked};
+use crate::scheduler::{Scheduler, checked};
+use crate::target::Tuning;
 
 /// Speed, pause and the time scale.
 impl Coroutines {
@@ -25,7 +25,7 @@ impl Coroutines {
     /// Whether this very target is paused, by [`pause`](Self::pause) or by a [`Hold`](crate::Hold).
     #[must_use]
     pub fn is_paused(&self, target: impl Into<Target>) -> bool {
-        self.runtime.lock().tuning(target.into().0).paused
+        self.core.lock().with(|scheduler| scheduler.tuning(target.into().0)).paused
     }
 
     /// Sets how fast game time runs for `target`: its [`Ctx::dt`] and its waits, those under way too.
@@ -44,19 +44,20 @@ impl Coroutines {
     /// Forgets the speed and the pause that were set on `target`, as an entity from a pool needs. For
     /// an entity, that includes what was set on `(entity, tag)`. Holds go on.
     pub fn clear_speed_and_pause(&mut self, target: impl Into<Target>) {
-        self.runtime.get_mut().clear_tuning(target.into().0);
+        self.with(|scheduler| scheduler.clear_tuning(target.into().0));
     }
 
     fn tune(&mut self, target: Target, change: impl FnOnce(&mut Tuning)) {
-        let runtime = self.runtime.get_mut();
-        self.presence.note_target(target, runtime);
-        runtime.tune(target.0, change);
+        self.core.get_mut().with(|scheduler| {
+            self.presence.note_target(target, scheduler);
+            scheduler.tune(target.0, change);
+        });
     }
 
     /// The speed that was set on this very target, times those that are held on it.
     #[must_use]
     pub fn speed(&self, target: impl Into<Target>) -> f64 {
-        self.runtime.lock().tuning(target.into().0).speed
+        self.core.lock().with(|scheduler| scheduler.tuning(target.into().0)).speed
     }
 
     /// Sets how fast game time runs for everything, from the next frame on. At 0 there are no fixed
@@ -68,13 +69,14 @@ impl Coroutines {
     #[doc(alias = "timeScale")]
     #[track_caller]
     pub fn set_time_scale(&mut self, scale: impl Into<f64>) {
-        self.runtime.get_mut().set_time_scale(checked("the time scale", scale.into()));
+        let scale = checked("the time scale", scale.into());
+        self.with(|scheduler| scheduler.set_time_scale(scale));
     }
 
     /// The time scale that was last set, times those that are held.
     #[must_use]
     pub fn time_scale(&self) -> f64 {
-        self.runtime.lock().time_scale()
+        self.core.lock().with(|scheduler| scheduler.time_scale())
     }
 }
 
@@ -95,9 +97,9 @@ impl Ctx {
 
     #[track_caller]
     fn tune(self, target: Target, change: impl FnOnce(&mut Tuning)) {
-        Session::current(|pass, session| {
-            session.presence.borrow_mut().note_target(target, pass);
-            pass.tune(target.0, change);
+        Session::current(|scheduler, session| {
+            session.presence.borrow_mut().note_target(target, scheduler);
+            scheduler.tune(target.0, change);
         });
     }
 
@@ -112,14 +114,14 @@ impl Ctx {
     #[track_caller]
     pub fn set_time_scale(self, scale: impl Into<f64>) {
         let scale = checked("the time scale", scale.into());
-        Pass::current(|pass| pass.set_time_scale(scale));
+        Scheduler::current(|scheduler| scheduler.set_time_scale(scale));
     }
 
     /// See [`Coroutines::clear_speed_and_pause`].
     #[track_caller]
     pub fn clear_speed_and_pause(self, target: impl Into<Target>) {
         let target = target.into();
-        Pass::current(|pass| pass.clear_tuning(target.0));
+        Scheduler::current(|scheduler| scheduler.clear_tuning(target.0));
     }
 
     /// See [`Coroutines::is_paused`].
@@ -127,7 +129,7 @@ impl Ctx {
     #[track_caller]
     pub fn is_paused(self, target: impl Into<Target>) -> bool {
         let target = target.into();
-        Pass::current(|pass| pass.tuning(target.0).paused)
+        Scheduler::current(|scheduler| scheduler.tuning(target.0).paused)
     }
 
     /// See [`Coroutines::speed`].
@@ -135,13 +137,13 @@ impl Ctx {
     #[track_caller]
     pub fn speed(self, target: impl Into<Target>) -> f64 {
         let target = target.into();
-        Pass::current(|pass| pass.tuning(target.0).speed)
+        Scheduler::current(|scheduler| scheduler.tuning(target.0).speed)
     }
 
     /// See [`Coroutines::time_scale`].
     #[must_use]
     #[track_caller]
     pub fn time_scale(self) -> f64 {
-        Pass::current(|pass| pass.time_scale())
+        Scheduler::current(|scheduler| scheduler.time_scale())
     }
 }

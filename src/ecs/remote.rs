@@ -11,7 +11,7 @@ use legion::{Resources, World};
 use super::{Coroutines, Start, Target};
 use crate::behaviour::Behaviour;
 use crate::collections::Lock;
-use crate::runtime::contain;
+use crate::scheduler::contain;
 
 /// A closure, and the line that sent it.
 pub(super) type Post =
@@ -134,7 +134,7 @@ impl Remote {
     ) -> Result<(), Disconnected> {
         let (start, location) = (start.into(), Location::caller());
         self.control(move |coroutines| match coroutines.start_from(&start, behaviour, location) {
-            Ok(id) => coroutines.runtime.get_mut().hasten(id),
+            Ok(id) => coroutines.with(|scheduler| scheduler.hasten(id)),
             Err(reason) => _ = super::coroutines::started(reason.into_result()),
         })
     }

@@ -8,15 +8,18 @@ use legion::{Entity, Resources, World};
 
 use super::failure::{Failure, Failures};
 use super::owners::Tracker;
-use super::raw::{Conflict, Lender, entity_of, key_of};
+use super::raw::{Conflict, Lender, Place, entity_of, key_of};
 use super::{Coroutines, Inactive, Start};
 use crate::background::Workers;
-use crate::behaviour::{FiberId, Phase};
+use crate::behaviour::Phase;
 use crate::raw::{Borrowing, scoped_thread_local};
-use crate::runtime::{Fault, Host, NotStarted, Owner, Pass, Runtime, refuse};
+use crate::scheduler::{Admitted, Fault, Host, NotStarted, Owning, Scheduler, refuse};
+use crate::skip::Skips;
+use crate::target::Presence;
 
 pub(super) struct Session<'a> {
     pub lender: Lender<'a>,
+    pub skips: &'a Skips,
     /// These cells are never borrowed while a behaviour's code runs.
     pub presence: RefCell<&'a mut Tracker>,
     entity_ids: RefCell<&'a mut Allocate>,
@@ -46,19 +49,22 @@ impl Coroutines {
         world: &mut World,
         resources: &Resources,
         phase: Option<Phase>,
-        body: impl FnOnce(&Pass<'_>, &Session<'_>) -> R,
+        body: impl FnOnce(Scheduler<'_>, &Session<'_>) -> R,
     ) -> R {
-        let runtime = self.runtime.get_mut();
-        self.presence.poll(world, runtime);
+        let core = self.core.get_mut();
+        core.with(|scheduler| self.presence.poll(world, scheduler));
         let session = Session {
             lender: Lender::new(world, resources, &mut self.columns, &mut self.damaged),
+            skips: self.skips.get_mut(),
             presence: RefCell::new(&mut self.presence),
             entity_ids: RefCell::new(&mut self.entity_ids),
             failures: RefCell::new(&mut self.failures),
             workers: &self.workers,
             was_panicking: Cell::new(false),
         };
-        let run = || Pass::enter(runtime, &session, phase, |pass| body(pass, &session));
+        let run = || {
+            core.with(|scheduler| scheduler.run_pass(&session, phase, || body(scheduler, &session)))
+        };
         let result = this_thread(|slot| slot.set(Some(&session), run));
         assert!(self.damaged.is_none(), "{}", Conflict::WorldIsDamaged);
         result
@@ -69,16 +75,16 @@ impl Session<'_> {
     /// Runs `body` with the pass that is running on this thread, and its session.
     #[inline(always)]
     #[track_caller]
-    pub fn current<R>(body: impl FnOnce(&Pass<'_>, &Session<'_>) -> R) -> R {
-        Pass::current(
+    pub fn current<R>(body: impl FnOnce(Scheduler<'_>, &Session<'_>) -> R) -> R {
+        Scheduler::current(
             #[inline(always)]
-            |pass| {
+            |scheduler| {
                 this_thread(
                     #[inline(always)]
                     |slot| {
                         slot.with(
                             #[inline(always)]
-                            |session| body(pass, session.expect("a pass has a session")),
+                            |session| body(scheduler, session.expect("a pass has a session")),
                         )
                     },
                 )
@@ -89,30 +95,30 @@ impl Session<'_> {
     /// Lends the world, and then stops the coroutines of owners that `body` took away.
     pub fn world<R>(
         &self,
-        runtime: &Runtime,
+        scheduler: Scheduler<'_>,
         body: impl FnOnce(&mut World) -> R,
     ) -> Result<R, Conflict> {
         self.note_panicking();
         self.lender.world(
             body,
             |world| self.presence.borrow().take_removals(world),
-            |world| self.presence.borrow_mut().poll(world, runtime),
+            |world| self.presence.borrow_mut().poll(world, scheduler),
         )
     }
 
     /// Like `world`, to remove one entity.
-    pub fn despawn(&self, runtime: &Runtime, entity: Entity) -> Result<bool, Conflict> {
-        runtime.owners().prefetch(key_of(entity));
+    pub fn despawn(&self, scheduler: Scheduler<'_>, entity: Entity) -> Result<bool, Conflict> {
+        scheduler.targets.owners.prefetch(key_of(entity));
         self.note_panicking();
         self.lender.remove(
             entity,
             |world| self.presence.borrow().take_removals(world),
-            |world| self.presence.borrow_mut().poll_again(world, runtime),
+            |world| self.presence.borrow_mut().poll_again(world, scheduler),
         )
     }
 
     /// Like `world`, to add one entity.
-    pub fn push<T>(&self, runtime: &Runtime, components: T) -> Result<Entity, Conflict>
+    pub fn push<T>(&self, scheduler: Scheduler<'_>, components: T) -> Result<Entity, Conflict>
     where
         Option<T>: IntoComponentSource,
     {
@@ -121,7 +127,7 @@ impl Session<'_> {
             &self.entity_ids,
             components,
             |world| self.presence.borrow().take_removals(world),
-            |world| self.presence.borrow_mut().poll_again(world, runtime),
+            |world| self.presence.borrow_mut().poll_again(world, scheduler),
         )
     }
 
@@ -133,18 +139,23 @@ impl Session<'_> {
         }
     }
 
-    /// Makes the fiber for an immediate start, and says whether the world lets it run now.
-    pub fn spawn(&self, pass: &Pass<'_>, start: &Start) -> Result<(FiberId, bool), NotStarted> {
+    /// Admits an immediate start, and says whether the world lets it run now.
+    #[inline(always)]
+    pub fn admit(
+        &self,
+        scheduler: Scheduler<'_>,
+        start: &Start,
+    ) -> Result<(Admitted, bool), NotStarted> {
         let (owner, may_run) = match start.owner {
             Some(entity) if self.lender.is_idle() => {
-                self.presence.borrow_mut().heed_deactivations(pass);
-                let (owner, is_active) = self.look_up(pass, entity);
+                self.presence.borrow_mut().heed_deactivations(scheduler);
+                let (owner, is_active) = self.look_up(scheduler, entity);
                 (Some(owner), is_active)
             }
-            Some(entity) => (Some(self.presence.borrow_mut().admit(entity, pass)), false),
+            Some(entity) => (Some(self.presence.borrow_mut().admit(entity, scheduler)), false),
             None => (None, self.lender.is_idle()),
         };
-        Ok((pass.spawn(owner, start.options.as_ref())?.id(), may_run))
+        Ok((scheduler.admit(owner, start.options.as_ref(), true)?, may_run))
     }
 
     /// Makes `entity` an owner, and says whether it is in the world and active.
@@ -152,11 +163,17 @@ impl Session<'_> {
     /// # Panics
     ///
     /// If the world is lent.
-    #[inline]
-    pub fn look_up(&self, pass: &Pass<'_>, entity: Entity) -> (Owner, bool) {
+    #[inline(never)]
+    pub fn look_up(&self, scheduler: Scheduler<'_>, entity: Entity) -> (Owning, bool) {
+        // The owners are brought up to date after each loan of the world.
+        let (key, owners) = (key_of(entity), &scheduler.targets.owners);
+        let (id, owner) = owners.intern(key);
+        if owner.presence() == Presence::Active && self.lender.check_visible().is_ok() {
+            return (Owning { id, key, place: owner.place.get() }, true);
+        }
         let found =
             self.lender.find::<Inactive>(entity).unwrap_or_else(|conflict| refuse(conflict));
-        self.presence.borrow_mut().confirm(entity, found, pass)
+        self.presence.borrow_mut().confirm((id, key), found, scheduler)
     }
 }
 
@@ -168,14 +185,18 @@ impl Host for Session<'_> {
         self.failures.borrow_mut().record(failure);
     }
 
-    fn check_owners(&self, runtime: &Runtime) {
-        let polled = self.world(runtime, |_| ());
+    fn check_owners(&self, scheduler: Scheduler<'_>) {
+        let polled = self.world(scheduler, |_| ());
         debug_assert!(matches!(polled, Ok(()) | Err(Conflict::WorldIsDamaged)));
     }
 
     fn would_miss_panic(&self) -> bool {
         let is_unwinding = std::thread::panicking() && !self.was_panicking.get();
         self.lender.is_world_lent() && !is_unwinding
+    }
+
+    fn prefetch(&self, nodes: &[(u64, u8)]) {
+        nodes.iter().for_each(|&(place, hint)| self.lender.prefetch(hint, Place::from_bits(place)));
     }
 
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String> {

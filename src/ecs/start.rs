@@ -1,7 +1,7 @@
 use legion::Entity;
 
 use crate::behaviour::{Phase, Tag};
-use crate::runtime::{IfRunning, StartOptions, refuse};
+use crate::scheduler::{IfRunning, StartOptions, refuse};
 
 /// Whose a new coroutine is, and how it is labelled. A bare [`Entity`] will do for one.
 ///
@@ -39,6 +39,7 @@ impl Start {
     /// # Panics
     ///
     /// On a fifth tag.
+    #[inline(always)]
     #[track_caller]
     pub fn tag(self, tag: impl Into<Tag>) -> Self {
         self.add_tag(tag.into(), IfRunning::RunBeside)
@@ -50,6 +51,7 @@ impl Start {
     /// # Panics
     ///
     /// On a fifth tag.
+    #[inline(always)]
     #[track_caller]
     pub fn replacing(self, tag: impl Into<Tag>) -> Self {
         self.add_tag(tag.into(), IfRunning::Replace)
@@ -70,6 +72,7 @@ impl Start {
     /// # Panics
     ///
     /// On a fifth tag.
+    #[inline(always)]
     #[track_caller]
     pub fn unless_running(self, tag: impl Into<Tag>) -> Self {
         self.add_tag(tag.into(), IfRunning::DoNotStart)
@@ -80,8 +83,7 @@ impl Start {
     /// If it might start nothing, since there would then be no outcome for the task.
     #[track_caller]
     pub(super) fn for_task(self) -> Self {
-        let mut tags = self.options.iter().flat_map(|options| options.tags).flatten();
-        if tags.any(|(_, rule)| rule == IfRunning::DoNotStart) {
+        if self.options.as_ref().is_some_and(StartOptions::may_start_nothing) {
             refuse(
                 "`start_task` cannot take `unless_running`, because a coroutine that is already \
                  running has no outcome to give; use `start`, or keep the first `Task`",
@@ -100,19 +102,24 @@ impl Start {
     /// Names it in failures and inspections, in place of the function that made it.
     #[inline]
     pub fn name(mut self, name: &'static str) -> Self {
-        self.options.get_or_insert_default().name = Some(name);
+        self.options.get_or_insert_default().wording.name = Some(name);
         self
     }
 
+    #[inline(always)]
     #[track_caller]
     fn add_tag(mut self, tag: Tag, rule: IfRunning) -> Self {
-        let tags = &mut self.options.get_or_insert_default().tags;
-        let Some(free) = tags.iter_mut().find(|tag| tag.is_none()) else {
-            refuse(format_args!("cannot add the tag {tag:?}: a coroutine has at most four"));
-        };
-        *free = Some((tag, rule));
+        if !self.options.get_or_insert_default().add_tag(tag, rule) {
+            too_many_tags(tag);
+        }
         self
     }
+}
+
+#[cold]
+#[track_caller]
+fn too_many_tags(tag: Tag) -> ! {
+    refuse(format_args!("cannot add the tag {tag:?}: a coroutine has at most four"))
 }
 
 impl From<Entity> for Start {

@@ -6,7 +6,7 @@ use super::frame::coroutines;
 use super::session::Session;
 use super::{Coroutines, StopGuard, Target};
 use crate::behaviour::{CoroutineId, Ctx, Seconds};
-use crate::runtime::{Pass, refuse};
+use crate::scheduler::{Scheduler, refuse};
 
 #[track_caller]
 fn checked_grace(Seconds(grace): Seconds) -> f64 {
@@ -26,18 +26,18 @@ impl Coroutines {
     #[doc(alias = "StopCoroutine")]
     #[inline]
     pub fn stop(&mut self, target: impl Into<Target>) {
-        self.runtime.get_mut().stop_target(target.into().0);
+        self.with(|scheduler| scheduler.stop_target(target.into().0));
     }
 
     /// Stops every coroutine, listeners included.
     #[doc(alias = "StopAllCoroutines")]
     pub fn stop_all(&mut self) {
-        self.runtime.get_mut().stop_all();
+        self.with(|scheduler| scheduler.stop_all());
     }
 
     /// Gives a guard that stops this coroutine when it is dropped.
     pub fn stop_on_drop(&self, id: CoroutineId) -> StopGuard {
-        StopGuard { id, inbox: self.runtime.lock().inbox().clone() }
+        StopGuard { id, inbox: self.core.lock().inbox().clone() }
     }
 
     /// Asks `target` to stop, and stops whatever of it is still alive after `grace`.
@@ -72,7 +72,8 @@ impl Coroutines {
     #[doc(alias = "Cancel")]
     #[track_caller]
     pub fn ask_to_stop(&mut self, target: impl Into<Target>, grace: impl Into<Seconds>) {
-        self.runtime.get_mut().ask_to_stop(target.into().0, checked_grace(grace.into()));
+        let (target, grace) = (target.into(), checked_grace(grace.into()));
+        self.with(|scheduler| scheduler.ask_to_stop(target.0, grace));
     }
 }
 
@@ -88,7 +89,7 @@ impl Coroutines {
 pub fn stop_now(world: &mut World, resources: &mut Resources, target: impl Into<Target>) {
     let mut co = coroutines(resources);
     co.stop(target);
-    co.runtime.get_mut().admit_delayed_cleanups();
+    co.with(|scheduler| scheduler.admit_delayed_cleanups());
     co.enter(world, resources, None, |_, _| ());
 }
 
@@ -100,27 +101,27 @@ impl Ctx {
     #[track_caller]
     pub fn stop(self, target: impl Into<Target>) {
         let target = target.into();
-        Pass::current(|pass| pass.stop_target(target.0));
+        Scheduler::current(|scheduler| scheduler.stop_target(target.0));
     }
 
     /// See [`Coroutines::stop_all`]. This coroutine goes on to its next
     /// yield.
     #[track_caller]
     pub fn stop_all(self) {
-        Pass::current(|pass| pass.stop_all());
+        Scheduler::current(|scheduler| scheduler.stop_all());
     }
 
     /// See [`Coroutines::stop_on_drop`].
     #[track_caller]
     pub fn stop_on_drop(self, id: CoroutineId) -> StopGuard {
-        StopGuard { id, inbox: Pass::current(|pass| pass.inbox().clone()) }
+        StopGuard { id, inbox: Scheduler::current(|scheduler| scheduler.inbox().clone()) }
     }
 
     /// See [`Coroutines::ask_to_stop`].
     #[track_caller]
     pub fn ask_to_stop(self, target: impl Into<Target>, grace: impl Into<Seconds>) {
         let (target, grace) = (target.into(), checked_grace(grace.into()));
-        Pass::current(|pass| pass.ask_to_stop(target.0, grace));
+        Scheduler::current(|scheduler| scheduler.ask_to_stop(target.0, grace));
     }
 
     /// See [`stop_now`]. A coroutine that is running, such as this one, cleans up at its next yield,
@@ -128,6 +129,8 @@ impl Ctx {
     #[track_caller]
     pub fn stop_now(self, target: impl Into<Target>) {
         let target = target.into();
-        Session::current(|pass, session| pass.stop_now(target.0, session.lender.is_idle()));
+        Session::current(|scheduler, session| {
+            scheduler.stop_now(target.0, session.lender.is_idle())
+        });
     }
 }

@@ -4,7 +4,7 @@ use legion::Entity;
 
 use super::raw::key_of;
 use crate::behaviour::{CoroutineId, Plain, Tag, TagValue};
-use crate::runtime::Target as Kind;
+use crate::target::Target as Kind;
 
 impl !Plain for Entity {}
 impl !Plain for Target {}

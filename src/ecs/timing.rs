@@ -3,7 +3,7 @@
 use super::session::Session;
 use super::{Coroutines, Target};
 use crate::behaviour::{CoroutineId, Ctx, Seconds};
-use crate::runtime::{Pass, checked, refuse};
+use crate::scheduler::{Scheduler, checked, refuse};
 
 const BUDGET: &str = "the `max_seconds` of `skip_ahead`";
 
@@ -34,11 +34,12 @@ impl Coroutines {
     /// ```
     #[must_use]
     pub fn time_left(&self, id: CoroutineId) -> Option<f64> {
-        self.runtime.lock().time_left(id)
+        self.core.lock().with(|scheduler| scheduler.time_left(id))
     }
 
     /// Has the wait that [`time_left`](Self::time_left) reads end after `time` instead, to refresh a
     /// poison or to cut a cooldown. Says whether there was such a wait, and it had not ended.
+    /// It also moves a `timeout` that was begun with infinite time, which `time_left` passes over.
     ///
     /// Zero or less means the next frame. A tween goes on from its present `t`, and reaches 1 at the
     /// new end.
@@ -48,7 +49,8 @@ impl Coroutines {
     /// If `time` is NaN. Nothing has changed.
     #[track_caller]
     pub fn set_time_left(&mut self, id: CoroutineId, time: impl Into<Seconds>) -> bool {
-        self.runtime.get_mut().set_time_left(id, checked_time_left(time.into()))
+        let seconds = checked_time_left(time.into());
+        self.with(|scheduler| scheduler.set_time_left(id, seconds))
     }
 
     /// Plays the coroutines of `target` forward, until they end or have used `max_seconds`. Nobody
@@ -76,7 +78,10 @@ impl Coroutines {
     #[doc(alias = "Complete", alias = "fast_forward")]
     #[track_caller]
     pub fn skip_ahead(&mut self, target: impl Into<Target>, max_seconds: impl Into<Seconds>) {
-        self.runtime.get_mut().skip_later(target.into().0, checked(BUDGET, max_seconds.into().0));
+        let (target, seconds) = (target.into(), checked(BUDGET, max_seconds.into().0));
+        self.core
+            .get_mut()
+            .with(|scheduler| self.skips.get_mut().defer(scheduler, target.0, seconds));
     }
 }
 
@@ -86,14 +91,14 @@ impl Ctx {
     #[must_use]
     #[track_caller]
     pub fn time_left(self, id: CoroutineId) -> Option<f64> {
-        Pass::current(|pass| pass.time_left(id))
+        Scheduler::current(|scheduler| scheduler.time_left(id))
     }
 
     /// See [`Coroutines::set_time_left`].
     #[track_caller]
     pub fn set_time_left(self, id: CoroutineId, time: impl Into<Seconds>) -> bool {
         let seconds = checked_time_left(time.into());
-        Pass::current(|pass| pass.set_time_left(id, seconds))
+        Scheduler::current(|scheduler| scheduler.set_time_left(id, seconds))
     }
 
     /// See [`Coroutines::skip_ahead`]. From here, the skip happens before the call returns.
@@ -103,8 +108,8 @@ impl Ctx {
     #[track_caller]
     pub fn skip_ahead(self, target: impl Into<Target>, max_seconds: impl Into<Seconds>) {
         let (target, seconds) = (target.into(), checked(BUDGET, max_seconds.into().0));
-        Session::current(|pass, session| {
-            pass.skip_ahead(target.0, seconds, session.lender.is_idle())
+        Session::current(|scheduler, session| {
+            session.skips.skip_ahead(scheduler, target.0, seconds, session.lender.is_idle())
         });
     }
 }

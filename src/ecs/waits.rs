@@ -4,10 +4,10 @@ use legion::Entity;
 
 use super::raw::key_of;
 use super::session::Session;
+use crate::behaviour::Kind;
 use crate::behaviour::{Behaviour, Ctx, Step, YieldInstruction};
-use crate::compose::{Arms, wait_in_frame};
-use crate::runtime::Binding;
-use crate::scope::Kind;
+use crate::compose::{add_arms, launch, rebind, wait_in_frame, winner};
+use crate::scheduler::{Binding, Scheduler};
 
 /// Waits until `entity` is removed from the world. It is woken, not polled.
 ///
@@ -22,7 +22,7 @@ pub fn despawned(entity: Entity) -> YieldInstruction {
             }
             while cx.exists(entity) {
                 // Knowing the entity as an owner is what makes the scheduler notice its removal.
-                Session::current(|pass, session| session.look_up(pass, entity));
+                Session::current(|scheduler, session| session.look_up(scheduler, entity));
                 yield Step::Despawned(key_of(entity)).into();
             }
         },
@@ -40,13 +40,18 @@ pub fn on<T: Send + 'static>(
 ) -> impl Behaviour<Option<T>> {
     #[coroutine]
     move |_: Ctx| {
-        let (owner, is_active) = Session::current(|pass, session| {
-            session.presence.borrow_mut().heed_deactivations(pass);
-            session.look_up(pass, entity)
+        let (owner, is_active) = Session::current(|scheduler, session| {
+            session.presence.borrow_mut().heed_deactivations(scheduler);
+            session.look_up(scheduler, entity)
         });
-        let arms = is_active.then(|| Arms::open(Kind::Rebound))?;
-        arms.rebound(Binding::Owner(owner)).fill(behaviour);
-        yield arms.launch();
-        arms.close(arms.try_next_result())
+        if !is_active {
+            return None;
+        }
+        let arm = add_arms!(Kind::Rebound; behaviour);
+        rebind(Binding::Owner(owner));
+        yield launch();
+        winner()?;
+        Scheduler::current(|scheduler| scheduler.free_anchor_of_on());
+        Some(arm.result())
     }
 }

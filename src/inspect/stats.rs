@@ -14,27 +14,29 @@ pub struct Stats {
     pub resumes_previous_frame: u64,
     /// Failures ever, including those that were not kept.
     pub failures: u64,
-    /// Bytes that the pool holds for frames, in use or not.
+    /// Bytes that the pool holds for running behaviours, in use or not.
     pub pool_bytes: usize,
     /// Bytes in all the scheduler's other tables.
     pub table_bytes: usize,
 }
 
 impl Coroutines {
-    /// Counts and sizes. It is cheap enough to call each frame.
+    /// Counts and sizes. It is cheap enough to call each frame, unless the game has very many scripts: it takes
+    /// time for each of their journals.
     #[must_use]
     pub fn stats(&self) -> Stats {
         let table_bytes = self.table_bytes();
-        let runtime = self.runtime.lock();
-        let (resumes, resumes_previous_frame) = runtime.resumes();
-        Stats {
-            coroutines: runtime.len(),
-            timers: runtime.sleepers(),
-            resumes,
-            resumes_previous_frame,
-            failures: self.failures.total,
-            pool_bytes: runtime.pool_bytes(),
-            table_bytes,
-        }
+        self.core.lock().with(|scheduler| {
+            let [resumes, resumes_previous_frame] = scheduler.resumes();
+            Stats {
+                coroutines: scheduler.len(),
+                timers: scheduler.sleepers(),
+                resumes,
+                resumes_previous_frame,
+                failures: self.failures.total,
+                pool_bytes: scheduler.tree().pool_bytes(),
+                table_bytes,
+            }
+        })
     }
 }

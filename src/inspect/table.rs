@@ -1,9 +1,11 @@
 use std::fmt;
 use std::panic::Location;
 
+use super::rows::{holds_on, rows};
+use super::{HoldInfo, Waiting};
 use crate::behaviour::{CoroutineId, Phase, Tag};
-use crate::ecs::{Coroutines, Entity, entity_of};
-use crate::runtime::{HoldInfo, Waiting};
+use crate::ecs::{Coroutines, Entity};
+use crate::target::Subject;
 
 /// Deeper behaviours are printed at this depth.
 const DEEPEST_INDENT: usize = 32;
@@ -70,27 +72,11 @@ impl Coroutines {
     /// It allocates, and takes time in proportion to all that is alive.
     #[must_use]
     pub fn inspect(&self) -> Inspection {
-        let mut all = Vec::with_capacity(self.len());
-        self.runtime.lock().inspect(|row| {
-            all.push(CoroutineInfo {
-                id: row.id,
-                depth: row.depth,
-                name: row.name,
-                owner: row.owner.map(entity_of),
-                tags: row.tags,
-                location: row.location,
-                home: row.home,
-                waiting: row.waiting,
-                waits_at: row.waits_at,
-                watching: row.watched.map(entity_of),
-                paused: row.paused,
-                speed: row.speed,
-                holds: row.holds,
-                never_run: row.never_run,
-            });
-        });
-        let scale_holds = self.runtime.lock().list_time_scale_holds();
-        Inspection { all, scale: self.time_scale(), scale_holds }
+        self.core.lock().with(|scheduler| Inspection {
+            all: rows(scheduler),
+            scale: scheduler.time_scale(),
+            scale_holds: holds_on(scheduler, Subject::TimeScale).collect(),
+        })
     }
 }
 

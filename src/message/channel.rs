@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::line::Line;
 use crate::behaviour::{Behaviour, Reason};
-use crate::runtime::refuse;
+use crate::scheduler::refuse;
 
 /// An unbounded queue in which each item goes to one receiver, in the order sent.
 ///

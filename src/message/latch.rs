@@ -8,6 +8,9 @@ use std::sync::Arc;
 use super::waiters::{Node, Source, Waiter, Waiters};
 use crate::behaviour::{Behaviour, Ctx, Reason, Step};
 use crate::collections::Lock;
+use crate::compose::{Title, Titled};
+use crate::raw::Name;
+use crate::scheduler::Scheduler;
 
 /// Counts the times that a latch has been reset.
 type Round = u64;
@@ -115,25 +118,35 @@ impl<T: Clone + Send + 'static> Latch<T> {
     #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
     pub fn wait(&self) -> impl Behaviour<T> + use<T> {
         let shared = self.0.clone();
-        #[coroutine]
-        static move |_: Ctx| {
-            let mut waiter = pin!(Waiter::new(shared));
-            loop {
-                let ticket = {
-                    let (shared, mut node) = waiter.as_mut().parts();
-                    let mut state = shared.lock();
-                    let handed = state.waiters.take_handed(node.as_mut());
-                    if let Some(value) = handed.and_then(|round| state.count_off(round)) {
-                        return value;
-                    }
-                    if let Some(value) = state.value_of(handed.unwrap_or(state.round)) {
-                        return value.clone();
-                    }
-                    state.waiters.wait(node, ())
-                };
-                yield Step::Block(Reason::Latch, ticket).into();
-            }
-        }
+        Titled::<_, Wait>::new(
+            #[coroutine]
+            static move |_: Ctx| {
+                let mut waiter = pin!(Waiter::new(shared));
+                loop {
+                    let ticket = {
+                        let (shared, mut node) = waiter.as_mut().parts();
+                        let mut state = shared.lock();
+                        let handed = state.waiters.take_handed(node.as_mut());
+                        if let Some(value) = handed.and_then(|round| state.count_off(round)) {
+                            return value;
+                        }
+                        if let Some(value) = state.value_of(handed.unwrap_or(state.round)) {
+                            return value.clone();
+                        }
+                        Scheduler::current(|it| state.waiters.wait(it, node, ()))
+                    };
+                    yield Step::Block(ticket, Reason::Latch).into();
+                }
+            },
+        )
+    }
+}
+
+struct Wait;
+
+impl Title for Wait {
+    fn title(_: Name) -> Name {
+        "Latch::wait".into()
     }
 }
 

@@ -16,8 +16,8 @@ use super::overflow::Overflow;
 use super::waiters::{Node, Waiters};
 use crate::behaviour::{Ctx, Phase, PhaseId, Reason, Step, Ticket, YieldInstruction};
 use crate::collections::Lock;
-use crate::queue::{Claim, Reserves};
-use crate::runtime::Pass;
+use crate::raw::Name;
+use crate::scheduler::{Claim, Named, Reserves, Scheduler};
 
 /// A receiver's place in line.
 #[derive(Clone, Copy)]
@@ -25,17 +25,26 @@ struct Place {
     /// Counts up with each arrival.
     number: u64,
     home: PhaseId,
-    part: Part,
 }
 
 /// The part of the line that a receiver waits in.
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
+    /// It has not had to wait, or has its item.
+    Nowhere,
     Newcomers,
     /// It was woken in vain and has come back.
     Returning,
     /// The same, but its place among the others would have taken too long to find.
     Overflow,
+}
+
+/// What a receiver keeps of its wait. The rest means nothing while the part is `Nowhere`.
+struct Visit {
+    part: Part,
+    place: Place,
+    /// The latest that it has blocked on.
+    ticket: Ticket,
 }
 
 /// The longest list that is searched for a place. A line allocates for no fewer receivers than this.
@@ -53,78 +62,131 @@ struct State<T> {
     overflow: Option<Box<Overflow>>,
     newcomers: Waiters<(), Place>,
     arrivals: u64,
+    /// The number of receivers in line, and of those that are at home in each phase.
+    waiting: usize,
     waiting_at_home: [u32; HOMES],
     /// What inspection says that the receivers wait for.
     reason: Reason,
 }
 
 impl<T> State<T> {
-    fn list(&mut self, place: Place) -> &mut Waiters<(), Place> {
-        if place.part == Part::Newcomers { &mut self.newcomers } else { &mut self.returning }
-    }
-
+    #[inline(always)]
     fn at_home(&mut self, home: PhaseId) -> &mut u32 {
         &mut self.waiting_at_home[home.index().min(HOMES - 1)]
     }
 
-    fn waiting(&self) -> usize {
-        let overflow = self.overflow.as_ref().map_or(0, |overflow| overflow.len());
-        self.returning.len() + overflow + self.newcomers.len()
+    /// Counts a receiver that joins the line, or with -1 one that leaves it.
+    #[inline(always)]
+    fn count(&mut self, home: PhaseId, change: i32) {
+        *self.at_home(home) = self.at_home(home).wrapping_add_signed(change);
+        self.waiting = self.waiting.wrapping_add_signed(change as isize);
     }
 
-    /// Has the running fiber wait at its place, and returns the ticket that it must block on.
-    #[inline]
-    fn wait(&mut self, place: &mut Place, node: Pin<&mut Node<(), Place>>) -> Ticket {
-        *self.at_home(place.home) += u32::from(place.part != Part::Overflow && node.is_initial());
-        if place.part == Part::Newcomers {
-            return self.newcomers.wait(node, *place);
-        }
+    /// Has the running node join the back of the line.
+    #[inline(always)]
+    fn arrive(&mut self, scheduler: Scheduler<'_>, node: Pin<&mut Node<(), Place>>) -> Visit {
+        self.arrivals += 1;
+        let place = Place { number: self.arrivals, home: scheduler.running().home() };
+        self.count(place.home, 1);
+        Visit { part: Part::Newcomers, place, ticket: self.newcomers.wait(scheduler, node, place) }
+    }
+
+    /// Has the running node wait at the place that it has, with a new ticket.
+    #[cold]
+    #[inline(never)]
+    extern "rust-cold" fn wait_again(
+        &mut self,
+        scheduler: Scheduler<'_>,
+        visit: &mut Visit,
+        node: Pin<&mut Node<(), Place>>,
+    ) {
+        let (place, inbox, ticket) = (visit.place, scheduler.inbox(), scheduler.ticket());
+        self.count(place.home, (visit.part != Part::Overflow && node.is_initial()).into());
         let is_between =
             |(first, last): (&Place, &Place)| (first.number..last.number).contains(&place.number);
         if node.is_initial()
             && self.returning.len() > MOST_SEARCHED
             && self.returning.ends().is_some_and(is_between)
         {
-            place.part = Part::Overflow;
+            visit.part = Part::Overflow;
         }
-        if place.part == Part::Overflow {
-            return self.overflow.get_or_insert_default().wait(place.number, place.home);
+        visit.ticket = ticket;
+        match visit.part {
+            Part::Overflow => {
+                self.overflow.get_or_insert_default().wait(inbox, ticket, place.number, place.home)
+            }
+            part => self
+                .list(part)
+                .wait_in_order(inbox, ticket, node, place, |a, b| a.number < b.number),
         }
-        self.returning.wait_in_order(node, *place, |a, b| a.number < b.number)
+    }
+
+    #[inline(always)]
+    fn list(&mut self, part: Part) -> &mut Waiters<(), Place> {
+        if part == Part::Newcomers { &mut self.newcomers } else { &mut self.returning }
     }
 
     /// Whether a receiver has been woken. If so, it is out of the line and may wait again.
-    #[inline]
-    fn take_woken(&mut self, place: Place, node: Pin<&mut Node<(), Place>>) -> bool {
-        if place.part == Part::Overflow {
-            return !self.overflow.get_or_insert_default().contains(place.number);
+    #[inline(always)]
+    fn take_woken(&mut self, visit: &Visit, node: Pin<&mut Node<(), Place>>) -> bool {
+        match visit.part {
+            Part::Newcomers => self.newcomers.take_handed(node).is_some(),
+            _ => self.take_woken_again(visit, node),
         }
-        self.list(place).take_handed(node).is_some()
     }
 
-    /// Wakes the receiver that has waited longest, and returns its home. There must be one.
-    #[inline]
-    fn wake_first(&mut self, claim: Claim) -> PhaseId {
+    #[cold]
+    #[inline(never)]
+    extern "rust-cold" fn take_woken_again(
+        &mut self,
+        visit: &Visit,
+        node: Pin<&mut Node<(), Place>>,
+    ) -> bool {
+        match visit.part {
+            Part::Overflow => !self.overflow.get_or_insert_default().contains(visit.place.number),
+            _ => self.returning.take_handed(node).is_some(),
+        }
+    }
+
+    /// Wakes the receiver that has waited longest, and returns its home and whether it got the claim. There must be one.
+    #[inline(always)]
+    fn wake_first(&mut self, claim: impl FnOnce() -> Claim) -> (PhaseId, bool) {
+        match self.waiting == self.newcomers.len() {
+            true => {
+                let (place, is_sent) = self.newcomers.wake_first((), claim);
+                (place.home, is_sent)
+            }
+            false => self.wake_first_again(claim()),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    extern "rust-cold" fn wake_first_again(&mut self, claim: Claim) -> (PhaseId, bool) {
         if let Some(overflow) = &mut self.overflow
             && let Some(number) = overflow.first()
             && self.returning.ends().is_none_or(|(first, _)| number < first.number)
         {
             return overflow.wake_first(claim);
         }
-        let list = if self.returning.len() > 0 { &mut self.returning } else { &mut self.newcomers };
-        list.wake_first((), claim).home
+        let (place, is_sent) = self.returning.wake_first((), || claim);
+        (place.home, is_sent)
     }
 
     /// Takes a receiver out of the line. Says whether it had been woken.
-    fn leave(&mut self, place: Place, node: Pin<&mut Node<(), Place>>) -> bool {
-        if place.part == Part::Overflow {
+    fn leave(
+        &mut self,
+        &Visit { part, place, .. }: &Visit,
+        node: Pin<&mut Node<(), Place>>,
+    ) -> bool {
+        if part == Part::Overflow {
             let was_waiting = self.overflow.get_or_insert_default().remove(place.number).is_some();
-            *self.at_home(place.home) -= u32::from(was_waiting);
+            self.count(place.home, -i32::from(was_waiting));
             return !was_waiting;
         }
-        let left = self.list(place).leave(node);
+        let left = self.list(part).leave(node);
         if let Some(Err(place)) = left {
-            *self.at_home(place.home) -= 1;
+            self.count(place.home, -1);
         }
         matches!(left, Some(Ok(())))
     }
@@ -143,6 +205,7 @@ impl<T: Send + 'static> Line<T> {
             overflow: None,
             newcomers,
             arrivals: 0,
+            waiting: 0,
             waiting_at_home,
             reason,
         };
@@ -169,19 +232,24 @@ impl<T: Send + 'static> Line<T> {
         (state.items.len() > state.reserved).then(|| state.items.pop_front())?
     }
 
-    #[inline]
+    #[inline(always)]
     fn offer(self: &Arc<Self>, state: &mut State<T>) {
-        while state.items.len() > state.reserved && state.waiting() > 0 {
-            let home = state.wake_first(Claim::new(self.clone()));
-            *state.at_home(home) -= 1;
-            state.reserved += 1;
+        while state.waiting > 0 && state.items.len() > state.reserved {
+            let (home, has_claim) = state.wake_first(|| Claim::new(self.clone()));
+            state.count(home, -1);
+            state.reserved += usize::from(has_claim);
         }
     }
 
     /// A behaviour that waits in line for an item, and takes it.
     #[inline]
     pub fn recv(self: &Arc<Self>) -> Recv<T> {
-        Recv { line: self.clone(), waiting: None, node: Node::new() }
+        let visit = Visit {
+            part: Part::Nowhere,
+            place: Place { number: 0, home: PhaseId(0) },
+            ticket: Ticket::default(),
+        };
+        Recv { line: self.clone(), visit, node: Node::new() }
     }
 }
 
@@ -195,31 +263,32 @@ impl<T: Send + 'static> Reserves for Line<T> {
     fn has_waiter_outside(&self, home: PhaseId) -> bool {
         let mut state = self.0.lock();
         let is_built_in = home.index() < HOMES - 1;
-        state.waiting() > if is_built_in { *state.at_home(home) as usize } else { 0 }
+        state.waiting > if is_built_in { *state.at_home(home) as usize } else { 0 }
     }
 }
 
 pin_project_lite::pin_project! {
+    #[project = RecvParts]
     pub(super) struct Recv<T> {
         line: Arc<Line<T>>,
-        // Its place and its latest ticket, once it has had to wait.
-        waiting: Option<(Place, Ticket)>,
+        visit: Visit,
         #[pin]
         node: Node<(), Place>,
     }
 
     impl<T> PinnedDrop for Recv<T> {
-        #[inline]
+                #[inline(always)]
         fn drop(this: Pin<&mut Self>) {
-            let this = this.project();
-            if let Some((place, ticket)) = *this.waiting
-                && (!this.node.is_initial() || place.part == Part::Overflow)
-                && this.line.0.lock().leave(place, this.node)
-            {
-                // Dropping the claim passes the item on.
-                Pass::try_current(|pass| drop(pass.and_then(|pass| pass.take_claim(ticket))));
+            if this.visit.part != Part::Nowhere {
+                this.leave();
             }
         }
+    }
+}
+
+impl<T> Named for Recv<T> {
+    fn name() -> Name {
+        "Channel::recv".into()
     }
 }
 
@@ -227,43 +296,74 @@ impl<T> Recv<T> {
     pub fn line(&self) -> &Arc<Line<T>> {
         &self.line
     }
+
+    #[cold]
+    #[inline(never)]
+    extern "rust-cold" fn leave(self: Pin<&mut Self>) {
+        let this = self.project();
+        if this.line.0.lock().leave(this.visit, this.node) {
+            // Dropping the claim passes the item on.
+            drop(Scheduler::try_current(|scheduler| scheduler.take_claim(this.visit.ticket)));
+        }
+    }
+
+    /// Takes an item, or else waits in line. `IS_NEW` says that its part is `Nowhere`.
+    #[inline(always)]
+    fn attempt<const IS_NEW: bool>(
+        self: Pin<&mut Self>,
+        scheduler: Scheduler<'_>,
+    ) -> CoroutineState<YieldInstruction, T> {
+        let RecvParts { line, visit, mut node } = self.project();
+        // This may drop other claims on the same line, so it comes before the lock is taken.
+        let has_claim = !IS_NEW && scheduler.take_claim(visit.ticket).map(Claim::redeem).is_some();
+        let mut state = line.0.lock();
+        let is_woken = !IS_NEW && state.take_woken(visit, node.as_mut());
+        if is_woken {
+            visit.part = Part::Returning;
+        }
+
+        if has_claim {
+            state.reserved -= 1;
+        }
+        if has_claim || state.items.len() > state.reserved {
+            if !has_claim && scheduler.may_be_beaten(scheduler.running()) {
+                std::hint::cold_path();
+                drop(state);
+                return CoroutineState::Yielded(Step::GiveWay.into());
+            }
+            // `try_recv` may have taken a reserved item.
+            if let Some(item) = state.items.pop_front() {
+                if is_woken {
+                    visit.part = Part::Nowhere;
+                }
+                drop(state);
+                return CoroutineState::Complete(item);
+            }
+        }
+
+        if IS_NEW {
+            *visit = state.arrive(scheduler, node);
+        } else {
+            state.wait_again(scheduler, visit, node);
+        }
+        let reason = state.reason;
+        drop(state);
+        CoroutineState::Yielded(Step::Block(visit.ticket, reason).into())
+    }
 }
 
 impl<T: Send + 'static> Coroutine<Ctx> for Recv<T> {
     type Yield = YieldInstruction;
     type Return = T;
 
+    #[inline(always)]
     fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
-        let mut this = self.project();
-        Pass::current(|pass| {
-            // This may drop other claims on the same line, so it comes before the lock is taken.
-            let claim = this.waiting.and_then(|(_, ticket)| pass.take_claim(ticket));
-            let mut state = this.line.0.lock();
-            if let Some((place, _)) = this.waiting
-                && state.take_woken(*place, this.node.as_mut())
-            {
-                place.part = Part::Returning;
-            }
-
-            let has_claim = claim.map(Claim::redeem).is_some();
-            state.reserved -= usize::from(has_claim);
-            if has_claim || state.items.len() > state.reserved {
-                if !has_claim && pass.may_be_beaten(pass.running()) {
-                    return CoroutineState::Yielded(Step::GiveWay.into());
-                }
-                // `try_recv` may have taken a reserved item.
-                if let Some(item) = state.items.pop_front() {
-                    return CoroutineState::Complete(item);
-                }
-            }
-
-            let mut place = this.waiting.map(|(place, _)| place).unwrap_or_else(|| {
-                state.arrivals += 1;
-                Place { number: state.arrivals, home: pass.running().home(), part: Part::Newcomers }
-            });
-            let ticket = state.wait(&mut place, this.node);
-            *this.waiting = Some((place, ticket));
-            CoroutineState::Yielded(Step::Block(state.reason, ticket).into())
-        })
+        Scheduler::current(
+            #[inline(always)]
+            |scheduler| match self.visit.part {
+                Part::Nowhere => self.attempt::<true>(scheduler),
+                _ => self.attempt::<false>(scheduler),
+            },
+        )
     }
 }

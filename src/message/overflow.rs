@@ -10,8 +10,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::behaviour::{PhaseId, Ticket};
-use crate::queue::{Claim, Inbox, WakeUp};
-use crate::runtime::Pass;
+use crate::scheduler::{Claim, Inbox};
 
 #[derive(Default)]
 pub(super) struct Overflow {
@@ -21,10 +20,6 @@ pub(super) struct Overflow {
 }
 
 impl Overflow {
-    pub fn len(&self) -> usize {
-        self.waiters.len()
-    }
-
     pub fn first(&self) -> Option<u64> {
         self.order.peek().map(|first| first.0)
     }
@@ -33,13 +28,11 @@ impl Overflow {
         self.waiters.contains_key(&number)
     }
 
-    /// Adds the running fiber or renews its wait, and returns the ticket that it must block on.
-    pub fn wait(&mut self, number: u64, home: PhaseId) -> Ticket {
-        let (inbox, ticket) = Pass::current(|pass| (pass.inbox().clone(), pass.ticket()));
-        if self.waiters.insert(number, (inbox, ticket, home)).is_none() {
+    /// Adds the running node or renews its wait, and returns the ticket that it must block on.
+    pub fn wait(&mut self, inbox: &Arc<Inbox>, ticket: Ticket, number: u64, home: PhaseId) {
+        if self.waiters.insert(number, (inbox.clone(), ticket, home)).is_none() {
             self.order.push(Reverse(number));
         }
-        ticket
     }
 
     /// Takes out a waiter, unless it has been woken.
@@ -52,10 +45,9 @@ impl Overflow {
     }
 
     /// Wakes the first waiter with a claim, and returns its home. There must be one.
-    pub fn wake_first(&mut self, claim: Claim) -> PhaseId {
+    pub fn wake_first(&mut self, claim: Claim) -> (PhaseId, bool) {
         let first = self.first().and_then(|first| self.remove(first));
         let (inbox, ticket, home) = first.expect("the caller has seen a waiter");
-        inbox.wake_ups.send([WakeUp { ticket, claim: Some(claim) }]);
-        home
+        (home, inbox.wake(ticket, claim))
     }
 }

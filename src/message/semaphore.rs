@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use super::line::{Line, Recv};
 use crate::behaviour::{Behaviour, Ctx, Reason, YieldInstruction};
+use crate::raw::Name;
+use crate::scheduler::Named;
 
 /// A fixed number of permits, which are handed out in the order in which they were asked for.
 ///
@@ -67,12 +69,19 @@ impl Coroutine<Ctx> for Acquire {
     type Yield = YieldInstruction;
     type Return = Permit;
 
+    #[inline(always)]
     fn resume(self: Pin<&mut Self>, cx: Ctx) -> CoroutineState<YieldInstruction, Permit> {
         let mut recv = self.project().recv;
         match recv.as_mut().resume(cx) {
             CoroutineState::Yielded(wait) => CoroutineState::Yielded(wait),
             CoroutineState::Complete(()) => CoroutineState::Complete(Permit(recv.line().clone())),
         }
+    }
+}
+
+impl Named for Acquire {
+    fn name() -> Name {
+        "Semaphore::acquire".into()
     }
 }
 

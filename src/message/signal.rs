@@ -9,6 +9,8 @@ use super::subscription::{Ended, Subscribers, Subscription};
 use super::waiters::{Node, Source, Waiter, Waiters};
 use crate::behaviour::{Behaviour, Ctx, Reason, Step, YieldInstruction};
 use crate::collections::Lock;
+use crate::raw::Name;
+use crate::scheduler::{Named, Scheduler};
 
 struct State<T: 'static> {
     waiters: Waiters<T>,
@@ -106,13 +108,23 @@ impl<T> Coroutine<Ctx> for Next<T> {
     #[inline(always)]
     fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
         let (shared, mut node) = self.project().waiter.parts();
-        let waiters = &mut shared.lock().waiters;
-        match waiters.take_handed(node.as_mut()) {
-            Some(value) => CoroutineState::Complete(value),
-            None => {
-                CoroutineState::Yielded(Step::Block(Reason::Signal, waiters.wait(node, ())).into())
-            }
+        let mut state = shared.lock();
+        if let Some(value) = state.waiters.take_handed(node.as_mut()) {
+            drop(state);
+            return CoroutineState::Complete(value);
         }
+        let ticket = Scheduler::current(
+            #[inline(always)]
+            |it| state.waiters.wait(it, node, ()),
+        );
+        drop(state);
+        CoroutineState::Yielded(Step::Block(ticket, Reason::Signal).into())
+    }
+}
+
+impl<T> Named for Next<T> {
+    fn name() -> Name {
+        "Signal::next".into()
     }
 }
 

@@ -8,6 +8,8 @@ use std::sync::{Arc, Weak};
 
 use super::line::{Line, Recv};
 use crate::behaviour::{Behaviour, Ctx, Reason, YieldInstruction};
+use crate::raw::Name;
+use crate::scheduler::Named;
 
 /// Keeps every value of a [`Signal`](crate::Signal), in order, until it is taken.
 ///
@@ -44,9 +46,15 @@ impl<T: Send + 'static> Coroutine<Ctx> for NextKept<T> {
     type Yield = YieldInstruction;
     type Return = T;
 
-    #[inline]
+    #[inline(always)]
     fn resume(self: Pin<&mut Self>, cx: Ctx) -> CoroutineState<YieldInstruction, T> {
         self.project().recv.resume(cx)
+    }
+}
+
+impl<T> Named for NextKept<T> {
+    fn name() -> Name {
+        "Subscription::next".into()
     }
 }
 
@@ -99,7 +107,10 @@ impl<T: Clone + Send + 'static> Subscribers<T> {
             let line = ended.in_use.insert(line);
             let value = value.clone();
             line.change(|values| values.push_back(value));
-            ended.lines.extend(ended.in_use.take().and_then(Arc::into_inner));
+            if let Some(line) = ended.in_use.take().and_then(Arc::into_inner) {
+                std::hint::cold_path();
+                ended.lines.push(line);
+            }
             true
         });
     }

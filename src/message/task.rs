@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::waiters::{Node, Source, Waiter, Waiters};
 use crate::behaviour::{Behaviour, CoroutineId, Ctx, Reason, Step, YieldInstruction};
 use crate::collections::Lock;
-use crate::fiber::Flags;
-use crate::runtime::{Pass, refuse_at};
+use crate::raw::Name;
+use crate::scheduler::{Named, Scheduler, refuse_at};
 
 /// How a [`Task`] ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,16 +116,22 @@ impl<T> Coroutine<Ctx> for Outcome<T> {
     type Yield = YieldInstruction;
     type Return = TaskOutcome<T>;
 
+    #[inline(always)]
     fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, TaskOutcome<T>> {
         let this = self.project();
         let (shared, mut node) = this.waiter.parts();
         let mut state = shared.lock();
         state.waiters.take_handed(node.as_mut());
         if !state.has_ended {
-            let ticket = state.waiters.wait(node, ());
-            return CoroutineState::Yielded(Step::Block(Reason::Task, ticket).into());
+            let ticket = Scheduler::current(
+                #[inline(always)]
+                |it| state.waiters.wait(it, node, ()),
+            );
+            drop(state);
+            return CoroutineState::Yielded(Step::Block(ticket, Reason::Task).into());
         }
-        if Pass::current(|pass| pass.may_be_beaten(pass.running())) {
+        if Scheduler::current(|scheduler| scheduler.may_be_beaten(scheduler.running())) {
+            drop(state);
             return CoroutineState::Yielded(Step::GiveWay.into());
         }
         let outcome = state.outcome.take();
@@ -136,10 +142,17 @@ impl<T> Coroutine<Ctx> for Outcome<T> {
     }
 }
 
+impl<T> Named for Outcome<T> {
+    fn name() -> Name {
+        "Task::wait".into()
+    }
+}
+
 /// Tells a task how its coroutine ended. If it is dropped before it has done so, that was no return.
 struct Reporter<T>(Option<Arc<Lock<State<T>>>>);
 
 impl<T> Reporter<T> {
+    #[inline(always)]
     fn report(&mut self, outcome: TaskOutcome<T>) {
         let Some(shared) = self.0.take() else { return };
         let mut state = shared.lock();
@@ -149,17 +162,26 @@ impl<T> Reporter<T> {
 }
 
 impl<T> Drop for Reporter<T> {
+    #[inline]
     fn drop(&mut self) {
+        if self.0.is_some() {
+            self.report_early_end();
+        }
+    }
+}
+
+impl<T> Reporter<T> {
+    #[inline(never)]
+    fn report_early_end(&mut self) {
         // The behaviour has just been dropped, so a panic in progress is that of one of its locals.
-        let has_failed = Pass::try_current(|pass| {
-            pass.is_some_and(|pass| pass.running().is(Flags::FAILED) || std::thread::panicking())
-        });
+        let has_failed =
+            Scheduler::try_current(|it| it.has_failed() || std::thread::panicking()) == Some(true);
         self.report(if has_failed { TaskOutcome::Failed } else { TaskOutcome::Stopped });
     }
 }
 
 pin_project_lite::pin_project! {
-    /// A task's behaviour. It shares one frame with the user's, so it adds no step and no row.
+    /// A task's behaviour. It shares one node with the user's, so it adds no step and no row.
     pub(crate) struct Reporting<B: Coroutine<Ctx>> {
         #[pin]
         behaviour: B,
@@ -181,5 +203,11 @@ impl<B: Coroutine<Ctx, Yield = YieldInstruction>> Coroutine<Ctx> for Reporting<B
                 CoroutineState::Complete(())
             }
         }
+    }
+}
+
+impl<B: Coroutine<Ctx>> Named for Reporting<B> {
+    fn name() -> Name {
+        B::name()
     }
 }

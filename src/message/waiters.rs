@@ -8,8 +8,8 @@ use pin_list::id::Checked;
 use pin_list::{NodeData, PinList};
 
 use crate::behaviour::Ticket;
-use crate::queue::{Claim, Inbox, WakeUp};
-use crate::runtime::Pass;
+use crate::scheduler::Scheduler;
+use crate::scheduler::{Claim, Inbox};
 
 /// A waiter is handed a `V` when it is woken. While it waits, it has an `N` as a note for the list's owner.
 type Types<V, N> =
@@ -50,28 +50,49 @@ impl<V, N> Waiters<V, N> {
         Some((&first.protected()?.note, &last.protected()?.note))
     }
 
-    /// Has the running fiber woken through this list, and returns the ticket that it must block on.
+    /// Has the running behaviour woken through this list, and returns the ticket that it must block on.
     /// A node that is in the list already keeps its place, and any other goes to the back.
-    #[inline]
-    pub fn wait(&mut self, node: Pin<&mut Node<V, N>>, note: N) -> Ticket {
-        self.wait_in_order(node, note, |_, _| false)
+    #[inline(always)]
+    pub fn wait(
+        &mut self,
+        scheduler: Scheduler<'_>,
+        node: Pin<&mut Node<V, N>>,
+        note: N,
+    ) -> Ticket {
+        let (inbox, ticket) = (scheduler.inbox(), scheduler.ticket());
+        let is_usual = self.usual.as_ref().map_or(std::ptr::null(), Arc::as_ptr)
+            == Arc::as_ptr(inbox)
+            || self.usual.is_none() && self.usual.replace(inbox.clone()).is_none();
+        if is_usual && node.is_initial() {
+            self.list.push_back(node, Entry { inbox: None, ticket, note }, ());
+            self.len += 1;
+        } else {
+            self.wait_in_order(inbox, ticket, node, note, |_, _| false);
+        }
+        ticket
     }
 
     /// Like `wait`, but a new node goes ahead of those whose notes its own note `precedes`.
-    #[inline]
-    pub fn wait_in_order(
+    #[cold]
+    #[inline(never)]
+    pub extern "rust-cold" fn wait_in_order(
         &mut self,
+        inbox: &Arc<Inbox>,
+        ticket: Ticket,
         node: Pin<&mut Node<V, N>>,
         note: N,
         precedes: impl Fn(&N, &N) -> bool,
-    ) -> Ticket {
-        let (inbox, ticket) =
-            Pass::current(|pass| (self.unless_usual(pass.inbox()), pass.ticket()));
+    ) {
+        if self.len == 0 {
+            self.usual = Some(inbox.clone());
+        }
+        let is_usual = self.usual.as_ref().is_some_and(|usual| Arc::ptr_eq(usual, inbox));
+        let inbox = (!is_usual).then(|| inbox.clone());
         let entry = Entry { inbox, ticket, note };
         if let Some(linked) = node.initialized().and_then(|node| node.protected_mut(&mut self.list))
         {
             *linked = entry;
-            return ticket;
+            return;
         }
         self.len += 1;
         let goes_before = |other: Option<&Entry<N>>| {
@@ -79,31 +100,17 @@ impl<V, N> Waiters<V, N> {
         };
         if goes_before(self.list.cursor_front().protected()) {
             self.list.push_front(node, entry, ());
-            return ticket;
+            return;
         }
         let mut cursor = self.list.cursor_back_mut();
         while goes_before(cursor.protected()) {
             cursor.move_previous();
         }
         cursor.insert_after(node, entry, ());
-        ticket
-    }
-
-    #[inline]
-    fn unless_usual(&mut self, inbox: &Arc<Inbox>) -> Option<Arc<Inbox>> {
-        if self.usual.as_ref().is_some_and(|usual| Arc::ptr_eq(usual, inbox)) {
-            return None;
-        }
-        std::hint::cold_path();
-        if self.len > 0 {
-            return Some(inbox.clone());
-        }
-        self.usual = Some(inbox.clone());
-        None
     }
 
     /// What a waiter was handed, if it has been woken. Its node may then be used again.
-    #[inline]
+    #[inline(always)]
     pub fn take_handed(&mut self, node: Pin<&mut Node<V, N>>) -> Option<V> {
         Some(node.initialized_mut()?.take_removed(&self.list).ok()?.0)
     }
@@ -120,22 +127,37 @@ impl<V, N> Waiters<V, N> {
         })
     }
 
-    /// Wakes the first waiter with a claim, and returns its note. The list must not be empty.
-    #[inline]
-    pub fn wake_first(&mut self, handed: V, claim: Claim) -> N {
+    /// Wakes the first waiter with the claim that `claim` makes, and returns its note. The list must not be empty.
+    /// It also says whether the wake-up was sent. If the waiter's scheduler is gone, the claim counts as never made.
+    #[inline(always)]
+    pub fn wake_first(&mut self, handed: V, claim: impl FnOnce() -> Claim) -> (N, bool) {
         let Ok(Entry { inbox, ticket, note }) = self.list.cursor_front_mut().remove_current(handed)
         else {
             unreachable!("the caller has seen a waiter")
         };
         self.len -= 1;
-        let inbox = inbox.as_ref().or(self.usual.as_ref()).expect("a waiter has an inbox");
-        inbox.wake_ups.send([WakeUp { ticket, claim: Some(claim) }]);
-        note
+        let is_sent = match inbox {
+            None => self.usual.as_ref().expect("a waiter has an inbox").wake(ticket, claim()),
+            Some(inbox) => wake_elsewhere(inbox, ticket, claim()),
+        };
+        (note, is_sent)
     }
 
     /// Wakes all waiters, each with a clone of `value`, but the last with `value` itself.
     #[inline]
     pub fn wake_all(&mut self, value: V)
+    where
+        V: Clone,
+    {
+        match self.len {
+            0 => {}
+            1 => _ = self.wake_first(value, Claim::default),
+            _ => self.wake_many(value),
+        }
+    }
+
+    #[inline(never)]
+    fn wake_many(&mut self, value: V)
     where
         V: Clone,
     {
@@ -145,43 +167,55 @@ impl<V, N> Waiters<V, N> {
             let Ok(Entry { inbox, ticket, .. }) = cursor.remove_current(value) else { break };
             self.len -= 1;
             match inbox {
-                Some(inbox) => {
-                    buffer.send();
-                    inbox.wake_ups.send([WakeUp { ticket, claim: None }]);
-                }
+                Some(inbox) => buffer.send_with(inbox, ticket),
                 None => buffer.push(ticket),
             }
         }
     }
 }
 
+#[cold]
+#[inline(never)]
+extern "rust-cold" fn wake_elsewhere(inbox: Arc<Inbox>, ticket: Ticket, claim: Claim) -> bool {
+    inbox.wake(ticket, claim)
+}
+
+const BUFFERED: usize = 64;
+
 /// Collects wake-ups for one inbox, so that its lock is taken once for many, and never while a
 /// value's `Clone` runs. It sends them when it is dropped, so a panic in that `Clone` loses none.
 struct WakeBuffer<'a> {
     inbox: &'a Inbox,
-    tickets: [Option<Ticket>; 32],
+    tickets: [Ticket; BUFFERED],
     len: usize,
 }
 
 impl<'a> WakeBuffer<'a> {
     #[inline]
     fn new(inbox: &'a Inbox) -> Self {
-        Self { inbox, tickets: [None; _], len: 0 }
+        Self { inbox, tickets: [Ticket::default(); _], len: 0 }
     }
 
-    #[inline]
+    /// Sends a wake-up to another inbox, after those that have been collected.
+    #[cold]
+    #[inline(never)]
+    extern "rust-cold" fn send_with(&mut self, other: Arc<Inbox>, ticket: Ticket) {
+        self.send();
+        other.send_all(&[ticket]);
+    }
+
+    #[inline(always)]
     fn push(&mut self, ticket: Ticket) {
-        if self.len == self.tickets.len() {
+        if self.len >= BUFFERED {
             self.send();
         }
-        self.tickets[self.len] = Some(ticket);
+        self.tickets[self.len] = ticket;
         self.len += 1;
     }
 
     fn send(&mut self) {
         if self.len > 0 {
-            let tickets = self.tickets[..std::mem::take(&mut self.len)].iter().flatten();
-            self.inbox.wake_ups.send(tickets.map(|&ticket| WakeUp { ticket, claim: None }));
+            self.inbox.send_all(&self.tickets[..std::mem::take(&mut self.len)]);
         }
     }
 }
@@ -210,14 +244,20 @@ pin_project_lite::pin_project! {
     }
 
     impl<S: Source> PinnedDrop for Waiter<S> {
-        #[inline]
+        #[inline(always)]
         fn drop(this: Pin<&mut Self>) {
             let (source, node) = this.parts();
             if !node.is_initial() {
-                source.leave(node);
+                leave(source, node);
             }
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+extern "rust-cold" fn leave<S: Source>(source: &S, node: Pin<&mut Node<S::Handed>>) {
+    source.leave(node);
 }
 
 impl<S: Source> Waiter<S> {

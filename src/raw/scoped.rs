@@ -15,6 +15,15 @@ pub(crate) struct Scoped<T: Borrowing> {
     target: PhantomData<fn(T) -> T>,
 }
 
+// SAFETY: `set` borrows the slot for as long as the pointer is in it, so a slot that can be moved is empty.
+unsafe impl<T: Borrowing> Send for Scoped<T> {}
+
+impl<T: Borrowing> Default for Scoped<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T: Borrowing> Scoped<T> {
     pub const fn new() -> Self {
         Self { current: Cell::new(std::ptr::null()), target: PhantomData }

@@ -1,10 +1,13 @@
 //! `yield_from!` and `select!` for scripts. In a replay, one that has ended is not run again.
 
-use super::journal::{Call as Entry, with_node};
+use std::marker::PhantomData;
+
+use super::entry::Call as Entry;
+use super::recorder::with_journal;
 use super::script::{Script, Value};
 use super::stepped::Stepped;
 use crate::behaviour::{Step, YieldInstruction};
-use crate::compose::{self, Room, enter_child};
+use crate::compose::{self, Room, child_result, enter_child};
 
 /// Runs a [`Script`](crate::save::Script) as a child of this one, and gives its result.
 ///
@@ -42,34 +45,34 @@ macro_rules! __script_select {
 #[inline]
 #[track_caller]
 fn begin(call: Entry) -> bool {
-    with_node(|journals, node| {
-        journals.pass(node, call);
-        journals.is_at_end(node)
+    with_journal(|journals, journal| {
+        journals.pass(journal, call);
+        journals.is_at_end(journal)
     })
 }
 
-/// Moves the result of the child at this position into the journal, and frees all the children's nodes.
+/// Moves the result of the child at this position into the journal, and frees all the children's journals.
 fn adopt_result(position: u32) {
-    with_node(|journals, node| {
-        let result = journals[node.children.borrow()[position as usize]].data.borrow();
-        node.record_with(Entry::Result, |data| {
+    with_journal(|journals, journal| {
+        let result = journals[journal.children.borrow()[position as usize]].data.borrow();
+        journal.record_with(Entry::Result, |data| {
             data.append_all(&result);
             Ok(())
         });
         drop(result);
-        journals.release_children(node);
+        journals.release_children(journal);
     });
 }
 
 fn replayed<T: Value>(call: Entry) -> T {
-    with_node(|journals, node| journals.replayed(node, call))
+    with_journal(|journals, journal| journals.replayed(journal, call))
 }
 
 /// A child. It holds `None` if that is not being run.
-pub struct Call<T>(Option<compose::Call<T>>);
+pub struct Call<T>(Option<PhantomData<fn() -> T>>);
 
 impl<T: Value> Call<T> {
-    /// Moves `child` into the pool, on top of the running frame.
+    /// Moves `child` into the pool, as a child of the running node.
     #[inline]
     #[track_caller]
     pub fn new(child: impl Script<T>) -> Self {
@@ -77,7 +80,8 @@ impl<T: Value> Call<T> {
             return Self(None);
         }
         let child = Stepped::child(child);
-        Self(Some(Room::for_child(&child).call(child)))
+        Room::for_child(&child).call(child);
+        Self(Some(PhantomData))
     }
 
     /// Hands over to the child.
@@ -89,9 +93,11 @@ impl<T: Value> Call<T> {
     /// Takes the child's result.
     #[inline]
     pub fn result(self) -> T {
-        let Some(call) = self.0 else { return replayed(Entry::Result) };
+        if self.0.is_none() {
+            return replayed(Entry::Result);
+        }
         adopt_result(0);
-        call.result()
+        child_result()
     }
 }
 
@@ -104,7 +110,7 @@ pub struct Select(Option<compose::Select>);
 pub struct Seat(Select, u32);
 
 /// Remembers the type of an arm's result.
-pub struct Choice<T>(Option<compose::Choice<T>>);
+pub struct Choice<T>(PhantomData<fn() -> T>);
 
 impl Select {
     /// Opens the scope.
@@ -130,16 +136,18 @@ impl Select {
     pub fn winner(self) -> u32 {
         let Some(select) = self.0 else { return replayed(Entry::Winner) };
         let winner = select.winner();
-        with_node(|_, node| node.record(Entry::Winner, &winner));
+        with_journal(|_, journal| journal.record(Entry::Winner, &winner));
         winner
     }
 
     /// Takes the result of the arm that has won, which is at `position`, and closes the scope.
     #[inline]
-    pub fn close<T: Value>(self, position: u32, choice: Choice<T>) -> T {
-        let Some((select, choice)) = self.0.zip(choice.0) else { return replayed(Entry::Result) };
+    pub fn close<T: Value>(self, position: u32, _: Choice<T>) -> T {
+        if self.0.is_none() {
+            return replayed(Entry::Result);
+        }
         adopt_result(position);
-        select.close(position, choice)
+        child_result()
     }
 }
 
@@ -148,8 +156,10 @@ impl Seat {
     #[inline]
     #[track_caller]
     pub fn fill<T: Value>(self, arm: impl Script<T>) -> Choice<T> {
-        let Self(Select(Some(select)), position) = self else { return Choice(None) };
-        let arm = Stepped::child(arm);
-        Choice(Some(select.seat(position, &arm).fill(arm)))
+        if let Self(Select(Some(select)), position) = self {
+            let arm = Stepped::child(arm);
+            select.seat(position, &arm).fill(arm);
+        }
+        Choice(PhantomData)
     }
 }

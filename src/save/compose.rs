@@ -6,21 +6,22 @@
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::pin;
 
-use super::journal::{Call, with_node};
+use super::entry::Call;
+use super::recorder::{unrecorded, with_journal};
 use super::script::{Script, Sx, Value};
-use super::stepped::{Stepped, unrecorded};
+use super::stepped::Stepped;
 use crate::behaviour::{Ctx, Seconds, Step, YieldInstruction};
 use crate::compose::{self, Either, Flow};
-use crate::runtime::Pass;
+use crate::scheduler::Scheduler;
 
 pub(super) fn begin_built_in(call: Call) {
-    with_node(|journals, node| {
-        node.is_built_in.set(true);
-        journals.pass(node, call);
+    with_journal(|journals, journal| {
+        journal.is_built_in.set(true);
+        journals.pass(journal, call);
     });
 }
 
-/// A script that makes a behaviour at its first step, and then runs it in its own frame. Its node is
+/// A script that makes a behaviour at its first step, and then runs it in its own frame. Its journal is
 /// current only in that first step.
 macro_rules! running {
     ($call:ident, $behaviour:expr) => {
@@ -52,7 +53,7 @@ pub fn timeout<T: Value>(
     script: impl Script<T>,
 ) -> impl Script<Option<T>> {
     let limit = Step::timed(Step::Seconds, time.into().0);
-    running!(Timeout, compose::timeout_with(limit, Stepped::child(script), Stepped::child))
+    running!(Timeout, compose::timeout_after(limit, Stepped::child(script)))
 }
 
 /// [`segue::all`](crate::all) for scripts.
@@ -97,7 +98,7 @@ pub fn real_time<T: Value>(script: impl Script<T>) -> impl Script<T> {
 #[track_caller]
 pub fn tween(time: impl Into<Seconds>, apply: impl Fn(Ctx, f32) + Send + 'static) -> impl Script {
     let tween = compose::tween(time.into(), move |cx, t| {
-        if !Pass::current(|pass| pass.is_restoring()) {
+        if !Scheduler::current(|scheduler| scheduler.is_restoring()) {
             // A patch may have shortened it.
             unrecorded(|| apply(cx, t.min(1.0)));
         }

@@ -1,15 +1,15 @@
 //! The methods of [`Sx`].
 
-use super::journal::Call;
+use super::entry::Call;
 use super::message::Message;
+use super::recorder::{Mode, Recorder, unrecorded};
 use super::replay::stand_in;
 use super::script::{Saved, Sx, Value};
-use super::stepped::unrecorded;
 use crate::behaviour::{CoroutineId, Ctx};
 use crate::compose::Defer;
 use crate::ecs::saving::{IntoComponentSource, ResourceAccess, World};
 use crate::ecs::{Access, Entity, Hold, Start, Target};
-use crate::runtime::{Mode, Pass};
+use crate::scheduler::Scheduler;
 
 /// A call that is being made.
 struct Recording {
@@ -22,30 +22,34 @@ impl Recording {
     #[inline(always)]
     #[track_caller]
     fn begin<R: Value>(call: Call) -> Result<Self, R> {
-        Pass::current(
+        let replayed = Recorder::with(
             #[inline(always)]
-            |pass| match pass.recorder.mode.get() {
-                Mode::Recorded => {
-                    pass.recorder.mode.set(Mode::Unrecorded);
-                    Ok(Self { is_outermost: true })
+            |recorder| match recorder.map(|recorder| (recorder, recorder.mode.get())) {
+                Some((recorder, Mode::Recorded)) => {
+                    recorder.mode.set(Mode::Unrecorded);
+                    Some(None)
                 }
-                Mode::Replayed => Err(pass.journals().replayed(pass.recorder.caller(), call)),
-                // This is a destructor of a script that a restore abandons.
-                Mode::Unrecorded if pass.is_restoring() => Err(stand_in()),
-                Mode::Unrecorded => {
-                    std::hint::cold_path();
-                    Ok(Self { is_outermost: false })
+                Some((recorder, Mode::Replayed)) => {
+                    Some(Some(recorder.journals.replayed(recorder.journal, call)))
                 }
+                _ => None,
             },
-        )
+        );
+        let Some(replayed) = replayed else {
+            std::hint::cold_path();
+            // During a restore, this is a destructor of a script that is being abandoned.
+            let is_restoring = Scheduler::current(|scheduler| scheduler.is_restoring());
+            return if is_restoring { Err(stand_in()) } else { Ok(Self { is_outermost: false }) };
+        };
+        replayed.map_or_else(|| Ok(Self { is_outermost: true }), Err)
     }
 
     #[inline(always)]
     fn finish<R: Value>(self, call: Call, result: R) -> R {
         if self.is_outermost {
-            Pass::current(
+            Recorder::with(
                 #[inline(always)]
-                |pass| pass.recorder.caller().record(call, &result),
+                |recorder| recorder.expect("the call began with one").journal.record(call, &result),
             );
         }
         result
@@ -57,7 +61,9 @@ impl Drop for Recording {
     #[inline(always)]
     fn drop(&mut self) {
         if self.is_outermost {
-            Pass::current(|pass| pass.recorder.mode.set(Mode::Recorded));
+            Recorder::with(|recorder| {
+                recorder.into_iter().for_each(|it| it.mode.set(Mode::Recorded))
+            });
         }
     }
 }

@@ -7,14 +7,15 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::error::{Error, Kind};
+use super::format_1;
 use super::snapshot::{Pages, Snapshot};
 use super::state::{SchedulerState, ScriptState};
-use crate::behaviour::{FiberId, OwnerKey};
+use crate::behaviour::{AnchorId, OwnerKey};
 use crate::collections::Id;
-use crate::runtime::Data;
+use crate::ecs::saving::Data;
 
 const FORMAT: &str = "segue snapshot";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// What the user's serde format sees. All but the entities is encoded by segue, so that every format
 /// gives back the very same numbers.
@@ -33,6 +34,17 @@ struct Envelope {
 /// The contents of `Envelope::data`. The scripts are in the order of their numbers.
 type Contents = (SchedulerState, Vec<Arc<ScriptState>>);
 
+fn contents(data: &mut Data, version: u32) -> Option<Contents> {
+    if version > 1 {
+        return data.read_whole();
+    }
+    let (scheduler, scripts): (_, Vec<format_1::Script>) = data.read_whole()?;
+    Some((
+        scheduler,
+        scripts.into_iter().map(|script| script.convert().map(Arc::new)).collect::<Option<_>>()?,
+    ))
+}
+
 fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let format = Some(String::deserialize(deserializer)?).filter(|format| format == FORMAT);
     format.ok_or_else(|| D::Error::custom("this is not a snapshot of segue's scripts"))
@@ -40,9 +52,9 @@ fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D:
 
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
-        VERSION => Ok(VERSION),
+        known @ 1..=VERSION => Ok(known),
         other => Err(D::Error::custom(format_args!(
-            "the snapshot has format {other}, and this release of segue reads only format {VERSION}; \
+            "the snapshot has format {other}, and this release of segue reads formats 1 to {VERSION}; \
              a newer release may have written it"
         ))),
     }
@@ -63,21 +75,22 @@ impl Serialize for Snapshot {
 
 impl<'de> Deserialize<'de> for Snapshot {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Envelope { entities, checksum, data, .. } = Envelope::deserialize(deserializer)?;
+        let Envelope { version, entities, checksum, data, .. } =
+            Envelope::deserialize(deserializer)?;
         let damaged = |how| D::Error::custom(format_args!("the snapshot is damaged: {how}"));
         let mut data = Data { bytes: data.into(), entities };
         if crc32fast::hash(&data.bytes) != checksum {
             return Err(damaged("its checksum does not match"));
         }
-        let (scheduler, states): Contents =
-            data.read_whole().ok_or_else(|| damaged("it does not decode"))?;
+        let (scheduler, states) =
+            contents(&mut data, version).ok_or_else(|| damaged("it does not decode"))?;
         let is_in_order = states.is_sorted_by(|a, b| a.header.number < b.header.number)
             && states.last().is_none_or(|last| last.header.number <= scheduler.latest);
         if !(is_in_order && scheduler.is_valid() && states.iter().all(|state| state.is_valid())) {
             return Err(damaged("it holds a value that is out of range"));
         }
         let mut scripts = Pages::default();
-        let rows = (1..).filter_map(FiberId::from_index);
+        let rows = (1..).filter_map(AnchorId::from_index);
         rows.zip(states).for_each(|(row, state)| scripts.set(row, Some(state)));
         Ok(Self { scheduler, scripts })
     }

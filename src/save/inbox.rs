@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::runtime::{Data, Name};
+use super::names::Name;
+use crate::ecs::saving::Data;
 
 /// This is part of the stored format.
 #[derive(Clone, Default, Serialize, Deserialize)]

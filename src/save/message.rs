@@ -1,12 +1,15 @@
 //! Messages that wait with the script that they are for, and so are saved with it.
 
+use std::panic::Location;
+
 use super::compose::begin_built_in;
-use super::journal::{Call, written};
+use super::entry::{Call, written};
 use super::script::{Script, Sx, Value};
 use super::table::Scripts;
 use crate::behaviour::{Ctx, Reason, Step};
+use crate::ecs::saving::Data;
 use crate::ecs::{Coroutines, Target};
-use crate::runtime::{Data, Pass, Runtime, log_quietly, refuse_at};
+use crate::scheduler::{Scheduler, log_quietly, refuse_at};
 
 /// A type of message for scripts. See [`Coroutines::send`] and [`recv`].
 pub trait Message: Value {
@@ -15,14 +18,18 @@ pub trait Message: Value {
     const NAME: &'static str;
 }
 
-#[track_caller]
-fn send<M: Message>(runtime: &Runtime, target: Target, message: &M) {
-    let scripts = Scripts::of(runtime);
-    scripts.check_name::<M>(M::NAME);
+fn send<M: Message>(
+    scheduler: Scheduler<'_>,
+    target: Target,
+    message: &M,
+    call: &'static Location<'static>,
+) {
+    let scripts = Scripts::of(scheduler);
+    scripts.check_name::<M>(M::NAME, call);
     let mut data = scripts.new_data();
     written(data.push(message));
-    runtime.deliver_to_scripts(target.kind(), |script| {
-        scripts.with_entry(script.id(), |entry| {
+    scheduler.deliver_to_scripts(target.kind(), |script| {
+        scripts.with_entry(script, |entry| {
             let inbox = entry.inboxes.iter_mut().find(|inbox| inbox.name == M::NAME);
             inbox.map(|inbox| inbox.push(scripts.copy_of(&data))).is_some()
         })
@@ -36,7 +43,8 @@ impl Coroutines {
     /// checkpoints, until it takes them with [`recv`].
     #[track_caller]
     pub fn send(&mut self, target: impl Into<Target>, message: impl Message) {
-        send(self.runtime.get_mut(), target.into(), &message);
+        let call = Location::caller();
+        self.with(|scheduler| send(scheduler, target.into(), &message, call));
     }
 }
 
@@ -44,8 +52,8 @@ impl Ctx {
     /// See [`Coroutines::send`].
     #[track_caller]
     pub fn send(self, target: impl Into<Target>, message: impl Message) {
-        let target = target.into();
-        Pass::current(|pass| send(pass, target, &message));
+        let (target, call) = (target.into(), Location::caller());
+        Scheduler::current(|scheduler| send(scheduler, target, &message, call));
     }
 }
 
@@ -56,13 +64,15 @@ impl Ctx {
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 #[track_caller]
 pub fn recv<M: Message>() -> impl Script<M> {
-    let call = std::panic::Location::caller();
+    let call = Location::caller();
     #[coroutine]
     move |_: Sx| {
         begin_built_in(Call::Recv);
-        Scripts::current(|_, scripts| scripts.check_name::<M>(M::NAME));
+        Scripts::current(|_, scripts| scripts.check_name::<M>(M::NAME, call));
         loop {
-            let Some(taken) = Scripts::current(|pass, scripts| take(pass, scripts, M::NAME)) else {
+            let Some(taken) =
+                Scripts::current(|scheduler, scripts| take(scheduler, scripts, M::NAME))
+            else {
                 refuse_at(call, format_args!("add `{}` to this script's `RECEIVES`", M::NAME))
             };
             match taken.map(decode) {
@@ -84,14 +94,14 @@ fn decode<M: Message>(mut data: Data) -> Option<M> {
 
 /// The running script's oldest message of this name, or else what to wait for. It is `None` if the script
 /// has no inbox for it.
-fn take(pass: &Pass<'_>, scripts: &Scripts, name: &str) -> Option<Result<Data, Step>> {
-    let fiber = pass.running();
-    pass.touch(fiber);
-    scripts.with_entry(pass.coroutine_of(fiber).id(), |entry| {
+fn take(scheduler: Scheduler<'_>, scripts: &Scripts, name: &str) -> Option<Result<Data, Step>> {
+    let node = scheduler.running();
+    scheduler.touch(node);
+    scripts.with_entry(scheduler.script_around(node), |entry| {
         let inbox = entry.inboxes.iter_mut().find(|inbox| inbox.name == name)?;
-        Some(if !inbox.has_next() || pass.is_restoring() {
-            Err(Step::Block(Reason::Subscription, pass.ticket()))
-        } else if pass.may_be_beaten(fiber) {
+        Some(if !inbox.has_next() || scheduler.is_restoring() {
+            Err(Step::Block(scheduler.ticket(), Reason::Subscription))
+        } else if scheduler.may_be_beaten(node) {
             Err(Step::GiveWay)
         } else {
             Ok(scripts.copy_of(inbox.receive()?))

@@ -47,13 +47,19 @@
 //! the manual has the rules, and says what a script may not do.
 
 mod call;
+mod capture;
 mod compose;
 mod context;
+mod entry;
 mod error;
 mod format;
+mod format_1;
 mod inbox;
-mod journal;
+mod journals;
 mod message;
+mod names;
+mod rebuild;
+mod recorder;
 mod registry;
 mod replay;
 mod report;

@@ -1,20 +1,21 @@
 //! The names by which a snapshot knows types of script, tags and phases.
 
 use std::any::TypeId;
+use std::cell::RefMut;
 use std::collections::BTreeSet;
 use std::panic::Location;
 
 use rustc_hash::FxHashMap;
 
+use super::names::{Name, PhaseName, TagName};
 use super::script::{OldCheckpoint, Saved};
 use super::start::set_up;
-use super::state::TagName;
 use super::table::Scripts;
-use crate::behaviour::{FiberId, Phase, Tag};
+use crate::behaviour::{AnchorId, Phase, Tag};
 use crate::collections::Lock;
 use crate::ecs::Coroutines;
-use crate::fiber::Frame;
-use crate::runtime::{Data, Name, PhaseName, Runtime, contain};
+use crate::ecs::saving::Data;
+use crate::scheduler::{Frame, Scheduler, contain};
 
 /// A type of script.
 #[derive(Clone, Copy)]
@@ -23,7 +24,7 @@ pub(super) struct ScriptType {
     pub name: &'static str,
     pub version: u32,
     /// Does what `set_up` does for a saved checkpoint and its version, unless that no longer decodes.
-    pub set_up: fn(&Runtime, FiberId, (Data, u32), &'static Location<'static>) -> Option<Frame>,
+    pub set_up: fn(Scheduler<'_>, AnchorId, (Data, u32)) -> Option<Frame>,
     /// The line that registered it, which stands for the line that started a restored script.
     pub location: &'static Location<'static>,
 }
@@ -93,6 +94,10 @@ impl Registry {
 /// The names for snapshots. Register the same ones before a save and before a load. Registering the same
 /// thing again changes nothing.
 impl Coroutines {
+    fn registry(&mut self) -> RefMut<'_, Registry> {
+        self.core.get_mut().script_table::<Scripts>().registry.borrow_mut()
+    }
+
     /// Lets scripts of this type be started and restored.
     ///
     /// # Panics
@@ -104,14 +109,14 @@ impl Coroutines {
             id: TypeId::of::<S>(),
             name: S::NAME,
             version: S::VERSION,
-            set_up: |runtime, row, (mut checkpoint, version), location| {
+            set_up: |scheduler, row, (mut checkpoint, version)| {
                 let mut script = None;
                 contain(|| script = decode::<S>(&mut checkpoint, version));
-                Some(set_up(runtime, row, (script?, checkpoint), location))
+                Some(set_up(scheduler, row, (script?, checkpoint)))
             },
             location: Location::caller(),
         };
-        let mut registry = Scripts::of(self.runtime.get_mut()).registry.borrow_mut();
+        let mut registry = self.registry();
         let names = || [S::NAME].into_iter().chain(S::FORMER_NAMES.iter().copied());
         let is_taken =
             |name: &&str| registry.script(name).is_some_and(|known| known.id != script.id);
@@ -131,8 +136,7 @@ impl Coroutines {
     /// If another tag has that name.
     #[track_caller]
     pub fn register_tag(&mut self, name: &'static str, tag: impl Into<Tag>) -> &mut Self {
-        let (tag, mut registry) =
-            (tag.into(), Scripts::of(self.runtime.get_mut()).registry.borrow_mut());
+        let (tag, mut registry) = (tag.into(), self.registry());
         let known = *registry.tags.entry(name).or_insert(tag);
         assert!(known == tag, "the tags {known:?} and {tag:?} are both called `{name}`");
         registry.tag_names.insert(tag, name);
@@ -146,9 +150,8 @@ impl Coroutines {
     ///
     /// If there are 255 other phases.
     pub fn register_phase(&mut self, phase: Phase) -> &mut Self {
-        let runtime = self.runtime.get_mut();
-        runtime.phase_id(phase);
-        let mut registry = Scripts::of(runtime).registry.borrow_mut();
+        self.with(|scheduler| scheduler.phase_id(phase));
+        let mut registry = self.registry();
         if !registry.phases.contains(&phase) {
             registry.phases.push(phase);
         }

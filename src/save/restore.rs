@@ -5,19 +5,24 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::capture::saved_target;
 use super::error::Error;
+use super::names::{TagName, TargetName};
+use super::rebuild::{Waiter, put_waits};
 use super::registry::{Registry, ScriptType, keep};
 use super::report::{Cause, Problem};
 use super::revive::Revival;
 use super::snapshot::Snapshot;
-use super::state::{Header, ScriptState, TagName, TargetName};
+use super::state::{Header, ScriptState};
 use super::table::Scripts;
-use crate::behaviour::{FiberId, Tag};
+use crate::behaviour::{AnchorId, AnchorKey, Tag};
 use crate::collections::Id;
 use crate::ecs::entity_of;
-use crate::ecs::saving::{Resources, World, look_up, restore_with, watch_for_removal};
-use crate::fiber::{Fiber, Flags};
-use crate::runtime::{IfRunning, Pass, Restoring, Seat, StartOptions, Target, Wait};
+use crate::ecs::saving::{Resources, World, look_up, restore_with};
+use crate::scheduler::{IfRunning, Restoring, Scheduler, StartOptions};
+use crate::skip::Skips;
+use crate::target::{Target, Tuning};
+use crate::tree::Flags;
 
 /// What a restore does with the coroutines that are not scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +56,9 @@ impl Snapshot {
     ) -> Vec<Problem> {
         let restoring =
             if unsaved == Unsaved::Stop { Restoring::Everything } else { Restoring::Scripts };
-        restore_with(world, resources, restoring, |pass| restore(pass, self, false))
+        restore_with(world, resources, restoring, |scheduler, skips| {
+            restore(scheduler, skips, self, false)
+        })
     }
 }
 
@@ -66,44 +73,56 @@ impl Snapshot {
 #[track_caller]
 pub fn replay_all(world: &mut World, resources: &mut Resources) -> Result<Vec<Problem>, Error> {
     let snapshot = Snapshot::take(world, resources)?;
-    Ok(restore_with(world, resources, Restoring::Scripts, |pass| restore(pass, &snapshot, true)))
+    Ok(restore_with(world, resources, Restoring::Scripts, |scheduler, skips| {
+        restore(scheduler, skips, &snapshot, true)
+    }))
 }
 
-struct Restore<'a, 'p> {
-    pass: &'a Pass<'p>,
+struct Restore<'a, 't> {
+    scheduler: Scheduler<'t>,
     snapshot: &'a Snapshot,
     scripts: &'a Scripts,
     registry: &'a Registry,
     problems: Vec<Problem>,
     unknown_tags: FxHashSet<&'a str>,
     /// The rows of the snapshot whose scripts are dropped, or come back in other rows.
-    vacated: Vec<FiberId>,
+    vacated: Vec<AnchorId>,
 }
 
-fn restore(pass: &Pass<'_>, snapshot: &Snapshot, replays_all: bool) -> Vec<Problem> {
-    let (scripts, scheduler) = (Scripts::of(pass), &snapshot.scheduler);
+fn restore(
+    scheduler: Scheduler<'_>,
+    skips: &Skips,
+    snapshot: &Snapshot,
+    replays_all: bool,
+) -> Vec<Problem> {
+    let (scripts, state) = (Scripts::of(scheduler), &snapshot.scheduler);
     let registry = &*scripts.registry.borrow();
     let (problems, unknown_tags, vacated) = Default::default();
     let mut restore =
-        Restore { pass, snapshot, scripts, registry, problems, unknown_tags, vacated };
+        Restore { scheduler, snapshot, scripts, registry, problems, unknown_tags, vacated };
 
     let (mut revivals, missing) = restore.clear(replays_all);
-    pass.pass_script_number(scheduler.latest);
-    pass.set_clock_state((scheduler.clocks, scheduler.scale));
-    pass.set_phase_states(&scheduler.phases, |name| registry.phase(name));
-    // Every script has its fiber before any is replayed, since one may hold another's id.
+    scheduler.pass_script_number(state.latest);
+    scheduler.set_clock_state((state.clocks, state.scale));
+    scheduler.set_phase_positions(
+        state.phases.iter().filter_map(|it| Some((registry.phase(&it.name)?, it.position))),
+    );
+    // Every script has its anchor before any is replayed, since one may hold another's id.
     revivals.extend(missing.into_iter().filter_map(|(row, saved)| restore.spawn(row, saved)));
     restore.set_tunings();
 
-    let mut fibers = Vec::with_capacity(revivals.len());
+    let (mut nodes, mut waiters) = (Vec::new(), Vec::with_capacity(revivals.len()));
     revivals.retain_mut(|script| {
-        let (is_alive, problem) = script.revive(pass, registry, &mut fibers);
+        let (is_alive, problem) = script.revive(scheduler, registry, &mut nodes, &mut waiters);
         problem.into_iter().for_each(|cause| restore.report(&script.saved.header, cause));
         restore.vacated.extend((!is_alive || script.key.id != script.row).then_some(script.row));
         is_alive
     });
-    pass.end_replays();
-    restore.resume(&mut revivals, &fibers);
+    scheduler.end_replays();
+    restore.set_timings(&mut revivals, &waiters);
+    put_waits(scheduler, registry, waiters);
+    scheduler.end_restore();
+    restore.set_graces_and_skips(skips);
     restore.note_as_captured(&revivals);
     restore.problems
 }
@@ -136,40 +155,45 @@ impl<'a> Restore<'a, '_> {
     }
 
     /// Stops the running scripts that the snapshot lacks, and empties those that have changed. Gives
-    /// the latter, and the saved scripts that have no fiber.
-    fn clear(&self, replays_all: bool) -> (Vec<Revival<'a>>, Vec<(FiberId, &'a Arc<ScriptState>)>) {
-        let (pass, captured) = (self.pass, self.scripts.captured.borrow());
+    /// the latter, and the saved scripts that are not running.
+    fn clear(
+        &self,
+        replays_all: bool,
+    ) -> (Vec<Revival<'a>>, Vec<(AnchorId, &'a Arc<ScriptState>)>) {
+        let (scheduler, captured) = (self.scheduler, self.scripts.captured.borrow());
         let (mut changed, mut missing) = (Vec::new(), Vec::new());
-        let mut is_wanted = vec![false; pass.fiber_rows()];
+        let mut is_wanted = vec![false; scheduler.targets.anchors.end()];
         for (row, saved) in self.snapshot.scripts.iter() {
-            if !replays_all && captured.scripts.has(row, saved) && pass.can_stay(row) {
+            if !replays_all && captured.scripts.has(row, saved) && scheduler.can_stay(row) {
                 is_wanted[row.index()] = true;
-            } else if let Some((script, script_type)) = self.running(row, &saved.header) {
-                is_wanted[script.id().index()] = true;
-                changed.push(Revival::new(row, saved, script, script_type));
+            } else if let Some((key, script_type)) = self.running(row, &saved.header) {
+                is_wanted[key.id.index()] = true;
+                changed.push(Revival::new(row, saved, key, script_type));
             } else {
                 missing.push((row, saved));
             }
         }
-        pass.discard_scripts(|row| is_wanted.get(row.index()) != Some(&true));
-        let fibers = changed.iter().filter_map(|script| pass.live_fiber(script.key));
-        fibers.for_each(|script| pass.empty_script(script));
+        scheduler.discard_scripts(|row| is_wanted.get(row.index()) != Some(&true));
+        for script in changed.iter().filter(|script| script.is_alive(scheduler)) {
+            scheduler.empty_script(script.key.id);
+        }
         (changed, missing)
     }
 
-    /// The fiber of a saved script, which is most often still in the row that it was saved from.
-    fn running(&self, row: FiberId, header: &Arc<Header>) -> Option<(&Fiber, ScriptType)> {
-        let in_row =
-            self.pass.script_in(row).filter(|it| self.pass.script_number(it) == header.number);
-        let script = in_row.or_else(|| self.pass.find_script(header.number));
-        let script = script.filter(|script| !script.is(Flags::STOPPED))?;
+    /// The anchor of a saved script, which is most often still in the row that it was saved from.
+    fn running(&self, row: AnchorId, header: &Arc<Header>) -> Option<(AnchorKey, ScriptType)> {
+        let (scheduler, anchors) = (self.scheduler, &self.scheduler.targets.anchors);
+        let is_in_row = scheduler.is_script(row) && scheduler.script_number(row) == header.number;
+        let key =
+            anchors.key_of(if is_in_row { row } else { scheduler.find_script(header.number)? });
+        anchors.find_live(key)?;
         // After a load, the same script is on an entity with another id.
-        let is_same = self.scripts.with_entry(script.id(), |it| it.header.as_ref() == Some(header));
-        Some((script, self.registry.script(&header.name).filter(|_| is_same)?))
+        let is_same = self.scripts.with_entry(key.id, |it| it.header.as_ref() == Some(header));
+        Some((key, self.registry.script(&header.name).filter(|_| is_same)?))
     }
 
-    /// Makes a fiber for a script that has none, or reports why not.
-    fn spawn(&mut self, row: FiberId, saved: &'a Arc<ScriptState>) -> Option<Revival<'a>> {
+    /// Makes an anchor for a script that has none, or reports why not.
+    fn spawn(&mut self, row: AnchorId, saved: &'a Arc<ScriptState>) -> Option<Revival<'a>> {
         let spawned = self.try_spawn(row, saved);
         if let Err(cause) = spawned {
             self.report(&saved.header, cause);
@@ -180,86 +204,101 @@ impl<'a> Restore<'a, '_> {
 
     fn try_spawn(
         &mut self,
-        row: FiberId,
+        row: AnchorId,
         saved: &'a Arc<ScriptState>,
     ) -> Result<Revival<'a>, Cause> {
-        let (pass, header) = (self.pass, &saved.header);
+        let (scheduler, header) = (self.scheduler, &saved.header);
         let script_type = self.registry.script(&header.name).ok_or(Cause::UnknownScript)?;
-        let home = self.registry.phase(&header.home).ok_or(Cause::UnknownPhase)?;
-        let (owner, is_active) = header.owner.map(|key| look_up(pass, key)).unzip();
-        if is_active == Some(false) && !matches!(saved.fibers[0].wait, Wait::Start | Wait::Cleanup)
-        {
+        let mut options = StartOptions::default();
+        options.home = self.registry.phase(&header.home).ok_or(Cause::UnknownPhase)?;
+        let (owner, is_active) = header.owner.map(look_up).unzip();
+        if is_active == Some(false) && !(saved.is_new() || saved.is_stopped()) {
             return Err(Cause::MissingOwner);
         }
-        let mut options = StartOptions {
-            home,
-            name: Some(header.label.as_ref().map_or(script_type.name, keep)),
-            ..Default::default()
-        };
-        let tags = header.tags.iter().filter_map(|name| self.tag(name));
-        for (place, tag) in options.tags.iter_mut().zip(tags) {
-            *place = Some((tag, IfRunning::RunBeside));
+        options.wording.name = Some(header.label.as_ref().map_or(script_type.name, keep));
+        for tag in header.tags.iter().filter_map(|name| self.tag(name)) {
+            assert!(
+                options.add_tag(tag, IfRunning::RunBeside),
+                "a valid header has room for its tags"
+            );
         }
-        let script = pass.spawn(owner, Some(&options)).map_err(|_| Cause::Limit)?;
-        pass.make_script(script, header.number);
-        Ok(Revival::new(row, saved, script, script_type))
+        let admitted = scheduler.admit(owner, Some(&options), false).map_err(|_| Cause::Limit)?;
+        let key = scheduler.install_empty(admitted, header.number);
+        Ok(Revival::new(row, saved, key, script_type))
     }
 
     fn set_tunings(&mut self) {
-        let (pass, saved) = (self.pass, &self.snapshot.scheduler.tunings);
+        let (scheduler, saved) = (self.scheduler, &self.snapshot.scheduler.tunings);
+        let targets = &scheduler.targets;
         if let Some((version, known)) = &self.scripts.captured.borrow().tunings
-            && *version == pass.tunings_version()
+            && *version == targets.tunings_version()
             && Arc::ptr_eq(known, saved)
         {
             return;
         }
-        pass.clear_tunings();
+        let tuned = || targets.tunings().filter_map(|(aim, _)| saved_target(scheduler, aim));
+        for target in Vec::from_iter(tuned()) {
+            scheduler.tune(target, |set| *set = Tuning::NORMAL);
+        }
         for (name, tuning) in saved.iter() {
             let Some(target) = self.target(name) else { continue };
             if let Target::Owner(key, _) = target {
-                look_up(pass, key);
+                look_up(key);
             }
-            pass.tune(target, |set| *set = *tuning);
+            scheduler.tune(target, |set| *set = *tuning);
         }
-        let is_whole = pass.tunings().count() == saved.len();
+        let is_whole = tuned().count() == saved.len();
         self.scripts.captured.borrow_mut().tunings =
-            is_whole.then(|| (pass.tunings_version(), saved.clone()));
+            is_whole.then(|| (targets.tunings_version(), saved.clone()));
     }
 
-    /// Gives the replayed scripts, whose fibers are listed in order, their speeds and their waits.
-    fn resume(&mut self, scripts: &mut [Revival<'_>], fibers: &[(Seat, &Fiber)]) {
-        let (pass, registry, scheduler) = (self.pass, self.registry, &self.snapshot.scheduler);
-        let mut fibers = fibers.iter().map(|(_, fiber)| *fiber);
-        let mut waits = Vec::with_capacity(fibers.len());
-        for script in scripts.iter_mut() {
-            let (states, is_exact) = script.states();
-            for (state, fiber) in states.iter().zip(&mut fibers) {
-                *is_exact &= pass.set_timing(fiber, state);
-                waits.push((fiber, state));
+    /// Gives the replayed scripts their speeds, and their waiters, which are listed in order, their deadlines.
+    fn set_timings(&self, scripts: &mut [Revival<'_>], mut waiters: &[Waiter<'_>]) {
+        let scheduler = self.scheduler;
+        for script in scripts {
+            let own =
+                waiters.split_off(..script.waiters).expect("each script has listed its waiters");
+            if !script.is_alive(scheduler) {
+                continue;
+            }
+            scheduler.retune_replayed(script.key.id, script.saved.is_asked);
+            script.is_exact &=
+                scheduler.node_of(script.key.id).is(Flags::PAUSED) == script.saved.is_paused;
+            for (key, state) in own {
+                if let Some((timing, node)) = state.timing.zip(scheduler.tree().find_live(*key)) {
+                    script.is_exact &= scheduler.set_timing(node, timing);
+                }
             }
         }
-        pass.resume_waits(&waits, |name| registry.phase(name), |key| watch_for_removal(pass, key));
+    }
 
-        for &(number, end) in &scheduler.graces {
-            pass.find_script(number).into_iter().for_each(|script| pass.set_grace(script, end));
+    fn set_graces_and_skips(&mut self, skips: &Skips) {
+        let (scheduler, state) = (self.scheduler, &self.snapshot.scheduler);
+        for &(number, end) in &state.graces {
+            scheduler
+                .find_script(number)
+                .into_iter()
+                .for_each(|script| scheduler.limit_grace(script, end));
         }
-        let skips = scheduler.skips.iter();
-        pass.set_deferred_skips(
-            skips.filter_map(|(it, seconds)| Some((self.target(it)?, *seconds))),
-        );
+        skips.retain_deferred(scheduler, |aim| saved_target(scheduler, aim).is_none());
+        for (name, seconds) in &state.skips {
+            self.target(name)
+                .into_iter()
+                .for_each(|target| skips.defer(scheduler, target, *seconds));
+        }
     }
 
     /// Lets the next snapshot share the scripts that are exactly as they were saved.
     fn note_as_captured(&self, revivals: &[Revival<'_>]) {
-        let (pass, captured) = (self.pass, &mut self.scripts.captured.borrow_mut().scripts);
+        let captured = &mut self.scripts.captured.borrow_mut().scripts;
         *captured = self.snapshot.scripts.clone();
         self.vacated.iter().for_each(|&row| captured.set(row, None));
         for script in revivals {
             if script.key.id != script.row {
                 captured.set(script.key.id, Some(script.saved.clone()));
             }
-            if let Some(fiber) = pass.live_fiber(script.key) {
-                pass.set_changed(fiber, !script.is_exact);
+            if script.is_alive(self.scheduler) {
+                self.scheduler.set_changed(script.key.id, !script.is_exact);
             }
         }
     }

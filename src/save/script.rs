@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::behaviour::{Ctx, YieldInstruction};
-use crate::runtime::Data;
+use crate::ecs::saving::Data;
 
 /// What a script may learn, return or send: anything that serde can write and read back.
 ///

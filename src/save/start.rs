@@ -1,35 +1,27 @@
 //! Starting a script, and the frame that runs it from one checkpoint to the next.
 
-use std::panic::Location;
-
+use super::entry::written;
 use super::inbox::Inbox;
-use super::journal::written;
+use super::journals::{JournalId, Status};
 use super::script::Saved;
 use super::stepped::Stepped;
 use super::table::{Entry, Scripts};
-use crate::behaviour::{Behaviour, CoroutineId, Ctx, FiberId};
-use crate::ecs::saving::{launch_script, queue_script};
+use crate::behaviour::{AnchorId, Behaviour, CoroutineId, Ctx};
+use crate::ecs::saving::{Data, launch_script, queue_script};
 use crate::ecs::{Coroutines, Start};
-use crate::fiber::{Fiber, Frame};
-use crate::runtime::{Data, NodeId, Pass, Runtime, Status, Vacancy, refuse};
+use crate::scheduler::{Frame, Scheduler, refuse};
 use crate::yield_from;
 
-/// Removes a script's entry when its bottom frame is dropped.
-struct Registered(FiberId);
+/// Removes a script's entry when the frame of its root is dropped.
+struct Registered(AnchorId);
 
 impl Drop for Registered {
     fn drop(&mut self) {
-        Pass::try_current(|pass| {
-            if let Some(pass) = pass
-                && let Some(top) = Scripts::of(pass).remove(self.0)
-            {
-                pass.journals().release(top);
-            }
-        });
+        Scheduler::try_current(|scheduler| Scripts::of(scheduler).remove(self.0));
     }
 }
 
-fn from_checkpoint<S: Saved>(first: S, registered: Registered, top: NodeId) -> impl Behaviour {
+fn from_checkpoint<S: Saved>(first: S, registered: Registered, top: JournalId) -> impl Behaviour {
     #[coroutine]
     move |_: Ctx| {
         let (registered, mut next) = (registered, Some(first));
@@ -41,14 +33,14 @@ fn from_checkpoint<S: Saved>(first: S, registered: Registered, top: NodeId) -> i
 }
 
 /// Makes what `Saved::run` has just returned the checkpoint, and begins a new journal.
-fn reach_checkpoint(row: FiberId) {
-    Scripts::current(|pass, scripts| {
+fn reach_checkpoint(row: AnchorId) {
+    Scripts::current(|_, scripts| {
         scripts.with_entry(row, |entry| {
-            let node = &pass.journals()[entry.top];
+            let journal = &scripts.journals[entry.top];
             entry.checkpoint.clear();
-            std::mem::swap(&mut entry.checkpoint, &mut node.data.borrow_mut());
-            node.status.set(Status::NotBegun);
-            node.is_built_in.set(false);
+            std::mem::swap(&mut entry.checkpoint, &mut journal.data.borrow_mut());
+            journal.status.set(Status::NotBegun);
+            journal.is_built_in.set(false);
             entry
                 .inboxes
                 .iter_mut()
@@ -58,44 +50,43 @@ fn reach_checkpoint(row: FiberId) {
     });
 }
 
-/// Gives the script in `row` an entry with an empty journal, and makes its bottom frame. `checkpoint` is
+/// Gives the script in `row` an entry with an empty journal, and makes the frame of its root. `checkpoint` is
 /// `Some(script)`, encoded.
 pub(super) fn set_up<S: Saved>(
-    runtime: &Runtime,
-    row: FiberId,
+    scheduler: Scheduler<'_>,
+    row: AnchorId,
     (script, checkpoint): (S, Data),
-    location: &'static Location<'static>,
 ) -> Frame {
-    let scripts = Scripts::of(runtime);
-    let top = runtime.journals().add();
+    let scripts = Scripts::of(scheduler);
+    let top = scripts.journals.add();
     let inboxes = scripts.new_inboxes(S::RECEIVES);
     scripts.insert(
         row,
         Entry { name: S::NAME, version: S::VERSION, checkpoint, top, inboxes, header: None },
     );
-    Vacancy::for_fiber(runtime).fill(from_checkpoint(script, Registered(row), top), location)
+    scheduler.vacancy().fill(from_checkpoint(script, Registered(row), top))
 }
 
 /// Checks and encodes a script, and gives the function that makes its frame. `room` is what
 /// `room_for_checkpoint` has given.
 #[track_caller]
-fn prepare<S: Saved>(room: Option<Data>, script: S) -> impl FnOnce(&Runtime, &Fiber) -> Frame {
-    let (location, name) = (Location::caller(), S::NAME);
+fn prepare<S: Saved>(
+    room: Option<Data>,
+    script: S,
+) -> impl FnOnce(Scheduler<'_>, AnchorId) -> Frame {
+    let name = S::NAME;
     let Some(mut checkpoint) = room else {
         refuse(format_args!(
             "the script `{name}` is not registered; call `Coroutines::register_script`"
         ))
     };
     written(checkpoint.push(&Some(&script)));
-    move |runtime, fiber| {
-        runtime.make_script(fiber, runtime.next_script_number());
-        set_up(runtime, fiber.id(), (script, checkpoint), location)
-    }
+    move |scheduler, row| set_up(scheduler, row, (script, checkpoint))
 }
 
 /// `None` if the type is not registered.
-fn room_for_checkpoint<S: Saved>(runtime: &Runtime) -> Option<Data> {
-    let scripts = Scripts::of(runtime);
+fn room_for_checkpoint<S: Saved>(scheduler: Scheduler<'_>) -> Option<Data> {
+    let scripts = Scripts::of(scheduler);
     scripts.registry.borrow().has_script::<S>().then(|| scripts.new_data())
 }
 
@@ -108,7 +99,7 @@ impl Coroutines {
     /// [`Config::limit`](crate::Config::limit).
     #[track_caller]
     pub fn start_script<S: Saved>(&mut self, start: impl Into<Start>, script: S) -> CoroutineId {
-        let make = prepare(room_for_checkpoint::<S>(self.runtime.get_mut()), script);
+        let make = prepare(self.with(room_for_checkpoint::<S>), script);
         queue_script(self, start.into(), S::NAME, make)
     }
 }
@@ -117,7 +108,7 @@ impl Ctx {
     /// Like [`start`](Self::start), for a script. See [`Coroutines::start_script`].
     #[track_caller]
     pub fn start_script<S: Saved>(self, start: impl Into<Start>, script: S) -> CoroutineId {
-        let make = prepare(Pass::current(|pass| room_for_checkpoint::<S>(pass)), script);
+        let make = prepare(Scheduler::current(room_for_checkpoint::<S>), script);
         launch_script(start.into(), S::NAME, make)
     }
 }

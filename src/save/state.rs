@@ -8,24 +8,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::inbox::Inbox;
+use super::journals::Status;
+use super::names::{Name, PhaseName, TagName, TargetName};
 use crate::behaviour::{OwnerKey, ScriptNumber};
-use crate::group::{MOST_TAGS, Tuning};
-use crate::runtime::{Cursor, Data, FiberState, Name, PhaseName, PhaseState, Status};
-use crate::time::ClockState;
-
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum TagName {
-    Text(Name),
-    Registered(Name),
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) enum TargetName {
-    All,
-    Script(ScriptNumber),
-    Tag(TagName),
-    Owner(OwnerKey, Option<TagName>),
-}
+use crate::clock::{ClockState, Position};
+use crate::ecs::saving::{Cursor, Data};
+use crate::scheduler::Timing;
+use crate::target::{MOST_TAGS, Tuning};
 
 /// What never changes about a script.
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
@@ -41,24 +30,74 @@ pub(super) struct Header {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct NodeState {
+pub(super) struct JournalState {
     pub status: Status,
     pub children: u32,
-    /// Where its journal ends in the script's data. It begins where the one before it ends.
+    /// Where it ends in the script's data. It begins where the one before it ends.
     pub end: Cursor,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Wait {
+    Start,
+    /// The script has been stopped, and has yet to clean up.
+    Cleanup,
+    /// `due_in` is the tick in which it was due already, if it was.
+    NextFrame {
+        due_in: Option<u32>,
+    },
+    Timer,
+    Phase(PhaseName),
+    Turn {
+        is_receiver: bool,
+    },
+    Message,
+    Ended(ScriptNumber),
+    Despawned(OwnerKey),
+    AskedToStop,
+    /// Only format 1 has this. Today such a wait is left out.
+    Children,
+    /// It has finished, and its parent has not taken the result.
+    Parent,
+    Forever,
+}
+
+/// What one frame of a script waits for.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct WaitState {
+    /// The position of the frame's journal, counted from 1. The script itself has 0.
+    pub seat: u32,
+    pub wait: Wait,
+    /// Orders it among the others in its queue, or among equal deadlines.
+    pub order: u64,
+    /// Whether a pause has taken the frame out of the wait.
+    pub is_aside: bool,
+    /// Whether it is the wait of a condition that the frame has yielded, and that has not ended.
+    pub is_in_condition: bool,
+    pub timing: Option<Timing>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct ScriptState {
     pub header: Arc<Header>,
-    /// The checkpoint, and then each node's journal.
+    /// The checkpoint, and then each journal.
     pub data: Data,
     pub checkpoint_end: Cursor,
-    /// Breadth first, from the node of `Saved::run`.
-    pub nodes: Vec<NodeState>,
-    pub fibers: Vec<FiberState>,
+    /// Breadth first, from that of `Saved::run`.
+    pub journals: Vec<JournalState>,
+    /// They are sorted by seat. A frame has none if it only awaits its children, or if it is an arm that has lost.
+    pub waits: Vec<WaitState>,
+    pub is_paused: bool,
+    pub is_asked: bool,
     /// Those that are not empty.
     pub inboxes: Vec<Inbox>,
+}
+
+/// A phase that the game has run, and where in the frame. `skip_ahead` needs to know.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct PhaseState {
+    pub name: PhaseName,
+    pub position: Position,
 }
 
 /// All but the scripts.
@@ -76,22 +115,37 @@ pub(super) struct SchedulerState {
     pub skips: Vec<(TargetName, f64)>,
 }
 
+/// Whether the journals form one tree, and lie in order between a checkpoint and the end of the data.
+pub(super) fn is_tree(journals: &[JournalState], checkpoint_end: Cursor, data: &Data) -> bool {
+    let ends =
+        [checkpoint_end].into_iter().chain(journals.iter().map(|it| it.end)).chain([data.end()]);
+    // Each but the first must be the child of an earlier one.
+    let unlisted = journals.iter().try_fold(1, |unlisted: u64, journal| {
+        Some(unlisted.checked_sub(1)? + u64::from(journal.children))
+    });
+    unlisted == Some(0) && ends.is_sorted_by(|a, b| a.bytes <= b.bytes && a.entities <= b.entities)
+}
+
 impl ScriptState {
     /// Whether a scheduler could have written this. A file may hold anything.
     pub fn is_valid(&self) -> bool {
-        let ends = [self.checkpoint_end].into_iter().chain(self.nodes.iter().map(|node| node.end));
-        let ends = ends.chain([self.data.end()]);
-        let is_in_order = ends.is_sorted_by(|a, b| a.bytes <= b.bytes && a.entities <= b.entities);
-        // Each node but the first must be the child of an earlier one.
-        let unlisted = self.nodes.iter().try_fold(1, |unlisted: u64, node| {
-            Some(unlisted.checked_sub(1)? + u64::from(node.children))
-        });
-        let fibers = !self.fibers.is_empty() && self.fibers.iter().all(FiberState::is_valid);
-        is_in_order
-            && unlisted == Some(0)
-            && fibers
+        let is_valid =
+            |state: &WaitState| state.order < 1 << 62 && state.timing.is_none_or(Timing::is_valid);
+        is_tree(&self.journals, self.checkpoint_end, &self.data)
+            && self.waits.last().is_some_and(|last| last.seat as usize <= self.journals.len())
+            && self.waits.is_sorted_by(|a, b| a.seat < b.seat)
+            && self.waits.iter().all(is_valid)
             && self.inboxes.iter().all(Inbox::is_valid)
             && self.header.tags.len() <= MOST_TAGS
+    }
+
+    /// Whether it has yet to take its first step.
+    pub fn is_new(&self) -> bool {
+        matches!(self.waits[..], [WaitState { seat: 0, wait: Wait::Start, .. }])
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.waits[..], [WaitState { seat: 0, wait: Wait::Cleanup, .. }])
     }
 }
 

@@ -1,14 +1,19 @@
 //! Runs one frame of a script on the scheduler, and keeps or replays its journal.
 
+use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
-use super::journal::{Call, Yield, with_node, written};
+use super::entry::{Call, Yield, written};
+use super::journals::{Journal, JournalId, Journals, Status};
+use super::recorder::{Mode, Recorder, with_journal};
 use super::replay::Next;
 use super::script::{Script, Sx, Value};
+use super::table::Scripts;
 use crate::behaviour::{Ctx, Request, Step, YieldInstruction, wait};
-use crate::runtime::{Journals, Mode, Node, NodeId, Pass, Status};
+use crate::raw::Name;
+use crate::scheduler::{Named, Scheduler};
 
 pin_project_lite::pin_project! {
     /// A script as a behaviour.
@@ -19,7 +24,7 @@ pin_project_lite::pin_project! {
     #[repr(C)]
     pub(super) struct Stepped<S> {
         // It is `None` once the result has been handed over.
-        node: Option<NodeId>,
+        journal: Option<JournalId>,
         is_built_in: bool,
         has_replayed: bool,
         // It is `None` if the script had ended before it was restored.
@@ -30,37 +35,39 @@ pin_project_lite::pin_project! {
     impl<S> PinnedDrop for Stepped<S> {
         #[inline]
         fn drop(this: Pin<&mut Self>) {
-            this.node.into_iter().for_each(note_dropped);
+            this.journal.into_iter().for_each(note_dropped);
         }
     }
 }
 
-fn note_dropped(node: NodeId) {
-    Pass::try_current(|pass| {
-        pass.into_iter().for_each(|pass| pass.journals()[node].status.set(Status::Dropped));
+fn note_dropped(id: JournalId) {
+    Scheduler::try_current(|scheduler| {
+        Scripts::of(scheduler).journals[id].status.set(Status::Dropped)
     });
+}
+
+impl<S> Named for Stepped<S> {
+    fn name() -> Name {
+        S::name()
+    }
 }
 
 impl<S> Stepped<S> {
     #[inline(always)]
-    pub fn new(script: S, node: NodeId) -> Self {
-        Self { script: Some(script), node: Some(node), is_built_in: false, has_replayed: false }
+    pub fn new(script: S, journal: JournalId) -> Self {
+        Self {
+            script: Some(script),
+            journal: Some(journal),
+            is_built_in: false,
+            has_replayed: false,
+        }
     }
 
     /// The next child or arm of the frame that is running.
     #[inline(always)]
     pub fn child(script: S) -> Self {
-        Self::new(script, with_node(Journals::child))
+        Self::new(script, with_journal(Journals::child))
     }
-}
-
-/// Runs code that a replay leaves out, and whose use of `Sx` is therefore not recorded.
-#[inline(always)]
-pub(super) fn unrecorded<R>(body: impl FnOnce() -> R) -> R {
-    Pass::current(|pass| {
-        let _entered = pass.recorder.enter(None, Mode::Unrecorded);
-        body()
-    })
 }
 
 impl<S: Script<T>, T: Value> Coroutine<Ctx> for Stepped<S>
@@ -73,63 +80,45 @@ where
     /// The script is resumed in only one place, so that the compiler inlines it.
     #[inline(always)]
     fn resume(mut self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
-        Pass::current(
+        Scheduler::current(
             #[inline(always)]
-            |pass| {
-                let journals = pass.journals();
-                let id = self.node.expect("a script is not resumed after it has returned");
-                let is_replay = pass.is_restoring() || self.script.is_none();
+            |scheduler| {
+                let journals = &Scripts::of(scheduler).journals;
+                let id = self.journal.expect("a script is not resumed after it has returned");
+                let is_replay = scheduler.is_restoring() || self.script.is_none();
                 if is_replay && let Some(state) = self.as_mut().unless_to_replay(journals, id) {
                     return state;
                 }
                 let this = self.project();
-                let mut script = this.script.as_pin_mut().expect("it has not ended");
+                let script = this.script.as_pin_mut().expect("it has not ended");
+                let mode = Cell::new(if is_replay { Mode::Replayed } else { Mode::Recorded });
                 // A built-in script that has begun records nothing until it ends.
-                let (node, mode) = match (*this.is_built_in, is_replay) {
-                    (true, _) => (None, Mode::Unrecorded),
-                    (false, true) => (Some(pass.node(id)), Mode::Replayed),
-                    (false, false) => (Some(pass.node(id)), Mode::Recorded),
-                };
-                let entered = pass.recorder.enter(node, mode);
-                node.into_iter().for_each(Node::check_length);
-                let mut resumption =
-                    Resumption { pass, id, node, is_replay, is_built_in: this.is_built_in };
-                loop {
-                    let next = match script.as_mut().resume(Sx) {
-                        // The commonest wait has an exit of its own, where the compiler knows which it is.
-                        CoroutineState::Yielded(YieldInstruction(Request::Step(
-                            Step::NextFrame,
-                        ))) => match resumption.after(Yield::Wait(Call::NextFrame)) {
-                            Next::Yield => {
-                                drop(entered);
-                                return CoroutineState::Yielded(wait::next_frame());
-                            }
-                            next => next,
-                        },
-                        CoroutineState::Yielded(instruction) => {
-                            // If it had to be dropped on a panic, it would go through memory and stall the step.
-                            let instruction = ManuallyDrop::new(instruction);
-                            let next = resumption.after(Yield::of(&instruction));
-                            let instruction = ManuallyDrop::into_inner(instruction);
-                            if let Next::Yield = next {
-                                return CoroutineState::Yielded(instruction);
-                            }
-                            next
-                        }
-                        CoroutineState::Complete(_) if is_replay => {
-                            journals.replay.fail();
-                            Next::Stand
-                        }
-                        CoroutineState::Complete(result) => {
-                            pass.note_return(pass.running(), id);
-                            written(finish(journals, id).data.borrow_mut().push(&result));
-                            *this.node = None;
-                            return CoroutineState::Complete(result);
-                        }
-                    };
-                    if let Next::Stand = next {
-                        return CoroutineState::Yielded(wait::forever());
+                let recorder = (!*this.is_built_in).then(|| Recorder {
+                    journals,
+                    journal: &journals[id],
+                    mode,
+                });
+                let recorder =
+                    recorder.as_ref().inspect(|recorder| recorder.journal.check_length());
+                let resumption =
+                    Resumption { scheduler, recorder, is_replay, is_built_in: this.is_built_in };
+                let state = Recorder::enter(
+                    recorder,
+                    #[inline(always)]
+                    || resumption.run(script),
+                );
+                match state {
+                    CoroutineState::Complete(_) if is_replay => {
+                        journals.replay.fail();
+                        CoroutineState::Yielded(wait::forever())
                     }
+                    CoroutineState::Complete(result) => {
+                        scheduler.touch(scheduler.running());
+                        written(finish(journals, id).data.borrow_mut().push(&result));
+                        *this.journal = None;
+                        CoroutineState::Complete(result)
+                    }
+                    yielded => yielded,
                 }
             },
         )
@@ -137,45 +126,77 @@ where
 }
 
 /// One resume of a frame of a script.
-struct Resumption<'a, 'p> {
-    pass: &'a Pass<'p>,
-    id: NodeId,
+struct Resumption<'a, 't> {
+    scheduler: Scheduler<'t>,
     /// It is `None` if nothing is recorded.
-    node: Option<&'a Node>,
+    recorder: Option<&'a Recorder<'t>>,
     is_replay: bool,
     is_built_in: &'a mut bool,
 }
 
 impl Resumption<'_, '_> {
+    /// Resumes the script once, or in a replay until it has caught up with its journal.
+    #[inline(always)]
+    fn run<S: Script<T>, T: Value>(
+        mut self,
+        mut script: Pin<&mut S>,
+    ) -> CoroutineState<YieldInstruction, T> {
+        loop {
+            let next = match script.as_mut().resume(Sx) {
+                // The commonest wait has an exit of its own, where the compiler knows which it is.
+                CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) => {
+                    match self.after(Yield::Wait(Call::NextFrame)) {
+                        Next::Yield => return CoroutineState::Yielded(wait::next_frame()),
+                        next => next,
+                    }
+                }
+                CoroutineState::Yielded(instruction) => {
+                    // If it had to be dropped on a panic, it would go through memory and stall the step.
+                    let instruction = ManuallyDrop::new(instruction);
+                    let next = self.after(Yield::of(&instruction));
+                    let instruction = ManuallyDrop::into_inner(instruction);
+                    if let Next::Yield = next {
+                        return CoroutineState::Yielded(instruction);
+                    }
+                    next
+                }
+                complete => return complete,
+            };
+            if let Next::Stand = next {
+                return CoroutineState::Yielded(wait::forever());
+            }
+        }
+    }
+
     /// Records what the script has yielded, or in a replay checks it.
     #[inline(always)]
     fn after(&mut self, yielded: Yield) -> Next {
-        let Some(node) = self.node else { return Next::Yield };
-        *self.is_built_in = node.is_built_in.get();
+        let Some(Recorder { journals, journal, mode }) = self.recorder else { return Next::Yield };
+        *self.is_built_in = journal.is_built_in.get();
         if self.is_replay {
-            let next = self.pass.journals().replay_yield(node, yielded);
+            let next = journals.replay_yield(journal, yielded);
             if !matches!(next, Next::Resume) {
                 // The replay is over, and dropping what was yielded may run a destructor that makes calls.
-                self.pass.recorder.mode.set(Mode::Unrecorded);
+                mode.set(Mode::Unrecorded);
             }
             return next;
         }
-        node.status.set(Status::Running);
+        journal.status.set(Status::Running);
         if let (Yield::Wait(call), false) = (yielded, *self.is_built_in) {
-            node.mark(call);
+            journal.mark(call);
         }
-        self.pass.note_step(self.pass.running(), self.id);
+        self.scheduler.touch(self.scheduler.running());
         Next::Yield
     }
 }
 
-/// Empties a node for its result.
-fn finish(journals: &Journals, id: NodeId) -> &Node {
-    let node = &journals[id];
-    journals.release_children(node);
-    node.status.set(Status::Returned);
-    node.data.borrow_mut().clear();
-    node
+/// Empties a journal for its result.
+fn finish(journals: &Journals, id: JournalId) -> &Journal {
+    let journal = &journals[id];
+    journals.release_children(journal);
+    journal.status.set(Status::Returned);
+    journal.data.borrow_mut().clear();
+    journal
 }
 
 impl<S> Stepped<S> {
@@ -185,20 +206,20 @@ impl<S> Stepped<S> {
     fn unless_to_replay<T: Value>(
         self: Pin<&mut Self>,
         journals: &Journals,
-        id: NodeId,
+        id: JournalId,
     ) -> Option<CoroutineState<YieldInstruction, T>> {
-        let (mut this, node) = (self.project(), &journals[id]);
+        let (mut this, journal) = (self.project(), &journals[id]);
         let is_first = !std::mem::replace(this.has_replayed, true);
-        match node.status.get() {
+        match journal.status.get() {
             Status::Running if is_first => {
                 journals.begin_replay();
                 return None;
             }
             Status::Returned => {
                 this.script.set(None);
-                match node.data.borrow_mut().read_whole() {
+                match journal.data.borrow_mut().read_whole() {
                     Some(result) if !is_first => {
-                        *this.node = None;
+                        *this.journal = None;
                         return Some(CoroutineState::Complete(result));
                     }
                     Some(_) => {}

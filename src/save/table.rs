@@ -1,27 +1,30 @@
 //! The running scripts of one scheduler.
 
-use std::any::{Any, TypeId};
-use std::cell::RefCell;
+use std::any::TypeId;
+use std::cell::{Cell, RefCell};
+use std::panic::Location;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::inbox::Inbox;
+use super::journals::{JournalId, Journals};
 use super::registry::Registry;
 use super::snapshot::Captured;
 use super::state::Header;
-use crate::behaviour::FiberId;
+use crate::behaviour::AnchorId;
 use crate::collections::{Id, Storage, Table};
-use crate::runtime::{Data, NodeId, Pass, Runtime, ScriptTable, refuse};
+use crate::ecs::saving::Data;
+use crate::scheduler::{Scheduler, ScriptTable, refuse_at};
 
-/// What there is to know about a script besides its fibers and its journals.
+/// What there is to know about a script besides its nodes and its journals.
 pub(super) struct Entry {
     pub name: &'static str,
     pub version: u32,
     /// An `Option` of its type that is `Some`, since that is what `Saved::run` returns.
     pub checkpoint: Data,
     /// The journal of `Saved::run`.
-    pub top: NodeId,
+    pub top: JournalId,
     pub inboxes: Vec<Inbox>,
     /// It is made for the first snapshot.
     pub header: Option<Arc<Header>>,
@@ -30,34 +33,45 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub(super) struct Scripts {
     pub registry: RefCell<Registry>,
-    /// It goes by the row of each script's own fiber.
-    entries: Table<FiberId, RefCell<Option<Entry>>>,
+    pub journals: Journals,
+    entries: Table<AnchorId, RefCell<Option<Entry>>>,
     messages: RefCell<FxHashMap<&'static str, TypeId>>,
     pub captured: RefCell<Captured>,
     /// Empty lists that keep their memory, so that a warm start or message does not allocate.
     spare_data: RefCell<Vec<Data>>,
     spare_inboxes: RefCell<Vec<Vec<Inbox>>>,
+    /// Keeps the memory of the list in which a capture walks the journals. See `recycle`.
+    pub spare_list: Cell<Vec<(usize, usize)>>,
 }
 
 impl ScriptTable for Scripts {
     fn shrink(&mut self, rows: usize) {
         self.entries.fit(rows.min(self.entries.end()));
-        (self.captured, self.spare_data, self.spare_inboxes) = Default::default();
+        self.journals.shrink();
+        (self.captured, self.spare_data, self.spare_inboxes, self.spare_list) = Default::default();
+    }
+
+    fn bytes(&self) -> usize {
+        self.journals.bytes()
+    }
+
+    fn fail_replay(&self) -> bool {
+        let replay = &self.journals.replay;
+        replay.is_under_way.get().then(|| replay.fail()).is_some()
     }
 }
 
 impl Scripts {
     #[inline(always)]
-    pub fn of(runtime: &Runtime) -> &Self {
-        let scripts = runtime.saving().scripts.get_or_init(|| Box::new(Self::default()));
-        (&**scripts as &dyn Any).downcast_ref().expect("only this module fills it")
+    pub fn of(scheduler: Scheduler<'_>) -> &Self {
+        scheduler.parts().script_table()
     }
 
     /// Runs `body` with the pass that is running on this thread, and its scripts.
     #[inline(always)]
     #[track_caller]
-    pub fn current<R>(body: impl FnOnce(&Pass<'_>, &Self) -> R) -> R {
-        Pass::current(|pass| body(pass, Self::of(pass)))
+    pub fn current<R>(body: impl FnOnce(Scheduler<'_>, &Self) -> R) -> R {
+        Scheduler::current(|scheduler| body(scheduler, Self::of(scheduler)))
     }
 
     pub fn new_data(&self) -> Data {
@@ -71,13 +85,13 @@ impl Scripts {
     }
 
     /// Refuses a type of message whose name another type has used.
-    #[track_caller]
-    pub fn check_name<M: 'static>(&self, name: &'static str) {
+    pub fn check_name<M: 'static>(&self, name: &'static str, call: &'static Location<'static>) {
         let known = *self.messages.borrow_mut().entry(name).or_insert(TypeId::of::<M>());
         if known != TypeId::of::<M>() {
-            refuse(format_args!(
-                "two types of message are called `{name}`; give each its own `NAME`"
-            ));
+            refuse_at(
+                call,
+                format_args!("two types of message are called `{name}`; give each its own `NAME`"),
+            );
         }
     }
 
@@ -95,25 +109,26 @@ impl Scripts {
         inboxes
     }
 
-    pub fn insert(&self, row: FiberId, entry: Entry) {
+    pub fn insert(&self, row: AnchorId, entry: Entry) {
         self.entries.cover(row.index() + 1);
         self.entries[row].replace(Some(entry));
     }
 
-    /// Gives the script's top node.
-    pub fn remove(&self, row: FiberId) -> Option<NodeId> {
-        let Entry { checkpoint, top, mut inboxes, .. } = self.entries[row].take()?;
+    pub fn remove(&self, row: AnchorId) {
+        let Some(Entry { checkpoint, top, mut inboxes, .. }) = self.entries[row].take() else {
+            return;
+        };
         self.recycle(checkpoint);
         if !inboxes.is_empty() {
             inboxes.iter_mut().flat_map(Inbox::drain).for_each(|it| self.recycle(it));
             self.spare_inboxes.borrow_mut().push(inboxes);
         }
-        Some(top)
+        self.journals.release(top);
     }
 
     /// `body` must not run a user's code.
     #[inline]
-    pub fn with_entry<R>(&self, row: FiberId, body: impl FnOnce(&mut Entry) -> R) -> R {
+    pub fn with_entry<R>(&self, row: AnchorId, body: impl FnOnce(&mut Entry) -> R) -> R {
         body(self.entries[row].borrow_mut().as_mut().expect("a script has an entry"))
     }
 }

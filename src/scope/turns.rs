@@ -9,22 +9,25 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
-use crate::behaviour::{FiberId, ScopeId, TurnId};
-use crate::collections::{Id, Storage};
+use crate::collections::{Id, Storage, ids};
+use crate::tree::{self, Flags, NodeKey, Tree};
 
-/// What a node of the tree stands for.
+ids! { struct TurnId; }
+
+/// What an entry of the mirror stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Turn {
-    Scope(ScopeId),
-    Receiver(FiberId),
+    /// A node that awaits arms.
+    Scope(NodeKey),
+    Receiver(NodeKey),
 }
 
 #[derive(Clone, Copy)]
-struct Node {
+struct Entry {
     turn: Turn,
     /// A root is its own parent.
     parent: TurnId,
-    /// The position of the parent's arm that this node is in.
+    /// The position of the parent's arm that this entry is in.
     arm: u32,
     depth: u32,
     /// An ancestor, chosen as in a skew-binary list so that any other is a few jumps away.
@@ -39,56 +42,102 @@ struct Node {
 
 #[derive(Default)]
 pub(crate) struct Turns {
-    nodes: Vec<Node>,
+    entries: Vec<Entry>,
     /// The roots whose heaps are not empty.
     roots: VecDeque<TurnId>,
+    /// Scopes that are about to be given entries, each with the position of the arm that it is in.
+    path: Vec<(NodeKey, u32)>,
 }
 
 impl Turns {
     #[inline(always)]
-    fn node(&self, id: TurnId) -> &Node {
-        &self.nodes[id.index() - 1]
+    fn entry(&self, id: TurnId) -> &Entry {
+        &self.entries[id.index() - 1]
     }
 
     #[inline(always)]
-    fn node_mut(&mut self, id: TurnId) -> &mut Node {
-        &mut self.nodes[id.index() - 1]
+    fn entry_mut(&mut self, id: TurnId) -> &mut Entry {
+        &mut self.entries[id.index() - 1]
     }
 
-    /// Whether `id` was given to `turn` in this pass.
-    #[inline]
-    pub fn is_for(&self, id: TurnId, turn: Turn) -> bool {
-        self.nodes.get(id.index() - 1).is_some_and(|node| node.turn == turn)
+    /// Has a race that has a leader wait to be settled.
+    pub fn await_settling<'t>(&mut self, tree: Tree<'t>, race: tree::Node<'t>) {
+        let id = self.entry_for(tree, race);
+        self.enqueue(id);
     }
 
-    /// Adds a node inside the arm at some position of another, or else a root.
-    #[inline(always)]
-    pub fn add(&mut self, turn: Turn, inside: Option<(TurnId, u32)>) -> TurnId {
-        let id = TurnId::from_index(self.nodes.len() as u32 + 1).expect("the turns fit in a table");
-        let (left, right, heap) = (None, None, None);
-        let mut node =
-            Node { turn, parent: id, arm: 0, depth: 0, jump: id, root: id, left, right, heap };
-        if let Some((parent, arm)) = inside {
-            let above = self.node(parent);
-            let first = self.node(above.jump);
-            let spans_match =
-                above.depth - first.depth == first.depth - self.node(first.jump).depth;
-            let jump = if spans_match { first.jump } else { parent };
-            node = Node { parent, arm, depth: above.depth + 1, jump, root: above.root, ..node };
+    /// Has a receiver wait until the earlier arms of the races around it have had their turns.
+    pub fn await_receiving<'t>(&mut self, tree: Tree<'t>, receiver: tree::Node<'t>) {
+        let inside = scope_around(receiver).map(|(scope, arm)| (self.entry_for(tree, scope), arm));
+        let id = self.add(Turn::Receiver(tree.key_of(receiver)), inside);
+        self.enqueue(id);
+    }
+
+    /// A scope's entry. This gives one to it, and to each scope between it and the outermost race, unless
+    /// they have one.
+    fn entry_for<'t>(&mut self, tree: Tree<'t>, mut scope: tree::Node<'t>) -> TurnId {
+        let mut id = loop {
+            let (turn, known) = (Turn::Scope(tree.key_of(scope)), scope.turn().map(TurnId));
+            let is_its =
+                |id: &TurnId| self.entries.get(id.index() - 1).is_some_and(|it| it.turn == turn);
+            if let Some(known) = known.filter(is_its) {
+                break known;
+            }
+            let Some((outer, arm)) = scope_around(scope) else {
+                let root = self.add(turn, None);
+                scope.set_turn(Some(root.raw()));
+                break root;
+            };
+            self.path.push((tree.key_of(scope), arm));
+            scope = outer;
+        };
+        while let Some((key, arm)) = self.path.pop() {
+            id = self.add(Turn::Scope(key), Some((id, arm)));
+            tree.find(key).expect("it was just listed").set_turn(Some(id.raw()));
         }
-        self.nodes.push(node);
         id
     }
 
-    /// Has a node wait for its turn. Each node may do so once.
+    /// The next turn whose node still exists, and has not launched other arms since.
+    pub fn next(&mut self, tree: Tree<'_>) -> Option<Turn> {
+        loop {
+            let (id, turn) = self.pop()?;
+            let Turn::Scope(key) = turn else { return Some(turn) };
+            if tree.find(key).is_some_and(|scope| scope.turn() == Some(id.raw())) {
+                return Some(turn);
+            }
+        }
+    }
+
+    /// Adds an entry inside the arm at some position of another, or else a root.
     #[inline(always)]
-    pub fn enqueue(&mut self, id: TurnId) {
-        let root = self.node(id).root;
-        let heap = self.node(root).heap;
+    fn add(&mut self, turn: Turn, inside: Option<(TurnId, u32)>) -> TurnId {
+        let id =
+            TurnId::from_index(self.entries.len() as u32 + 1).expect("the turns fit in a table");
+        let (left, right, heap) = (None, None, None);
+        let mut entry =
+            Entry { turn, parent: id, arm: 0, depth: 0, jump: id, root: id, left, right, heap };
+        if let Some((parent, arm)) = inside {
+            let above = self.entry(parent);
+            let first = self.entry(above.jump);
+            let spans_match =
+                above.depth - first.depth == first.depth - self.entry(first.jump).depth;
+            let jump = if spans_match { first.jump } else { parent };
+            entry = Entry { parent, arm, depth: above.depth + 1, jump, root: above.root, ..entry };
+        }
+        self.entries.push(entry);
+        id
+    }
+
+    /// Has an entry wait for its turn. Each entry may do so once.
+    #[inline(always)]
+    fn enqueue(&mut self, id: TurnId) {
+        let root = self.entry(id).root;
+        let heap = self.entry(root).heap;
         if heap.is_none() {
             self.roots.push_back(root);
         }
-        self.node_mut(root).heap = self.merge(heap, Some(id));
+        self.entry_mut(root).heap = self.merge(heap, Some(id));
     }
 
     #[inline]
@@ -100,16 +149,16 @@ impl Turns {
     #[inline]
     pub fn clear(&mut self) {
         debug_assert!(self.is_empty());
-        self.nodes.clear();
+        self.entries.clear();
     }
 
     #[inline]
-    pub fn pop(&mut self) -> Option<(TurnId, Turn)> {
+    fn pop(&mut self) -> Option<(TurnId, Turn)> {
         let root = *self.roots.front()?;
-        let id = self.node(root).heap?;
-        let Node { turn, left, right, .. } = *self.node(id);
+        let id = self.entry(root).heap?;
+        let Entry { turn, left, right, .. } = *self.entry(id);
         let rest = self.merge(left, right);
-        self.node_mut(root).heap = rest;
+        self.entry_mut(root).heap = rest;
         if rest.is_none() {
             self.roots.pop_front();
         }
@@ -128,12 +177,12 @@ impl Turns {
         let (top, mut other) = self.in_order(a, b);
         let mut at = top;
         loop {
-            let Node { left, right, .. } = *self.node(at);
+            let Entry { left, right, .. } = *self.entry(at);
             let (least, rest) = right.map_or((other, None), |right| {
                 let (least, rest) = self.in_order(right, other);
                 (least, Some(rest))
             });
-            (self.node_mut(at).left, self.node_mut(at).right) = (Some(least), left);
+            (self.entry_mut(at).left, self.entry_mut(at).right) = (Some(least), left);
             let Some(rest) = rest else { return top };
             (at, other) = (least, rest);
         }
@@ -143,15 +192,15 @@ impl Turns {
         if self.compare(a, b).is_le() { (a, b) } else { (b, a) }
     }
 
-    /// Compares two nodes of one tree, in time logarithmic in their depth.
+    /// Compares two entries of one tree, in time logarithmic in their depth.
     fn compare(&self, a: TurnId, b: TurnId) -> Ordering {
-        let (depth_a, depth_b) = (self.node(a).depth, self.node(b).depth);
+        let (depth_a, depth_b) = (self.entry(a).depth, self.entry(b).depth);
         let (mut a, mut b) = (self.ancestor(a, depth_b), self.ancestor(b, depth_a));
         if a == b {
             return depth_b.cmp(&depth_a);
         }
         loop {
-            let (x, y) = (self.node(a), self.node(b));
+            let (x, y) = (self.entry(a), self.entry(b));
             if x.parent == y.parent {
                 return (x.arm, a).cmp(&(y.arm, b));
             }
@@ -159,25 +208,36 @@ impl Turns {
         }
     }
 
-    /// The ancestor at `depth`, or the node itself if it is not deeper than that.
+    /// The ancestor at `depth`, or the entry itself if it is not deeper than that.
     fn ancestor(&self, mut id: TurnId, depth: u32) -> TurnId {
-        while self.node(id).depth > depth {
-            let Node { parent, jump, .. } = *self.node(id);
-            id = if self.node(jump).depth >= depth { jump } else { parent };
+        while self.entry(id).depth > depth {
+            let Entry { parent, jump, .. } = *self.entry(id);
+            id = if self.entry(jump).depth >= depth { jump } else { parent };
         }
         id
     }
 }
 
+/// The scope that a node is in an arm of, and the position of that arm, if that is inside a race. In a skip,
+/// a scope that is not part of the skip does not count.
+#[inline]
+fn scope_around(node: tree::Node<'_>) -> Option<(tree::Node<'_>, u32)> {
+    let arm = node.is(Flags::IN_RACE).then(|| node.arm_around())??;
+    let scope =
+        arm.parent().filter(|scope| scope.is(Flags::SKIPPING) == node.is(Flags::SKIPPING))?;
+    Some((scope, arm.position()))
+}
+
 impl Storage for Turns {
     fn fit(&mut self, turns: usize) {
-        self.nodes.fit(turns);
+        self.entries.fit(turns);
+        self.path.fit(turns);
         self.roots.shrink_to(turns);
         self.roots.reserve(turns.saturating_sub(self.roots.len()));
     }
 
     fn bytes(&self) -> usize {
-        self.nodes.bytes() + self.roots.capacity() * size_of::<TurnId>()
+        self.entries.bytes() + self.path.bytes() + self.roots.capacity() * size_of::<TurnId>()
     }
 }
 
@@ -188,7 +248,7 @@ mod tests {
     #[test]
     fn earlier_arms_and_inner_scopes_go_first_even_when_they_come_late() {
         let mut rng = fastrand::Rng::with_seed(5);
-        let turn = Turn::Scope(ScopeId::from_index(1).unwrap());
+        let turn = Turn::Scope(NodeKey::default());
         for reach in [1, 3, 300] {
             // Each node comes with its path of arms, ended by a number that is above every position.
             let mut turns = Turns::default();

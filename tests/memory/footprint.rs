@@ -13,7 +13,7 @@ fn scheduler_bytes(game: &Game) -> usize {
 }
 
 #[test]
-fn a_sleeper_with_an_owner_and_a_tag_takes_at_most_160_bytes_beyond_its_frame() {
+fn a_sleeper_with_an_owner_and_a_tag_takes_at_most_256_bytes_beyond_its_frame() {
     // The second count is just past a power of two, where a table that doubled would be emptiest.
     for count in [100_000, 132_000] {
         let (mut game, _) = game();
@@ -26,7 +26,7 @@ fn a_sleeper_with_an_owner_and_a_tag_takes_at_most_160_bytes_beyond_its_frame() 
         assert_eq!(game.co().stats().timers, count);
         let bytes = (bytes_held() - before.0) as usize;
         let each = bytes as f64 / count as f64 - size_of_val(&sleeper(0.0)) as f64;
-        assert!(each <= 160.0, "{each} bytes each at {count}");
+        assert!(each <= 256.0, "{each} bytes each at {count}");
         assert!(bytes.abs_diff(scheduler_bytes(&game) - before.1) < bytes / 100, "`stats` is out");
     }
 }

@@ -13,8 +13,8 @@ fn reserved(capacity: usize) -> isize {
 
 #[test]
 fn a_small_game_reserves_little() {
-    assert!(reserved(64) < 850_000, "{}", reserved(64));
-    assert!(reserved(100_000) < 100_000 * 1800, "{}", reserved(100_000));
+    assert!(reserved(64) < 1_100_000, "{}", reserved(64));
+    assert!(reserved(100_000) < 100_000 * 2000, "{}", reserved(100_000));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A `timeout` runs on its caller's fiber. These are the ways in which that could show.
+//! A `timeout` has no second arm for its timer. These are the ways in which that could show.
 
 use crate::game::*;
 

@@ -83,7 +83,7 @@ fn a_newer_or_foreign_file_is_named_as_such() {
     let json = String::from_utf8(game.save(Format::Json)).unwrap();
     let mut error =
         |from, to| game.load(Format::Json, json.replace(from, to).as_bytes()).unwrap_err();
-    assert!(error(r#""version":1"#, r#""version":2"#).contains("has format 2, and this release"));
+    assert!(error(r#""version":2"#, r#""version":3"#).contains("has format 3, and this release"));
     assert!(error("segue snapshot", "spreadsheet").contains("not a snapshot of segue's"));
     assert!(error(r#""data":""#, r#""data":"00"#).contains("its checksum does not match"));
 }

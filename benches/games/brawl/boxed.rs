@@ -33,9 +33,9 @@ fn repeat<C: Component>(
     act: impl Fn(&mut C) + Unpin,
 ) -> impl Script {
     #[coroutine]
-    move |mut world: *mut World| {
+    move |_: *mut World| {
         for _ in 0..times {
-            world = yield gap;
+            let world = yield gap;
             with(world, me, &act);
         }
     }

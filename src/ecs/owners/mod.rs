@@ -14,8 +14,8 @@ use super::Target;
 use super::raw::{Place, entity_of, key_of};
 use crate::behaviour::OwnerKey;
 use crate::collections::Storage;
-use crate::group::{OwnerId, Presence, Watched};
-use crate::runtime::{self, Owner, Runtime, log_quietly};
+use crate::scheduler::{Owning, Scheduler, log_quietly};
+use crate::target::{self, Owner, OwnerId, Presence, Watched};
 use feed::Feed;
 
 /// A component that stops an entity's coroutines, and refuses new ones while it is there.
@@ -45,8 +45,8 @@ pub(super) struct Tracker {
     capacity: usize,
 }
 
-fn room(runtime: &Runtime) -> usize {
-    LEAST_ROOM.max(runtime.owners().len() / 8)
+fn room(scheduler: Scheduler<'_>) -> usize {
+    LEAST_ROOM.max(scheduler.targets.owners.len() / 8)
 }
 
 impl Tracker {
@@ -59,25 +59,26 @@ impl Tracker {
 
     /// The owner for a start. Unless it is known to be active, it is checked at the next poll.
     #[inline(always)]
-    pub fn admit(&mut self, entity: Entity, runtime: &Runtime) -> Owner {
-        self.heed_deactivations(runtime);
-        Owner { id: self.mention(key_of(entity), runtime), key: key_of(entity), place: 0 }
+    pub fn admit(&mut self, entity: Entity, scheduler: Scheduler<'_>) -> Owning {
+        self.heed_deactivations(scheduler);
+        let (id, owner) = self.mention(key_of(entity), scheduler);
+        Owning { id, key: key_of(entity), place: owner.place.get() }
     }
 
     /// Makes sure that what is set on a target is forgotten when the target's entity goes.
-    pub fn note_target(&mut self, target: Target, runtime: &Runtime) {
-        if let runtime::Target::Owner(key, _) = target.0 {
-            self.mention(key, runtime);
+    pub fn note_target(&mut self, target: Target, scheduler: Scheduler<'_>) {
+        if let target::Target::Owner(key, _) = target.0 {
+            self.mention(key, scheduler);
         }
     }
 
     #[inline(always)]
-    fn mention(&mut self, key: OwnerKey, runtime: &Runtime) -> OwnerId {
-        let id = runtime.owners().intern(key);
-        if runtime.owners().presence(id) != Presence::Active {
-            self.suspect(key, runtime);
+    fn mention<'t>(&mut self, key: OwnerKey, scheduler: Scheduler<'t>) -> (OwnerId, &'t Owner) {
+        let (id, owner) = scheduler.parts().targets.owners.intern(key);
+        if owner.presence() != Presence::Active {
+            self.suspect(key, scheduler);
         }
-        id
+        (id, owner)
     }
 
     /// Like `admit`, for a caller that has just looked for the entity. `found` is its place and
@@ -85,26 +86,25 @@ impl Tracker {
     #[inline]
     pub fn confirm(
         &mut self,
-        entity: Entity,
+        (id, key): (OwnerId, OwnerKey),
         found: Option<(Place, bool)>,
-        runtime: &Runtime,
-    ) -> (Owner, bool) {
-        let (key, owners) = (key_of(entity), runtime.owners());
-        let id = owners.intern(key);
+        scheduler: Scheduler<'_>,
+    ) -> (Owning, bool) {
+        let owners = &scheduler.targets.owners;
         if let Some((_, is_inactive)) = found {
             owners
                 .set_presence(id, if is_inactive { Presence::Inactive } else { Presence::Active });
         }
         let is_active = matches!(found, Some((_, false)));
         if !is_active {
-            self.suspect(key, runtime);
+            self.suspect(key, scheduler);
         }
-        self.update_feed(runtime);
-        (Owner { id, key, place: found.map_or(0, |(place, _)| place.to_bits()) }, is_active)
+        self.update_feed(scheduler);
+        (Owning { id, key, place: found.map_or(0, |(place, _)| place.to_bits()) }, is_active)
     }
 
-    fn suspect(&mut self, key: OwnerKey, runtime: &Runtime) {
-        self.must_check_all |= self.suspects.len() >= room(runtime);
+    fn suspect(&mut self, key: OwnerKey, scheduler: Scheduler<'_>) {
+        self.must_check_all |= self.suspects.len() >= room(scheduler);
         if !self.must_check_all {
             self.suspects.push(key);
         }
@@ -112,9 +112,9 @@ impl Tracker {
 
     /// Tells the feed which events are of interest now.
     #[inline]
-    fn update_feed(&self, runtime: &Runtime) {
+    fn update_feed(&self, scheduler: Scheduler<'_>) {
         if let Some(feed) = &self.feed {
-            feed.set_room(if runtime.owners().len() == 0 { 0 } else { room(runtime) });
+            feed.set_room(if scheduler.targets.owners.len() == 0 { 0 } else { room(scheduler) });
             feed.wants_arrivals.store(!self.absent.is_empty(), Relaxed);
         }
     }
@@ -122,22 +122,22 @@ impl Tracker {
     /// Stops the coroutines of owners that have been inactive since the last poll, even for a moment.
     /// A start does this first, so that an earlier deactivation cannot stop it.
     #[inline(always)]
-    pub fn heed_deactivations(&mut self, runtime: &Runtime) {
+    pub fn heed_deactivations(&mut self, scheduler: Scheduler<'_>) {
         if self.feed.as_ref().is_some_and(|feed| feed.deactivated.any()) {
-            self.stop_deactivated(runtime);
+            self.stop_deactivated(scheduler);
         }
     }
 
     #[cold]
-    fn stop_deactivated(&mut self, runtime: &Runtime) {
-        let (Some(feed), owners) = (self.feed.take(), runtime.owners()) else { return };
+    fn stop_deactivated(&mut self, scheduler: Scheduler<'_>) {
+        let (Some(feed), owners) = (self.feed.take(), &scheduler.targets.owners) else { return };
         self.must_check_all |= feed.deactivated.drain(|entity| {
             if let Some(id) =
-                owners.find(key_of(entity)).filter(|&id| owners.presence(id) == Presence::Active)
+                owners.find(key_of(entity)).filter(|&id| owners[id].presence() == Presence::Active)
             {
-                _ = runtime.stop_all_but_new_scripts(id) || runtime.stop_owner(id);
+                _ = scheduler.stop_all_but_new_scripts(id) || scheduler.stop_owner(id);
                 owners.set_presence(id, Presence::Inactive);
-                self.suspect(key_of(entity), runtime);
+                self.suspect(key_of(entity), scheduler);
             }
         });
         self.feed = Some(feed);
@@ -151,50 +151,51 @@ impl Tracker {
 
     /// Whether a poll would find nothing.
     #[inline]
-    pub fn is_quiet(&self, world: &World, runtime: &Runtime) -> bool {
+    pub fn is_quiet(&self, world: &World, scheduler: Scheduler<'_>) -> bool {
         let is_quiet =
             |feed: &Feed| feed.world == world.id() && !feed.moved.any() && !feed.deactivated.any();
         self.feed.as_deref().is_some_and(is_quiet)
             && !self.must_check_all
             && self.suspects.is_empty()
-            && (self.absent.is_empty() || self.missed_in == runtime.time().frame())
+            && (self.absent.is_empty() || self.missed_in == scheduler.time().frame())
     }
 
     /// Brings the owners up to date with the world.
     #[inline]
-    pub fn poll(&mut self, world: &mut World, runtime: &Runtime) {
+    pub fn poll(&mut self, world: &mut World, scheduler: Scheduler<'_>) {
         if self.feed.as_ref().is_none_or(|feed| feed.world != world.id()) {
-            self.take_events(runtime);
+            self.take_events(scheduler);
             self.switch_to(world);
         }
-        self.poll_again(world, runtime);
+        self.poll_again(world, scheduler);
     }
 
     /// Like `poll`, for the world that was last polled.
     #[inline]
-    pub fn poll_again(&mut self, world: &World, runtime: &Runtime) {
-        if !self.is_quiet(world, runtime) {
-            self.check_changes(world, runtime);
+    pub fn poll_again(&mut self, world: &World, scheduler: Scheduler<'_>) {
+        if !self.is_quiet(world, scheduler) {
+            self.check_changes(world, scheduler);
         }
     }
 
     #[inline]
-    fn take_events(&mut self, runtime: &Runtime) {
-        self.heed_deactivations(runtime);
+    fn take_events(&mut self, scheduler: Scheduler<'_>) {
+        self.heed_deactivations(scheduler);
         if let Some(feed) = self.feed.take() {
-            self.must_check_all |= feed.moved.drain(|entity| self.suspect(key_of(entity), runtime));
+            self.must_check_all |=
+                feed.moved.drain(|entity| self.suspect(key_of(entity), scheduler));
             self.feed = Some(feed);
         }
     }
 
-    fn check_changes(&mut self, world: &World, runtime: &Runtime) {
-        self.take_events(runtime);
-        let (owners, frame) = (runtime.owners(), runtime.time().frame());
+    fn check_changes(&mut self, world: &World, scheduler: Scheduler<'_>) {
+        self.take_events(scheduler);
+        let (owners, frame) = (&scheduler.targets.owners, scheduler.time().frame());
         if std::mem::replace(&mut self.missed_in, frame) != frame {
-            self.absent.drain(..).for_each(|key| expire(key, world, runtime));
+            self.absent.drain(..).for_each(|key| expire(key, world, scheduler));
         }
         let mut check = |id, key| {
-            if check(id, key, world, runtime) == Checked::Missed {
+            if check(id, key, world, scheduler) == Checked::Missed {
                 self.absent.push(key);
             }
         };
@@ -205,13 +206,13 @@ impl Tracker {
         for key in self.suspects.drain(..) {
             owners.find(key).into_iter().for_each(|id| check(id, key));
         }
-        self.update_feed(runtime);
+        self.update_feed(scheduler);
     }
 
     /// Has the owners that are missing count as missed in this frame, which a restore has just moved.
     #[cfg(feature = "save")]
-    pub fn follow_clock(&mut self, runtime: &Runtime) {
-        self.missed_in = runtime.time().frame();
+    pub fn follow_clock(&mut self, scheduler: Scheduler<'_>) {
+        self.missed_in = scheduler.time().frame();
     }
 
     #[cold]
@@ -267,15 +268,17 @@ enum Checked {
 }
 
 /// Looks for one owner in the world, and acts on what has become of it.
-fn check(id: OwnerId, key: OwnerKey, world: &World, runtime: &Runtime) -> Checked {
-    let (entity, owners) = (entity_of(key), runtime.owners());
-    let is_inactive =
-        world.entry_ref(entity).map(|entry| entry.archetype().layout().has_component::<Inactive>());
-    match (is_inactive, owners.presence(id)) {
+fn check(id: OwnerId, key: OwnerKey, world: &World, scheduler: Scheduler<'_>) -> Checked {
+    let (entity, owners) = (entity_of(key), &scheduler.targets.owners);
+    let is_inactive = world.entry_ref(entity).map(|entry| {
+        owners[id].place.set(Place::from(entry.location()).to_bits());
+        entry.archetype().layout().has_component::<Inactive>()
+    });
+    match (is_inactive, owners[id].presence()) {
         (Ok(false), _) => owners.set_presence(id, Presence::Active),
         (Ok(true), was) => {
             owners.set_presence(id, Presence::Inactive);
-            if runtime.stop_owner(id) && was != Presence::Active {
+            if scheduler.stop_owner(id) && was != Presence::Active {
                 warn_dropped(entity, "`Inactive`");
             }
         }
@@ -284,22 +287,22 @@ fn check(id: OwnerId, key: OwnerKey, world: &World, runtime: &Runtime) -> Checke
             return Checked::Missed;
         }
         (Err(_), Presence::Absent) => {}
-        (Err(_), _) if runtime.stop_all_but_new_scripts(id) => {
-            runtime.wake_watchers(Watched::Owner(key));
+        (Err(_), _) if scheduler.stop_all_but_new_scripts(id) => {
+            scheduler.wake_watchers(Watched::Owner(key));
             owners.set_presence(id, Presence::Absent);
             return Checked::Missed;
         }
-        (Err(_), Presence::Active | Presence::Inactive) => _ = runtime.remove_owner(id, key),
+        (Err(_), Presence::Active | Presence::Inactive) => _ = scheduler.remove_owner(id, key),
     }
     Checked::Other
 }
 
 /// Gives up on an owner that was missed in an earlier frame, unless it has appeared.
-fn expire(key: OwnerKey, world: &World, runtime: &Runtime) {
-    let (entity, owners) = (entity_of(key), runtime.owners());
-    if let Some(id) = owners.find(key).filter(|&id| owners.presence(id) == Presence::Absent)
+fn expire(key: OwnerKey, world: &World, scheduler: Scheduler<'_>) {
+    let (entity, owners) = (entity_of(key), &scheduler.targets.owners);
+    if let Some(id) = owners.find(key).filter(|&id| owners[id].presence() == Presence::Absent)
         && !world.contains(entity)
-        && runtime.remove_owner(id, key)
+        && scheduler.remove_owner(id, key)
     {
         warn_dropped(entity, "not in the world");
     }

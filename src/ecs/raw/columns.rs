@@ -76,6 +76,15 @@ impl From<EntityLocation> for Place {
 /// and missing.
 pub(super) type Starts = [*mut u8; MOST_PARAMS];
 
+/// The sizes of the components that are prefetched.
+pub(super) type Sizes = [u32; 3];
+
+/// Stands for a list of parameters, though several lists share each. It is of a constant, and folds away.
+#[inline(always)]
+pub(super) fn hint_of(params: &TypeId) -> u8 {
+    hash_of(params) as u8
+}
+
 /// The start of an archetype's column of `T`, which has at least a component for each of its entities.
 ///
 /// This trusts legion's record of the column, as legion's own queries do.
@@ -105,12 +114,13 @@ pub(super) unsafe fn column_of<T: Component>(
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Line {
-    params: TypeId,
+    params: &'static TypeId,
     /// The epoch in which it was cached, above the archetype's index. Zero is never current.
     key: u64,
     /// The archetype's entities, and how many there are. Each column is at least as long.
     entities: *const Entity,
     rows: usize,
+    sizes: Sizes,
     starts: Starts,
 }
 
@@ -121,10 +131,11 @@ unsafe impl Send for Line {}
 unsafe impl Sync for Line {}
 
 const EMPTY: Line = Line {
-    params: TypeId::of::<()>(),
+    params: &TypeId::of::<()>(),
     key: 0,
     entities: std::ptr::null(),
     rows: 0,
+    sizes: [0; _],
     starts: [std::ptr::null_mut(); MOST_PARAMS],
 };
 
@@ -230,9 +241,8 @@ impl ColumnCache<'_> {
 
     /// The position of the line for these parameters at a place, and the key that it must have.
     #[inline(always)]
-    fn locate(&self, params: TypeId, place: Place) -> (usize, u64) {
-        // The hash is of a constant, and folds away.
-        let position = (hash_of(params) as usize).wrapping_add(place.archetype as usize) % LINES;
+    fn locate(&self, hint: u8, place: Place) -> (usize, u64) {
+        let position = (2 * usize::from(hint)).wrapping_add(place.archetype as usize) % LINES;
         (position, self.epoch.get() | u64::from(place.archetype))
     }
 
@@ -241,33 +251,43 @@ impl ColumnCache<'_> {
     ///
     /// # Safety
     ///
-    /// The world that `insert` was given has not been changed or lent since `clear` or `follow`.
+    /// The world whose columns are cached has not been changed or lent since `clear` or `follow`.
     #[inline(always)]
     pub unsafe fn get(
         &self,
-        params: TypeId,
-        entity: Entity,
+        params: &'static TypeId,
+        entity: Option<Entity>,
         place: Place,
     ) -> Option<(Starts, usize)> {
-        let ((position, key), row) = (self.locate(params, place), place.row as usize);
+        let ((position, key), row) = (self.locate(hint_of(params), place), place.row as usize);
         let line = self.lines[position].get();
-        if line.key != key || line.params != params || row >= line.rows {
+        if line.key != key || row >= line.rows {
             return None;
+        }
+        // Comparing addresses is quicker, but the compiler may make several copies of a constant.
+        if !std::ptr::eq(line.params, params) {
+            std::hint::cold_path();
+            (line.params == params).then_some(())?;
         }
         // SAFETY: the line is current, so `insert` or `follow` set `entities` and `rows` after the
         // archetype last changed.
-        (unsafe { *line.entities.add(row) } == entity).then_some((line.starts, row))
+        (Some(unsafe { *line.entities.add(row) }) == entity).then_some((line.starts, row))
     }
 
-    /// Starts loading the entity at `place`, and returns the columns and the row that it probably
-    /// has. They may belong to other parameters, so they are only good for prefetching.
-    #[inline(always)]
-    pub fn guess(&self, params: TypeId, place: Place) -> Option<(Starts, usize)> {
-        let ((position, key), row) = (self.locate(params, place), place.row as usize);
-        // Prefetching an address that is not mapped is harmless, but slow.
-        let line = Some(self.lines[position].get()).filter(|line| line.key == key)?;
-        prefetch(line.entities.wrapping_add(row));
-        Some((line.starts, row))
+    /// Starts loading the entity at `place`, and the components that the parameters with this hint probably borrow there.
+    #[inline]
+    pub fn prefetch(&self, hint: u8, place: Place) {
+        let ((position, key), row) = (self.locate(hint, place), place.row as usize);
+        let line = self.lines[position].get();
+        // A line from an earlier pass is nearly always still right, and a wrong address does no harm.
+        if line.key as u32 == key as u32 && row < line.rows {
+            prefetch(line.entities.wrapping_add(row));
+            for (start, size) in
+                line.starts.into_iter().zip(line.sizes).take_while(|(_, size)| *size > 0)
+            {
+                prefetch(start.wrapping_add(row.wrapping_mul(size as usize)));
+            }
+        }
     }
 
     /// Makes room for a line, and says whether that has brought it back.
@@ -275,8 +295,8 @@ impl ColumnCache<'_> {
     /// A line that is pushed out moves to the other half of the cache. So two lines that want the
     /// same position only swap places, and neither has to ask legion again.
     #[inline(always)]
-    pub fn swap_in(&self, params: TypeId, place: Place) -> bool {
-        let (position, key) = self.locate(params, place);
+    pub fn swap_in(&self, params: &'static TypeId, place: Place) -> bool {
+        let (position, key) = self.locate(hint_of(params), place);
         let is_it = |line: Line| line.key == key && line.params == params;
         let line = &self.lines[position];
         let is_current = |line: Line| line.key >> 32 == key >> 32;
@@ -299,18 +319,20 @@ impl ColumnCache<'_> {
     #[inline(always)]
     pub unsafe fn insert(
         &self,
-        params: TypeId,
+        (params, sizes): (&'static TypeId, Sizes),
         place: Place,
         archetype: &Archetype,
         starts: Starts,
     ) {
         debug_assert_eq!(archetype.index().0, place.archetype);
-        let ((position, key), entities) = (self.locate(params, place), archetype.entities());
+        let ((position, key), entities) =
+            (self.locate(hint_of(params), place), archetype.entities());
         self.lines[position].set(Line {
             params,
             key,
             entities: entities.as_ptr(),
             rows: entities.len(),
+            sizes,
             starts,
         });
         self.note_filled(position);

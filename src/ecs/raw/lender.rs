@@ -9,7 +9,7 @@ use legion::storage::{Component, IntoComponentSource};
 use legion::world::{Allocate, WorldId};
 use legion::{Entity, EntityStore, Resources, World};
 
-use super::columns::{ColumnCache, Columns, Place};
+use super::columns::{ColumnCache, Columns, Place, hint_of};
 use super::params::{Fetch, ResourceAccess};
 use super::refusal::{Conflict, Refusal};
 use super::repair::repair;
@@ -112,6 +112,13 @@ impl<'a> Lender<'a> {
         Ok(unsafe { &*self.world })
     }
 
+    /// Refuses if the world cannot be looked at.
+    #[inline]
+    pub fn check_visible(&self) -> Result<(), Conflict> {
+        // SAFETY: the reference is not kept.
+        unsafe { self.peek() }.map(|_| ())
+    }
+
     /// Whether `entity` is in the world.
     pub fn contains(&self, entity: Entity) -> Result<bool, Conflict> {
         // SAFETY: no other code runs during the look.
@@ -128,12 +135,16 @@ impl<'a> Lender<'a> {
         }))
     }
 
-    /// Starts loading the components that a closure like this one would borrow at `place`.
+    /// What `prefetch` needs to know of a closure.
     #[inline(always)]
-    pub fn prefetch<P, R, F: Fetch<P, R>>(&self, _: &F, place: Place) {
-        if let Some((starts, row)) = self.columns.guess(F::PARAMS, place) {
-            F::prefetch(starts, row);
-        }
+    pub fn hint_of<P, R, F: Fetch<P, R>>(_: &F) -> u8 {
+        hint_of(F::PARAMS)
+    }
+
+    /// Starts loading the components that a closure with this hint would borrow at `place`.
+    #[inline]
+    pub fn prefetch(&self, hint: u8, place: Place) {
+        self.columns.prefetch(hint, place);
     }
 
     /// Calls `access` on `entity` if that is at `place`, no closure is open, and its columns are
@@ -141,7 +152,7 @@ impl<'a> Lender<'a> {
     #[inline(always)]
     pub fn with_cached<P, R, F: Fetch<P, R>>(
         &self,
-        entity: Entity,
+        entity: Option<Entity>,
         place: Place,
         access: F,
     ) -> Result<R, F> {
@@ -151,7 +162,7 @@ impl<'a> Lender<'a> {
         // SAFETY: no loan is open, so the world is not lent, and the cache was cleared or brought up
         // to date when it last was.
         let cached = unsafe { self.columns.get(F::PARAMS, entity, place) };
-        let Some((starts, row)) = cached else { return Err(access) };
+        let (Some((starts, row)), Some(entity)) = (cached, entity) else { return Err(access) };
         // SAFETY: no other code runs during the look.
         debug_assert!(unsafe { self.peek() }.is_ok_and(|world| place.holds(entity, world)));
         // SAFETY: the cache gave the columns for these parameters, and saw the entity in this row.
@@ -191,10 +202,10 @@ impl<'a> Lender<'a> {
             if !self.columns.swap_in(F::PARAMS, place) {
                 let archetype = place.archetype(world).ok_or(Refusal::NoEntity)?;
                 let starts = F::columns(world, archetype).map_err(Refusal::NoComponent)?;
-                self.columns.insert(F::PARAMS, place, archetype, starts);
+                self.columns.insert((F::PARAMS, F::SIZES), place, archetype, starts);
             }
             let (starts, row) =
-                self.columns.get(F::PARAMS, entity, place).ok_or(Refusal::NoEntity)?;
+                self.columns.get(F::PARAMS, Some(entity), place).ok_or(Refusal::NoEntity)?;
             (place, starts, row)
         };
         Ok(self.lending(Lent::Entity { entity, writes: F::WRITES }, || {
@@ -278,8 +289,7 @@ impl<'a> Lender<'a> {
     /// Refuses unless no part of the world is lent.
     #[inline]
     fn check_world_is_free(&self) -> Result<(), Conflict> {
-        // SAFETY: the reference is not kept.
-        unsafe { self.peek() }?;
+        self.check_visible()?;
         let is_in_with = self.is_lent(|lent| matches!(lent, Lent::Entity { .. }));
         if is_in_with { Err(Conflict::InsideWith) } else { Ok(()) }
     }

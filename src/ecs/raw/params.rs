@@ -5,8 +5,7 @@ use std::any::{TypeId, type_name};
 use legion::World;
 use legion::storage::{Archetype, Component};
 
-use super::columns::{MOST_PARAMS, Starts, column_of};
-use crate::collections::prefetch;
+use super::columns::{MOST_PARAMS, Sizes, Starts, column_of};
 
 /// A closure of one to eight parameters, each `&C`, `&mut C`, `Option<&C>` or `Option<&mut C>` for a
 /// component type `C`. `P` stands for those parameters, and is inferred.
@@ -30,7 +29,9 @@ impl<F: Fetch<P, R>, P, R> Access<P, R> for F {}
 /// user's code, and no reference outlives `call`.
 pub unsafe trait Fetch<P, R> {
     /// Stands for the list of parameters, whatever their lifetimes.
-    const PARAMS: TypeId;
+    const PARAMS: &'static TypeId;
+    /// The sizes of the first few components. Those that it lacks are 0.
+    const SIZES: Sizes;
     const WRITES: bool;
 
     /// The name of a component that is borrowed twice, if there is one.
@@ -43,9 +44,6 @@ pub unsafe trait Fetch<P, R> {
     ///
     /// Nothing else is using the world, except through pointers to its components.
     unsafe fn columns(world: &World, archetype: &Archetype) -> Result<Starts, &'static str>;
-
-    /// Starts loading one row into the cache. The pointers and the row may be anything.
-    fn prefetch(starts: Starts, row: usize);
 
     /// Calls the closure with the components in one row.
     ///
@@ -169,7 +167,11 @@ macro_rules! fetch {
             // The first bound lets the parameters be inferred. The second keeps references inside.
             Func: FnOnce($($param),+) -> R + for<'a> FnOnce($($param::Item<'a>),+) -> R,
         {
-            const PARAMS: TypeId = TypeId::of::<($($param::Static,)+)>();
+            const PARAMS: &'static TypeId = &TypeId::of::<($($param::Static,)+)>();
+            const SIZES: Sizes = {
+                let [first, second, third, ..] = [$(size_of::<$param::Component>() as u32,)+ 0, 0];
+                [first, second, third]
+            };
             const WRITES: bool = $($param::WRITES)||+;
 
             #[inline(always)]
@@ -188,12 +190,6 @@ macro_rules! fetch {
                 let mut starts = [std::ptr::null_mut(); MOST_PARAMS];
                 starts[..found.len()].copy_from_slice(&found);
                 Ok(starts)
-            }
-
-            #[inline(always)]
-            #[allow(non_snake_case)]
-            fn prefetch([$($param,)+ ..]: Starts, row: usize) {
-                $(prefetch($param.cast::<<$param as Param>::Component>().wrapping_add(row));)+
             }
 
             #[inline(always)]

@@ -17,7 +17,7 @@ use legion::world::Duplicate;
 use legion::{Entity, EntityStore, Read, World};
 
 use super::Place;
-use crate::runtime::contain;
+use crate::scheduler::contain;
 
 /// `World::extend` aborts the process on an archetype with more components. Only `add_component`
 /// can make one, so an interrupted `extend` has not touched it.

@@ -8,9 +8,9 @@ use legion::serialize::{CustomEntitySerializer, set_entity_serializer};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::{Cursor, Data};
 use crate::behaviour::OwnerKey;
 use crate::ecs::raw::{entity_of, key_of};
-use crate::runtime::{Cursor, Data};
 
 impl Serialize for OwnerKey {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, Error, SeqAccess, Visitor};
 use serde::{Deserializer, Serialize, Serializer};
 
 use crate::ecs::raw::repair;
-use crate::runtime::message_of;
+use crate::scheduler::message_of;
 
 struct WithWorld<'a, T, K: TypeKey>(&'a T, &'a World, &'a Registry<K>);
 

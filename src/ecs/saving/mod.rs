@@ -2,11 +2,13 @@
 
 mod codec;
 mod copier;
+mod data;
 mod file;
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 pub use copier::{WorldCopier, WorldCopy};
+pub(crate) use data::{Cursor, Data};
 pub use file::{load_with_world, with_world};
 pub(crate) use legion::storage::IntoComponentSource;
 pub(crate) use legion::{Resources, World};
@@ -16,37 +18,59 @@ use super::frame::{coroutines, publish};
 pub(crate) use super::raw::ResourceAccess;
 use super::session::Session;
 use super::{Coroutines, Start, Target, entity_of};
-use crate::behaviour::{CoroutineId, OwnerKey};
-use crate::fiber::{Fiber, Frame};
-use crate::runtime::{self, NotStarted, Owner, Pass, Restoring, Runtime};
+use crate::behaviour::{AnchorId, CoroutineId, OwnerKey};
+use crate::scheduler::{Admitted, Frame, NotStarted, Owning, Restoring, Scheduler, Stage};
+use crate::skip::Skips;
+use crate::target;
+use crate::tree::Node;
 
 impl Target {
-    pub(crate) fn kind(self) -> runtime::Target {
+    pub(crate) fn kind(self) -> target::Target {
         self.0
     }
 }
 
 impl Start {
     fn named_by_default(mut self, name: &'static str) -> Self {
-        self.options.get_or_insert_default().name.get_or_insert(name);
+        self.options.get_or_insert_default().wording.name.get_or_insert(name);
         self
     }
 }
 
-/// Starts a script as `Coroutines::start` would. `make` is given its fiber, and makes its frame.
+/// Makes the frame of a script's root, given its anchor.
+pub(crate) trait MakeScript: FnOnce(Scheduler<'_>, AnchorId) -> Frame {}
+
+impl<F: FnOnce(Scheduler<'_>, AnchorId) -> Frame> MakeScript for F {}
+
+/// Makes the root of a script that has been admitted, and gives that with the script's id.
+fn new_script<'t>(
+    scheduler: Scheduler<'t>,
+    admitted: Admitted,
+    make: impl MakeScript,
+    location: &'static Location<'static>,
+) -> (Node<'t>, CoroutineId) {
+    let number = scheduler.next_script_number();
+    (
+        scheduler.install_script(admitted, number, |row| make(scheduler, row), location).0,
+        number.into(),
+    )
+}
+
+/// Starts a script as `Coroutines::start` would.
 #[track_caller]
 pub(crate) fn queue_script(
     co: &mut Coroutines,
     start: Start,
     name: &'static str,
-    make: impl FnOnce(&Runtime, &Fiber) -> Frame,
+    make: impl MakeScript,
 ) -> CoroutineId {
-    let (runtime, start) = (&**co.runtime.get_mut(), start.named_by_default(name));
-    let owner = start.owner.map(|entity| co.presence.admit(entity, runtime));
-    let queued = runtime.spawn(owner, start.options.as_ref()).map(|fiber| {
-        runtime.install(fiber, make(runtime, fiber));
-        runtime.queue_start(fiber);
-        runtime.id_of(fiber)
+    let (start, location) = (start.named_by_default(name), Location::caller());
+    let queued = co.core.get_mut().with(|scheduler| {
+        let owner = start.owner.map(|entity| co.presence.admit(entity, scheduler));
+        let admitted = scheduler.admit(owner, start.options.as_ref(), false)?;
+        let (root, id) = new_script(scheduler, admitted, make, location);
+        scheduler.queue_start(root);
+        Ok(id)
     });
     started(queued.or_else(NotStarted::into_result))
 }
@@ -56,13 +80,13 @@ pub(crate) fn queue_script(
 pub(crate) fn launch_script(
     start: Start,
     name: &'static str,
-    make: impl FnOnce(&Runtime, &Fiber) -> Frame,
+    make: impl MakeScript,
 ) -> CoroutineId {
-    let launched = Session::current(|pass, session| {
-        let (row, may_run) = session.spawn(pass, &start.named_by_default(name))?;
-        let fiber = pass.fiber(row);
-        let (frame, id) = (make(pass, fiber), pass.id_of(fiber));
-        pass.launch(row, frame, may_run);
+    let location = Location::caller();
+    let launched = Session::current(|scheduler, session| {
+        let (admitted, may_run) = session.admit(scheduler, &start.named_by_default(name))?;
+        let (root, id) = new_script(scheduler, admitted, make, location);
+        scheduler.launch(root, may_run);
         Ok(id)
     });
     started(launched.or_else(NotStarted::into_result))
@@ -74,14 +98,15 @@ pub(crate) fn launch_script(
 pub(crate) fn with_owners_checked<R>(
     world: &mut World,
     resources: &Resources,
-    body: impl FnOnce(&Runtime) -> R,
+    body: impl FnOnce(Scheduler<'_>, &Skips) -> R,
 ) -> Option<R> {
     let co = &mut *coroutines(resources);
     is_between_frames(co).then(|| {
-        let runtime = co.runtime.get_mut();
-        runtime.take_drops();
-        co.presence.poll(world, runtime);
-        body(runtime)
+        co.core.get_mut().with(|scheduler| {
+            scheduler.take_drops();
+            co.presence.poll(world, scheduler);
+            body(scheduler, co.skips.get_mut())
+        })
     })
 }
 
@@ -91,17 +116,17 @@ pub(super) fn note_schedule(resources: &Resources, is_running: bool) {
 
 /// A game with a loop of its own may be in the middle of a frame even so.
 fn is_between_frames(co: &mut Coroutines) -> bool {
-    !co.is_in_schedule && co.runtime.get_mut().is_between_passes()
+    !co.is_in_schedule && co.with(|scheduler| scheduler.stage() == Stage::BetweenPasses)
 }
 
 /// Makes an entity an owner, and says whether it is in the world and active.
-pub(crate) fn look_up(pass: &Pass<'_>, key: OwnerKey) -> (Owner, bool) {
-    Session::current(|_, session| session.look_up(pass, entity_of(key)))
+pub(crate) fn look_up(key: OwnerKey) -> (Owning, bool) {
+    Session::current(|scheduler, session| session.look_up(scheduler, entity_of(key)))
 }
 
 /// Whether an entity is in the world. If it is, the scheduler will notice its removal.
-pub(crate) fn watch_for_removal(pass: &Pass<'_>, key: OwnerKey) -> bool {
-    look_up(pass, key);
+pub(crate) fn watch_for_removal(key: OwnerKey) -> bool {
+    look_up(key);
     crate::Ctx.exists(entity_of(key))
 }
 
@@ -111,22 +136,27 @@ pub(crate) fn restore_with<R>(
     world: &mut World,
     resources: &mut Resources,
     restoring: Restoring,
-    body: impl FnOnce(&Pass<'_>) -> R,
+    body: impl FnOnce(Scheduler<'_>, &Skips) -> R,
 ) -> R {
     let mut co = coroutines(resources);
     assert!(
         is_between_frames(&mut co),
         "a snapshot cannot be restored by a system or a post; do it between frames"
     );
-    co.runtime.get_mut().count_pass();
-    co.runtime.get_mut().begin_restore(restoring);
+    co.with(|scheduler| {
+        scheduler.count_pass();
+        scheduler.begin_restore(restoring);
+    });
     // Under `rethrow_panics`, a destructor's panic comes out here.
-    let result =
-        catch_unwind(AssertUnwindSafe(|| co.enter(world, resources, None, |pass, _| body(pass))));
-    let Coroutines { presence, runtime, .. } = &mut *co;
-    presence.follow_clock(runtime.get_mut());
-    presence.poll(world, runtime.get_mut());
-    let time = runtime.get_mut().time();
+    let restore =
+        || co.enter(world, resources, None, |scheduler, session| body(scheduler, session.skips));
+    let result = catch_unwind(AssertUnwindSafe(restore));
+    let Coroutines { presence, core, .. } = &mut *co;
+    let time = core.get_mut().with(|scheduler| {
+        presence.follow_clock(scheduler);
+        presence.poll(world, scheduler);
+        scheduler.time()
+    });
     drop(co);
     publish(resources, time);
     result.unwrap_or_else(|panic| resume_unwind(panic))

@@ -49,6 +49,8 @@ pub struct Timeline {
     /// The game time that no fixed step will cover in this frame.
     unstepped: f64,
     pub steps_owed: u32,
+    /// Whether a time scale under 1 has left this frame with no fixed step.
+    is_stalled: bool,
     pub place: Place,
     /// The phase of the pass under way.
     pub phase: Option<Phase>,
@@ -71,13 +73,15 @@ impl Model<'_> {
         self.heed_dropped_holds();
         self.pass_over_stalled_receivers();
         self.phases_run.clear();
+        let is_slowed = self.time_scale() < 1.0;
         self.begin_frame(real_dt.min(self.longest_frame) * self.time_scale(), real_dt);
+        self.time.is_stalled = self.time.steps_owed == 0 && is_slowed;
         self.log(Event::Frame(self.time.frames.count));
     }
 
     pub(super) fn begin_frame(&mut self, dt: f64, real_dt: f64) {
         let time = &mut self.time;
-        time.place = Place::START;
+        (time.place, time.is_stalled) = (Place::START, false);
         time.real.tick(real_dt);
         time.unstepped += dt;
         let rounding = tolerance(time.unstepped);
@@ -122,6 +126,17 @@ impl Model<'_> {
                 *left = left.saturating_sub(1);
             }
         }
+    }
+
+    /// Whether a task's timer is on the real clock, and ends in this pass in place of a fixed step.
+    pub(super) fn ends_without_step(&self, task: Task) -> bool {
+        let node = &self.tasks[task];
+        self.time.is_stalled
+            && self.time.phase == Some(Phase::Update)
+            && node.home.is_fixed()
+            && node.timer.real
+            && node.timer.cut.is_none()
+            && node.timer.is_due()
     }
 
     /// An arm that has ended still counts the time since its last deadline, for its parent.

@@ -61,7 +61,7 @@ impl Model<'_> {
         self.stage(Self::timer_precedes, |model, task| {
             let node = &model.tasks[task];
             matches!(node.state, State::Timer)
-                && node.home == phase
+                && (node.home == phase || model.ends_without_step(task))
                 && node.timer.cut.is_none()
                 && node.timer.is_due()
         });
@@ -77,6 +77,11 @@ impl Model<'_> {
             |model, task| {
                 let node = &model.tasks[task];
                 match node.state {
+                    State::Frames { .. }
+                        if node.tween.is_some() && model.ends_without_step(task) =>
+                    {
+                        true
+                    }
                     State::Frames { left: 0 } | State::Predicate { frames_left: 0, .. } => {
                         node.home == phase
                     }

@@ -236,6 +236,11 @@ impl<'a> Model<'a> {
     }
 
     fn wait_seconds(&mut self, task: Task, length: f64, real: bool) -> Step<'a> {
+        if self.is_time_limit(task) {
+            self.start_timer(task, length.max(0.0), real);
+            self.tasks[task].timer.cut = (length <= 0.0).then_some(1);
+            return Step::Sleep;
+        }
         if length == f64::INFINITY {
             return Step::Wait(State::Idle);
         }

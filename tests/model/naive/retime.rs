@@ -3,6 +3,7 @@
 use super::task::{Life, State};
 use super::timer::{Tween, tolerance};
 use super::{Effect, Model};
+use crate::program::{Plan, Wait};
 use crate::trace::Task;
 
 impl Model<'_> {
@@ -12,20 +13,30 @@ impl Model<'_> {
     }
 
     /// The wait of a coroutine's outermost timeout, or else its first timed wait or tween.
-    fn timed_task(&self, root: Task) -> Option<Task> {
+    fn timed_task(&self, root: Task, is_reading: bool) -> Option<Task> {
         let mut parts = Vec::new();
         self.list_parts(root, &mut parts);
+        // `time_left` passes over a timeout that was begun with no end.
+        let counts = |task: Task| {
+            let node = &self.tasks[task];
+            let is_endless =
+                matches!(*node.plan, Plan::Wait(Wait::Seconds(f64::INFINITY))) && !node.timer.moved;
+            !(is_reading && is_endless)
+        };
         let limit = |&task: &Task| {
             let node = &self.tasks[task];
-            let limit =
-                node.arms.get(1).copied().filter(|&arm| node.begun && self.is_time_limit(arm))?;
+            let limit = node
+                .arms
+                .get(1)
+                .copied()
+                .filter(|&arm| node.begun && self.is_time_limit(arm) && counts(arm))?;
             (self.tasks[limit].life == Life::Alive || matches!(node.state, State::Unsettled))
                 .then_some(limit)
         };
         parts
             .iter()
             .find_map(limit)
-            .or_else(|| parts.iter().copied().find(|&task| self.is_timed(task)))
+            .or_else(|| parts.iter().copied().find(|&task| self.is_timed(task) && counts(task)))
     }
 
     /// Lists a live task and then its arms, in the order listed.
@@ -37,14 +48,14 @@ impl Model<'_> {
     }
 
     pub(super) fn time_left(&mut self, root: Task) -> Option<f64> {
-        let task = self.timed_task(root)?;
+        let task = self.timed_task(root, true)?;
         self.note(Effect::TimeLeftRead, true);
         let timer = &self.tasks[task].timer;
         Some(timer.left.max(0.0))
     }
 
     pub(super) fn set_time_left(&mut self, root: Task, seconds: f64) -> bool {
-        let Some(task) = self.timed_task(root).filter(|&task| self.is_timed(task)) else {
+        let Some(task) = self.timed_task(root, false).filter(|&task| self.is_timed(task)) else {
             return false;
         };
         self.note(

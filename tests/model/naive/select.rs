@@ -70,8 +70,10 @@ impl Model<'_> {
             State::Woken { .. } if matches!(self.composer(task), Some(Composer::On(_))) => true,
             _ if has_arms => false,
             State::Predicate { .. } | State::Woken { .. } | State::GivingWay => true,
-            State::Frames { left } => is_home && left == 0,
-            State::Timer => is_home && node.timer.is_due(),
+            State::Frames { left } => {
+                is_home && left == 0 || node.tween.is_some() && self.ends_without_step(task)
+            }
+            State::Timer => is_home && node.timer.is_due() || self.ends_without_step(task),
             State::Phase(phase) | State::Listening { phase, .. } => {
                 self.time.phase == Some(phase)
                     && node.yielded < self.time.pass_began

@@ -95,10 +95,10 @@ impl Model<'_> {
         self.tasks[task].ended || self.tasks[task].parent.is_some_and(is_limit)
     }
 
-    /// Whether this is the wait of a `timeout` that is finite and above zero, and so a bare timer.
+    /// Whether this is the wait of a `timeout` that is not NaN, and so a bare timer.
     pub(super) fn is_time_limit(&self, task: Task) -> bool {
         let node = &self.tasks[task];
-        matches!(*node.plan, Plan::Wait(Wait::Seconds(limit)) if limit > 0.0 && limit.is_finite())
+        matches!(*node.plan, Plan::Wait(Wait::Seconds(limit)) if !limit.is_nan())
             && node.parent.is_some_and(|parent| {
                 self.composer(parent) == Some(Composer::Timeout) && task != parent + 1
             })

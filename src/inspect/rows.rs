@@ -1,0 +1,144 @@
+//! Describes the live behaviours, in time proportional to their number.
+
+use super::{CoroutineInfo, HoldInfo, Waiting};
+use crate::behaviour::{AnchorId, Phase};
+use crate::clock::{Clock, FRAME};
+use crate::ecs::entity_of;
+use crate::scheduler::{Scheduler, Wait};
+use crate::target::{Effect, Subject, Terms};
+use crate::tree::{Flags, Node, Role, State, Woken};
+
+/// Inspection lists this many of the holds on one target, so that its cost stays linear.
+const MOST_LISTED: usize = 16;
+
+/// Every live behaviour. Each is followed by the coroutines that it has started with `start_child`, the oldest
+/// first, and then by the child or the arms that it awaits.
+pub(super) fn rows(scheduler: Scheduler<'_>) -> Vec<CoroutineInfo> {
+    let (mut rows, mut unlisted) = (Vec::with_capacity(scheduler.len()), Vec::new());
+    for root in scheduler.targets.roots() {
+        unlisted.push((scheduler.node_of(root), 0));
+        while let Some((node, depth)) = unlisted.pop() {
+            rows.push(row(scheduler, node, depth));
+            let is_listed = |child: &Node<'_>| {
+                !child.is(Flags::STOPPED)
+                    && child.state() != State::Pending
+                    && child.role() != Role::Wait
+            };
+            let start = unlisted.len();
+            unlisted.extend(node.parts().filter(is_listed).map(|part| (part, depth + 1)));
+            unlisted[start..].reverse();
+            let started = node.children().filter(|child| child.role() == Role::Started);
+            unlisted.extend(started.filter(is_listed).map(|child| (child, depth + 1)));
+        }
+    }
+    rows
+}
+
+fn row<'t>(scheduler: Scheduler<'t>, node: Node<'t>, depth: usize) -> CoroutineInfo {
+    let targets = &scheduler.targets;
+    // A wait such as `until` has a node, but no row of its own unless it is an arm.
+    let waiter = node
+        .child()
+        .filter(|child| node.is_awaiting() && child.role() == Role::Wait)
+        .unwrap_or(node);
+    let (wait, anchor) =
+        (scheduler.wait_of(waiter).wait, node.anchor().expect("a live node has an anchor"));
+    let waiting = waiting(scheduler, waiter, wait);
+    let own_anchor = node.is(Flags::ANCHOR).then_some(anchor);
+
+    CoroutineInfo {
+        id: scheduler.id_of(anchor),
+        depth,
+        name: scheduler.name_of(node),
+        owner: node.owner().map(entity_of),
+        tags: own_anchor.into_iter().flat_map(|anchor| targets.tags_of(anchor)).collect(),
+        location: node.location(),
+        home: scheduler.phases.get(node.home()).unwrap_or_default(),
+        waiting,
+        waits_at: waiter.is(Flags::BARE_WAIT).then(|| waiter.location()),
+        watching: if let Wait::Despawned(owner) = wait { Some(entity_of(owner)) } else { None },
+        paused: node.is(Flags::PAUSED),
+        speed: targets.stored_rate(anchor, &targets.anchors[anchor]).speed(),
+        holds: own_anchor.map_or_else(Vec::new, |anchor| holds_of(scheduler, anchor)),
+        never_run: never_run(scheduler, node, waiting),
+    }
+}
+
+fn waiting<'t>(scheduler: Scheduler<'t>, node: Node<'t>, wait: Wait) -> Waiting {
+    match wait {
+        Wait::Start => Waiting::Start,
+        Wait::Frame { .. } if node.is(Flags::CONDITION) => Waiting::Condition,
+        Wait::Frame { .. } => Waiting::NextFrame,
+        Wait::Timer => {
+            let left = scheduler.time_until(node, node.deadline()).max(0.0);
+            match node.deadline().clock {
+                Clock::Frames | Clock::Steps => Waiting::Frames((left / FRAME) as u32),
+                Clock::Real => Waiting::RealSeconds(left),
+                Clock::Game | Clock::Fixed => Waiting::Seconds(left),
+            }
+        }
+        Wait::Phase(phase) | Wait::Listener(phase) => {
+            Waiting::Phase(scheduler.phases.get(phase).unwrap_or_default())
+        }
+        Wait::Message(reason) => Waiting::blocked(reason),
+        Wait::Ended(other) => Waiting::Ended(scheduler.id_of(other)),
+        Wait::Despawned(_) => Waiting::Despawned,
+        Wait::AskedToStop => Waiting::AskedToStop,
+        Wait::Turn(Woken::Job) => Waiting::Job,
+        Wait::Children => Waiting::Children,
+        Wait::Parent => Waiting::Parent,
+        Wait::Forever => Waiting::Forever,
+        Wait::Turn(_) | Wait::Nothing | Wait::Cleanup => Waiting::Turn,
+    }
+}
+
+/// The phase that must run for a node to go on, if that is overdue for its first pass.
+fn never_run<'t>(scheduler: Scheduler<'t>, node: Node<'t>, waiting: Waiting) -> Option<Phase> {
+    let phase = match waiting {
+        Waiting::Phase(phase) => phase,
+        Waiting::Start if !node.is(Flags::FIXED) => return None,
+        Waiting::Children | Waiting::Parent | Waiting::Forever => return None,
+        _ => scheduler.phases.get(node.home())?,
+    };
+    // The frame under way may not have come to the phase, and short frames owe no fixed step.
+    let time = scheduler.time();
+    let before = time.time() - f64::from(time.dt());
+    let had_chance =
+        time.frame() > 1 && (!phase.is_fixed() || before > 2.0 * scheduler.config().fixed_step);
+    (had_chance && scheduler.phases.last_ran(scheduler.phase_id(phase)).is_none()).then_some(phase)
+}
+
+/// The holds on the targets that name an anchor, except those that it is exempt from.
+fn holds_of(scheduler: Scheduler<'_>, anchor: AnchorId) -> Vec<HoldInfo> {
+    let (targets, mut list) = (&scheduler.targets, Vec::new());
+    if targets.has_holds() {
+        targets.for_each_naming(anchor, |aim| {
+            let mut holds = holds_on(scheduler, Subject::Target(aim)).peekable();
+            if holds.peek().is_some() && !targets.is_exempt(anchor, aim) {
+                list.extend(holds);
+            }
+        });
+    }
+    list
+}
+
+pub(super) fn holds_on(
+    scheduler: Scheduler<'_>,
+    subject: Subject,
+) -> impl Iterator<Item = HoldInfo> {
+    let targets = &scheduler.parts().targets;
+    targets.holds_on(subject).take(MOST_LISTED).map(
+        move |Terms { effect, holder, location, .. }| {
+            let holder = holder.map(|holder| holder.key);
+            let live =
+                holder.filter(|&key| targets.anchors.find_live(key).is_some()).map(|key| key.id);
+            HoldInfo {
+                speed: if let Effect::Speed(speed) = effect { Some(speed) } else { None },
+                holder: holder
+                    .map(|key| live.map_or(scheduler.plain_id(key), |live| scheduler.id_of(live))),
+                holder_name: live.map(|holder| scheduler.name_of(scheduler.node_of(holder))),
+                location,
+            }
+        },
+    )
+}

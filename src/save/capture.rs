@@ -1,0 +1,187 @@
+//! Turns a running script into its saved state.
+
+use std::sync::Arc;
+
+use super::error::{Error, Kind};
+use super::journals::{JournalId, Status};
+use super::names::{PhaseName, TagName, TargetName};
+use super::registry::Registry;
+use super::state::{Header, JournalState, ScriptState, Wait, WaitState};
+use super::table::{Entry, Scripts};
+use crate::behaviour::{AnchorId, PhaseId, Tag};
+use crate::collections::recycle;
+use crate::ecs::saving::Data;
+use crate::raw::Holds;
+use crate::scheduler::{self, Scheduler};
+use crate::target::{Aim, Target};
+use crate::tree::{Flags, Node, Role, Woken};
+
+const FOREIGN_WAIT: &str = "something that is not one of a script's waits";
+
+/// A target as a script could name it. It is `None` for the id of a coroutine that is no script.
+pub(super) fn saved_target(scheduler: Scheduler<'_>, aim: Aim) -> Option<Target> {
+    let tag = |tag| scheduler.targets.labels.tag(tag);
+    Some(match aim {
+        Aim::All => Target::All,
+        Aim::Coroutine(key) => {
+            scheduler.targets.anchors.find(key).filter(|_| scheduler.is_script(key.id))?;
+            Target::Id(scheduler.id_of(key.id))
+        }
+        Aim::Tag(id) => Target::Tag(tag(id)?),
+        Aim::Owner(owner, id) => Target::Owner(owner, id.and_then(tag)),
+    })
+}
+
+pub(super) struct Capture<'a, 't> {
+    pub scheduler: Scheduler<'t>,
+    pub scripts: &'a Scripts,
+    pub registry: &'a Registry,
+}
+
+impl<'t> Capture<'_, 't> {
+    fn tag(&self, tag: Tag) -> Result<TagName, Error> {
+        self.registry.name_of(tag).ok_or_else(|| Kind::UnregisteredTag(format!("{tag:?}")).into())
+    }
+
+    fn phase(&self, id: PhaseId) -> Result<PhaseName, Error> {
+        let name = self.scheduler.phases.get(id).unwrap_or_default().into();
+        match self.registry.phase(&name) {
+            Some(_) => Ok(name),
+            None => Err(Kind::UnregisteredPhase(name.to_string()).into()),
+        }
+    }
+
+    /// Names the targets, and leaves out the ids of coroutines that are no scripts.
+    pub fn targets<T>(
+        &self,
+        all: impl Iterator<Item = (Aim, T)>,
+    ) -> Result<Vec<(TargetName, T)>, Error> {
+        let name = |target| {
+            Ok::<_, Error>(match target {
+                Target::All => TargetName::All,
+                Target::Id(id) => TargetName::Script(id.script().unwrap_or_default()),
+                Target::Tag(tag) => TargetName::Tag(self.tag(tag)?),
+                Target::Owner(owner, tag) => {
+                    TargetName::Owner(owner, tag.map(|tag| self.tag(tag)).transpose()?)
+                }
+            })
+        };
+        let saved =
+            all.filter_map(|(aim, value)| Some((saved_target(self.scheduler, aim)?, value)));
+        saved.map(|(target, value)| Ok((name(target)?, value))).collect()
+    }
+
+    fn header(&self, script: AnchorId, entry: &Entry) -> Result<Header, Error> {
+        let (root, targets) = (self.scheduler.node_of(script), &self.scheduler.targets);
+        Ok(Header {
+            number: self.scheduler.script_number(script),
+            name: entry.name.into(),
+            version: entry.version,
+            owner: root.owner(),
+            home: self.phase(root.home())?,
+            label: Some(self.scheduler.name_of(root))
+                .filter(|&label| label != entry.name)
+                .map(Into::into),
+            tags: targets.tags_of(script).map(|tag| self.tag(tag)).collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub fn script(&self, script: AnchorId) -> Result<ScriptState, Error> {
+        let (root, journals) = (self.scheduler.node_of(script), &self.scripts.journals);
+        self.scripts.with_entry(script, |entry| {
+            let mut waits = Vec::from_iter(self.wait(entry, 0, root)?);
+            // Each journal is listed with its frame's node, unless that has lost or has been stopped.
+            let mut listed: Vec<(JournalId, Option<Node<'t>>)> =
+                recycle(self.scripts.spare_list.take());
+            let (mut next, mut length) = (0, entry.checkpoint.bytes.len());
+            listed.push((entry.top, root.child().filter(|top| !top.is(Flags::STOPPED))));
+            while let Some(&(id, node)) = listed.get(next) {
+                let (journal, first_child) = (&journals[id], listed.len());
+                next += 1;
+                if journal.status.get() != Status::Dropped {
+                    listed.extend(journal.children.borrow().iter().map(|&child| (child, None)));
+                    length += journal.data.borrow().bytes.len();
+                }
+                let Some(node) = node else { continue };
+                for part in node
+                    .parts()
+                    .filter(|part| part.role() != Role::Wait && !part.is(Flags::STOPPED))
+                {
+                    let child = listed.get_mut(first_child + part.position() as usize);
+                    child.ok_or(Kind::UnsavedWait(entry.name, FOREIGN_WAIT))?.1 = Some(part);
+                }
+                if let Some(wait) = self.wait(entry, next, node)? {
+                    waits.reserve_exact(waits.is_empty().into());
+                    waits.push(wait);
+                }
+            }
+
+            let mut data = Data { bytes: Vec::with_capacity(length), entities: Vec::new() };
+            data.append_all(&entry.checkpoint);
+            let journals = Vec::from_iter(listed.iter().map(|&(id, _)| {
+                let (journal, mut children) = (&journals[id], 0);
+                if journal.status.get() != Status::Dropped {
+                    data.append_all(&journal.data.borrow());
+                    children = journal.children.borrow().len() as u32;
+                }
+                JournalState { status: journal.status.get(), children, end: data.end() }
+            }));
+            self.scripts.spare_list.set(recycle(listed));
+            Ok(ScriptState {
+                header: match entry.header.clone() {
+                    Some(header) => header,
+                    None => entry.header.insert(Arc::new(self.header(script, entry)?)).clone(),
+                },
+                data,
+                checkpoint_end: entry.checkpoint.end(),
+                journals,
+                waits,
+                is_paused: root.is(Flags::PAUSED),
+                is_asked: root.is(Flags::ASKED),
+                inboxes: entry.inboxes.iter().filter(|inbox| !inbox.is_empty()).cloned().collect(),
+            })
+        })
+    }
+
+    /// What a node waits for, unless that is only its children. A condition counts as part of its parent.
+    #[inline]
+    fn wait(&self, entry: &Entry, seat: usize, node: Node<'t>) -> Result<Option<WaitState>, Error> {
+        let condition = node.child().filter(|child| child.role() == Role::Wait);
+        let (scheduler, waiter) = (self.scheduler, condition.unwrap_or(node));
+        if waiter.is_awaiting() {
+            return Ok(None);
+        }
+        let (parked, unsaved) =
+            (scheduler.wait_of(waiter), |what| Err(Kind::UnsavedWait(entry.name, what).into()));
+        let wait = match parked.wait {
+            scheduler::Wait::Start => Wait::Start,
+            scheduler::Wait::Cleanup => Wait::Cleanup,
+            scheduler::Wait::Frame { is_due } => {
+                Wait::NextFrame { due_in: is_due.then(|| scheduler.tick_of(waiter)) }
+            }
+            scheduler::Wait::Timer => Wait::Timer,
+            scheduler::Wait::Phase(phase) => Wait::Phase(self.phase(phase)?),
+            scheduler::Wait::Turn(woken) => Wait::Turn { is_receiver: woken == Woken::Receiver },
+            scheduler::Wait::Message(_) => Wait::Message,
+            scheduler::Wait::Ended(other) if scheduler.is_script(other) => {
+                Wait::Ended(scheduler.script_number(other))
+            }
+            scheduler::Wait::Ended(_) => return unsaved("a coroutine that is not a script"),
+            scheduler::Wait::Despawned(owner) => Wait::Despawned(owner),
+            scheduler::Wait::AskedToStop => Wait::AskedToStop,
+            scheduler::Wait::Parent => Wait::Parent,
+            scheduler::Wait::Forever => Wait::Forever,
+            scheduler::Wait::Nothing | scheduler::Wait::Listener(_) | scheduler::Wait::Children => {
+                return unsaved(FOREIGN_WAIT);
+            }
+        };
+        Ok(Some(WaitState {
+            seat: seat as u32,
+            wait,
+            order: parked.order,
+            is_aside: parked.is_aside,
+            is_in_condition: condition.is_some_and(|condition| condition.holds() == Holds::Body),
+            timing: scheduler.timing_of(waiter),
+        }))
+    }
+}

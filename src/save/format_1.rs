@@ -1,0 +1,194 @@
+//! Converts the scripts of snapshot format 1.
+//!
+//! That format has the same journals as format 2, but keeps the waits in a list of *fibers*. A fiber is a stack of
+//! frames of which only the top one waits. An awaited child, and the first of several arms, go on top of their
+//! parent's fiber. Each other arm has a fiber of its own, and so does the arm of `no_drift` or `real_time`. The limit
+//! of a `timeout` is a second arm, which has a journal only if its time is zero or less, or infinite.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::entry::Call;
+use super::inbox::Inbox;
+use super::journals::Status;
+use super::state::{Header, JournalState, ScriptState, Wait, WaitState, is_tree};
+use crate::clock::Deadline;
+use crate::ecs::saving::{Cursor, Data};
+use crate::scheduler::{Retiming, Timing};
+
+#[derive(Deserialize)]
+pub(super) struct Script {
+    header: Arc<Header>,
+    data: Data,
+    checkpoint_end: Cursor,
+    journals: Vec<JournalState>,
+    /// They are sorted by seat, and the script's own comes first.
+    fibers: Vec<Fiber>,
+    inboxes: Vec<Inbox>,
+}
+
+#[derive(Deserialize)]
+struct Fiber {
+    /// The position of its parent in the list, how many scopes that has open outside the one that this is an arm
+    /// of, and which arm it is.
+    seat: (u32, u32, u32),
+    wait: Wait,
+    order: u64,
+    is_paused: bool,
+    is_aside: bool,
+    is_asked: bool,
+    /// Whether its top frame, which may be that of a condition, has returned.
+    has_returned: bool,
+    /// The arm that has ended its innermost scope, if a pause keeps the fiber from going on from there.
+    winner: Option<u32>,
+    timing: Option<FiberTiming>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct FiberTiming {
+    deadline: Deadline,
+    rate: f64,
+    is_past: bool,
+    /// Today's `tally` is the first of these two inside `no_drift`, and the second elsewhere.
+    row_length: f64,
+    retiming: Option<Retiming>,
+    memo: f64,
+}
+
+/// Where the frame of a journal runs.
+#[derive(Clone, Copy)]
+struct Place {
+    /// It is `None` for an arm that has lost.
+    fiber: Option<usize>,
+    /// How many scopes are open below it on that fiber.
+    scopes: u32,
+    is_in_no_drift: bool,
+    /// Whether it is a first arm that has finished. The fiber's wait is then that of the scope.
+    has_finished: bool,
+    /// Whether it is the limit of a timeout, which has no journal in format 2.
+    is_limit: bool,
+}
+
+impl Fiber {
+    fn wait_state(&self, seat: usize, place: Place) -> WaitState {
+        let timing = self.timing.map(
+            |FiberTiming { deadline, rate, is_past, row_length, retiming, memo }| {
+                let tally = if place.is_in_no_drift { row_length } else { memo };
+                Timing { deadline, rate, is_past, tally, retiming }
+            },
+        );
+        let (wait, order, is_aside) = (self.wait.clone(), self.order, self.is_aside);
+        WaitState { seat: seat as u32, wait, order, is_aside, is_in_condition: false, timing }
+    }
+}
+
+impl Script {
+    /// It gives `None` if no scheduler could have written this.
+    pub fn convert(self) -> Option<ScriptState> {
+        let own = self
+            .fibers
+            .first()
+            .filter(|_| is_tree(&self.journals, self.checkpoint_end, &self.data))?;
+        let top = Place {
+            fiber: Some(0),
+            scopes: 0,
+            is_in_no_drift: false,
+            has_finished: false,
+            is_limit: false,
+        };
+        let (mut places, mut data) = (vec![top], Data::default());
+        let (mut journals, mut waits, mut end) = (Vec::new(), Vec::new(), self.checkpoint_end);
+        data.append(&self.data, Cursor::default(), end);
+
+        for (at, &journal) in self.journals.iter().enumerate() {
+            let (start, place) = (std::mem::replace(&mut end, journal.end), places[at]);
+            // A running script stands at a `yield`, whose entry is a single byte.
+            let last = self.data.bytes[start.bytes..end.bytes]
+                .last()
+                .filter(|_| journal.status == Status::Running);
+            let is = |call: Call| last == Some(&(call as u8));
+            let first_child = self.journals.get(places.len()).filter(|_| journal.children > 0);
+            let is_rebound = is(Call::NoDrift) || is(Call::RealTime);
+            let has_left_first =
+                first_child.is_some_and(|first| is_rebound || first.status != Status::Running);
+            let fiber = place.fiber.map(|fiber| &self.fibers[fiber]);
+            let winner =
+                fiber.and_then(|fiber| fiber.winner).filter(|_| has_left_first && !is(Call::Child));
+
+            for position in 0..journal.children {
+                let own_fiber = Place {
+                    fiber: self.arm(place, position),
+                    scopes: 0,
+                    is_in_no_drift: place.is_in_no_drift || is(Call::NoDrift),
+                    has_finished: false,
+                    is_limit: position > 0 && is(Call::Timeout),
+                };
+                let is_joining =
+                    has_left_first && fiber.is_some_and(|fiber| fiber.wait == Wait::Children);
+                let has_lost = winner.is_some_and(|winner| winner > 0) && !is(Call::All);
+                let first_arm = Place {
+                    fiber: place.fiber.filter(|_| !has_lost),
+                    scopes: place.scopes + 1,
+                    has_finished: is_joining || winner.is_some(),
+                    ..place
+                };
+                places.push(match position {
+                    0 if is(Call::Child) => place,
+                    0 if !is_rebound => first_arm,
+                    _ => own_fiber,
+                });
+            }
+            if place.is_limit {
+                continue;
+            }
+            data.append(&self.data, start, end);
+            let children =
+                if is(Call::Timeout) { journal.children.min(1) } else { journal.children };
+            journals.push(JournalState { children, end: data.end(), ..journal });
+
+            let Some(fiber) = fiber else { continue };
+            let state = fiber.wait_state(journals.len(), place);
+            waits.extend(if place.has_finished {
+                Some(WaitState { wait: Wait::Parent, is_aside: false, ..state })
+            } else if journal.children == 0 || winner.is_some() {
+                Some(WaitState {
+                    is_in_condition: is(Call::Condition) && !fiber.has_returned,
+                    ..state
+                })
+            } else {
+                let limit = self.arm(place, 1).filter(|_| is(Call::Timeout));
+                limit.map(|limit| self.fibers[limit].wait_state(journals.len(), place)).map(
+                    |limit| {
+                        // The replay works out the deadline of a limit that had a journal.
+                        let asleep =
+                            WaitState { wait: Wait::Timer, is_aside: false, timing: None, ..limit };
+                        if journal.children > 1 { asleep } else { limit }
+                    },
+                )
+            });
+        }
+
+        if matches!(own.wait, Wait::Start | Wait::Cleanup) {
+            waits = vec![WaitState { timing: None, ..own.wait_state(0, top) }];
+        }
+        let (is_paused, is_asked) = (own.is_paused, own.is_asked);
+        let Self { header, checkpoint_end, inboxes, .. } = self;
+        Some(ScriptState {
+            header,
+            data,
+            checkpoint_end,
+            journals,
+            waits,
+            is_paused,
+            is_asked,
+            inboxes,
+        })
+    }
+
+    /// The fiber of an arm of the scope that the frame in this place has opened.
+    fn arm(&self, parent: Place, position: u32) -> Option<usize> {
+        let seat = (parent.fiber? as u32, parent.scopes, position);
+        Some(1 + self.fibers[1..].binary_search_by_key(&seat, |fiber| fiber.seat).ok()?)
+    }
+}

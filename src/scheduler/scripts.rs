@@ -1,0 +1,244 @@
+//! The scheduler's part in saving: which coroutines are scripts, which have changed, and how a restore differs
+//! from a pass.
+//!
+//! A *script* is a coroutine that can be saved, and all its nodes are `SAVED`. The rows of anchors do not survive
+//! a restore, so a script has a number, and nothing about its order may depend on its row.
+
+use std::any::Any;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::hash::{BuildHasher, RandomState};
+
+use rustc_hash::FxHashMap;
+
+use super::{Parts, Scheduler};
+use crate::behaviour::{AnchorId, ScriptNumber};
+use crate::collections::{Storage, Table};
+use crate::target::Marks;
+use crate::tree::{Flags, Node, Origin};
+
+#[cfg(feature = "save")]
+mod restore;
+
+/// How far a restore has come. During one, no script's `defer` runs, and no speed or pause changes.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Restoring {
+    #[default]
+    No,
+    Scripts,
+    /// The other coroutines are being stopped too, so their `defer`s do not run either.
+    Everything,
+}
+
+/// What `save` keeps for the running scripts.
+pub(crate) trait ScriptTable: Any + Send {
+    /// Gives back all that the scripts in so many rows do not need, and the states that were captured.
+    fn shrink(&mut self, rows: usize);
+
+    fn bytes(&self) -> usize;
+
+    /// Says whether a replay is under way, which has then failed.
+    fn fail_replay(&self) -> bool;
+}
+
+#[derive(Default)]
+struct Row {
+    number: Cell<ScriptNumber>,
+    /// Whether it differs from the state that was last captured, and whether the row is in `changed`.
+    has_changed: Cell<bool>,
+    is_listed: Cell<bool>,
+    /// Whether the script has taken a hold on an id. A restore may give that id another anchor.
+    has_held_id: Cell<bool>,
+}
+
+#[derive(Default)]
+pub(super) struct Scripts {
+    restoring: Cell<Restoring>,
+    table: OnceCell<Box<dyn ScriptTable>>,
+    rows: Table<AnchorId, Row>,
+    by_number: RefCell<FxHashMap<ScriptNumber, AnchorId>>,
+    /// No restore winds this back.
+    latest: Cell<ScriptNumber>,
+    /// The rows whose scripts have changed, begun or ended since `take_changed`.
+    changed: RefCell<Vec<AnchorId>>,
+    /// The anchors whose speed or pause would have changed during a restore.
+    untuned: RefCell<Vec<AnchorId>>,
+}
+
+impl Scripts {
+    /// Gives back what is not in use. The next snapshot then captures every script afresh.
+    pub fn shrink(&mut self, rows: usize) {
+        if let Some(table) = self.table.get_mut() {
+            table.shrink(rows);
+        }
+        for row in self.changed.get_mut().drain(..) {
+            self.rows[row].has_changed.set(false);
+            self.rows[row].is_listed.set(false);
+        }
+        self.by_number.fit(0);
+        self.changed.fit(0);
+        self.untuned.fit(0);
+        self.rows.fit_beside(rows, false);
+        self.by_number.borrow().values().for_each(|&row| self.set_changed(row, true));
+    }
+
+    pub fn bytes(&self) -> usize {
+        let lists = self.by_number.bytes() + self.changed.bytes() + self.untuned.bytes();
+        self.table.get().map_or(0, |table| table.bytes()) + self.rows.bytes() + lists
+    }
+
+    fn set_changed(&self, script: AnchorId, has_changed: bool) {
+        let row = &self.rows[script];
+        row.has_changed.set(has_changed);
+        if has_changed && !row.is_listed.replace(true) {
+            self.changed.borrow_mut().push(script);
+        }
+    }
+}
+
+impl Parts {
+    /// What `save` keeps for this scheduler. It must always ask for the same type.
+    #[inline]
+    pub fn script_table<T: ScriptTable + Default>(&self) -> &T {
+        let table = self.scripts.table.get_or_init(|| Box::new(T::default()));
+        (&**table as &dyn Any).downcast_ref().expect("segue bug: there are two tables of scripts")
+    }
+
+    #[inline]
+    pub fn is_restoring(&self) -> bool {
+        cfg!(feature = "save") && self.scripts.restoring.get() != Restoring::No
+    }
+
+    #[inline]
+    pub(super) fn has_scripts(&self) -> bool {
+        cfg!(feature = "save") && !self.scripts.by_number.borrow().is_empty()
+    }
+
+    /// A number for a new script. They begin at random, so that a script from another process's save does not
+    /// take over the id of one of this process's.
+    pub fn next_script_number(&self) -> ScriptNumber {
+        let first = || RandomState::new().hash_one(self.id) >> 12;
+        let latest = &self.scripts.latest;
+        latest.update(|ScriptNumber(latest)| {
+            ScriptNumber(if latest == 0 { first() } else { latest } + 1)
+        });
+        latest.get()
+    }
+
+    pub fn latest_script_number(&self) -> ScriptNumber {
+        self.scripts.latest.get()
+    }
+
+    /// Has new scripts come after a number from a save. The process that wrote the save went on from that number
+    /// too, so this leaves a random gap.
+    pub fn pass_script_number(&self, saved: ScriptNumber) {
+        if saved > self.scripts.latest.get() {
+            self.scripts
+                .latest
+                .set(ScriptNumber(saved.0 + (RandomState::new().hash_one(self.id) >> 32)));
+        }
+    }
+
+    /// Makes a script of an anchor that has just been added, and that is to have this origin.
+    pub fn make_script(&self, id: AnchorId, origin: &mut Origin, number: ScriptNumber) {
+        let scripts = &self.scripts;
+        origin.flags = origin.flags | Flags::SAVED;
+        self.targets.mark_as_script(id, origin.owner);
+        scripts.rows.cover(self.targets.anchors.end());
+        scripts.rows[id].number.set(number);
+        scripts.rows[id].has_held_id.set(false);
+        scripts.by_number.borrow_mut().insert(number, id);
+        scripts.set_changed(id, true);
+    }
+
+    /// Notes that the anchor of a script is being freed.
+    pub(super) fn forget_script(&self, script: AnchorId) {
+        self.scripts.by_number.borrow_mut().remove(&self.script_number(script));
+        self.scripts.set_changed(script, true);
+    }
+
+    #[inline]
+    pub fn script_number(&self, script: AnchorId) -> ScriptNumber {
+        self.scripts.rows[script].number.get()
+    }
+
+    /// The anchor of a script that has not cleaned up yet.
+    pub fn find_script(&self, number: ScriptNumber) -> Option<AnchorId> {
+        self.scripts.by_number.borrow().get(&number).copied()
+    }
+
+    /// Whether there is a script in this row, stopped or not.
+    #[inline]
+    pub fn is_script(&self, row: AnchorId) -> bool {
+        self.targets.anchors.get(row).is_some_and(|anchor| anchor.is(Marks::SCRIPT))
+    }
+
+    /// Moves the scripts behind the other anchors, and into the order in which they were started.
+    #[inline]
+    pub(super) fn sort_scripts(&self, anchors: &mut [AnchorId]) {
+        if anchors.len() > 1 && self.has_scripts() {
+            // A stable sort would allocate.
+            let mut others = 0;
+            for at in 0..anchors.len() {
+                if !self.is_script(anchors[at]) {
+                    anchors.swap(others, at);
+                    others += 1;
+                }
+            }
+            anchors[others..].sort_unstable_by_key(|&id| self.script_number(id));
+        }
+    }
+
+    /// Has the end of the restore bring an anchor's speed and pause up to date.
+    pub(super) fn retune_later(&self, anchor: AnchorId) {
+        self.scripts.untuned.borrow_mut().push(anchor);
+    }
+
+    /// Says whether a panic is that of a replay, which then has failed. The script itself has not.
+    pub(super) fn fails_replay(&self) -> bool {
+        self.is_restoring() && self.scripts.table.get().is_some_and(|table| table.fail_replay())
+    }
+}
+
+impl<'t> Scheduler<'t> {
+    /// The anchor of the script that a `SAVED` node is part of.
+    #[inline]
+    pub fn script_around(self, node: Node<'t>) -> AnchorId {
+        self.targets.coroutine_of(node.anchor().expect("segue bug: a script has no anchor"))
+    }
+
+    /// The number of the script that a `SAVED` node is part of.
+    pub(super) fn script_of(self, node: Node<'t>) -> ScriptNumber {
+        self.script_number(self.script_around(node))
+    }
+
+    /// Notes that a node has changed, if it is part of a script.
+    #[inline]
+    pub fn touch(self, node: Node<'t>) {
+        if node.is(Flags::SAVED) && !node.is(Flags::TOUCHED) {
+            self.touch_script(node);
+        }
+    }
+
+    #[inline(never)]
+    extern "rust-cold" fn touch_script(self, node: Node<'t>) {
+        node.set(Flags::TOUCHED, true);
+        self.scripts.set_changed(self.script_around(node), true);
+    }
+
+    /// Notes that a node takes a hold on an id, even a stale one.
+    pub(super) fn note_held_id(self, node: Node<'t>) {
+        if node.is(Flags::SAVED) {
+            self.scripts.rows[self.script_around(node)].has_held_id.set(true);
+        }
+    }
+
+    /// Whether the running code's `defer`s belong to a timeline that a restore abandons or replays.
+    #[inline]
+    pub(super) fn discards_defers(self) -> bool {
+        let (node, is_gone) = (self.running(), |owner| self.targets.owners.find(owner).is_none());
+        self.is_restoring()
+            && (self.scripts.restoring.get() == Restoring::Everything
+                || node.is(Flags::SAVED)
+                || node.owner().is_some_and(is_gone))
+    }
+}

@@ -1,0 +1,283 @@
+//! What a snapshot and a restore ask of the scheduler, besides the waits of nodes.
+
+use std::panic::Location;
+
+use super::Restoring;
+use crate::behaviour::{AnchorId, AnchorKey, Phase, Reason, ScriptNumber, wait};
+use crate::clock::{Clock, ClockState, Deadline, Position};
+use crate::raw::Holds;
+use crate::scheduler::{Admitted, Frame, Scheduler};
+use crate::target::{Marks, Rate, Target};
+use crate::tree::{Flags, Node, Origin, Role, State, Woken};
+
+/// Snapshots.
+impl Scheduler<'_> {
+    pub fn clock_state(self) -> (ClockState, f64) {
+        (self.game().clocks.state(), self.scale.get())
+    }
+
+    /// Whether a restore can leave the script in this row as it is, if it was last captured in the state that is
+    /// wanted.
+    #[inline]
+    pub fn can_stay(self, row: AnchorId) -> bool {
+        self.scripts
+            .rows
+            .get(row)
+            .is_some_and(|row| !(row.has_changed.get() || row.has_held_id.get()))
+    }
+
+    /// Says whether a script differs from the state that was last captured.
+    pub fn set_changed(self, script: AnchorId, has_changed: bool) {
+        self.scripts.set_changed(script, has_changed);
+        if !has_changed && self.is_script(script) {
+            self.node_of(script).walk(|node| {
+                node.set(Flags::TOUCHED, false);
+                true
+            });
+        }
+    }
+
+    /// Calls `visit` with each row that has changed, and forgets it unless `visit` fails.
+    pub fn take_changed<E>(
+        self,
+        mut visit: impl FnMut(AnchorId) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let changed = &self.scripts.changed;
+        let from_end = |turns: usize| changed.borrow().iter().rev().nth(turns).copied();
+        while let Some(id) = from_end(0) {
+            let root = |turns| Some(self.targets.anchors.get(from_end(turns)?)?.node.get());
+            root(8).into_iter().for_each(|root| self.tree().prefetch(root));
+            root(4)
+                .and_then(|root| self.tree().upgrade(root)?.child())
+                .into_iter()
+                .for_each(Node::prefetch);
+            let row = &self.scripts.rows[id];
+            if row.has_changed.get() {
+                visit(id)?;
+                self.set_changed(id, false);
+            }
+            changed.borrow_mut().pop();
+
+            row.is_listed.set(false);
+        }
+        Ok(())
+    }
+
+    /// Calls `deliver` with each live script that a target covers. If that returns `true`, the script's nodes that
+    /// wait for a message are woken.
+    pub fn deliver_to_scripts(self, target: Target, deliver: impl Fn(AnchorId) -> bool) {
+        self.take_drops();
+        let Some(aim) = self.aim(target) else { return };
+        self.for_each_named(aim, |script| {
+            if self.is_script(script) && deliver(script) {
+                self.scripts.set_changed(script, true);
+                self.node_of(script).walk(|node| {
+                    if node.state() == State::Blocked(Reason::Subscription) {
+                        self.make_runnable(node, Woken::Receiver, node.last_ran());
+                    }
+                    true
+                });
+            }
+        });
+    }
+}
+
+/// Restores.
+impl<'t> Scheduler<'t> {
+    /// Stops all but the scripts if the restore is of `Everything`.
+    pub fn begin_restore(self, restoring: Restoring) {
+        self.take_drops();
+        self.scripts.restoring.set(restoring);
+        // To get back its place among the others in a queue, a script must leave and join it again.
+        for queue in self.fifo_queues() {
+            self.tree().scan(queue, |entry| {
+                self.touch(entry.node);
+                true
+            });
+        }
+        self.targets
+            .watches
+            .watchers()
+            .filter_map(|it| self.tree().upgrade(it))
+            .for_each(|node| self.touch(node));
+        if restoring == Restoring::Everything {
+            self.targets
+                .roots()
+                .filter(|&root| !self.is_script(root))
+                .for_each(|root| self.stop_anchor(root));
+        }
+        self.admit_delayed_cleanups();
+    }
+
+    /// Notes that the game runs these phases, and where. It must come after `set_clock_state`, which moves the frame.
+    pub fn set_phase_positions(self, positions: impl Iterator<Item = (Phase, Position)>) {
+        let (phases, frame) = (&self.phases, self.time().frame());
+        for id in phases.ids().filter(|&id| phases.last_ran(id).is_some()) {
+            phases.set_last_ran(id, frame);
+        }
+        for (id, position) in positions.map(|(phase, position)| (self.phase_id(phase), position)) {
+            phases.set_last_ran(id, frame);
+            phases.order.set_position(id, position);
+        }
+    }
+
+    /// Sets the clocks. Scripts keep their deadlines, and the others what is left of their waits and graces.
+    pub fn set_clock_state(self, (state, scale): (ClockState, f64)) {
+        let (game, clocks) = (self.game(), &self.game().clocks);
+        let (before, time) = (Clock::ALL.map(|clock| clocks.now(clock)), clocks.time().time());
+        let ticks = [false, true].map(|is_fixed| clocks.tick(is_fixed));
+        clocks.set_state(state);
+        self.scale.set(scale);
+        game.timers.rewind(self.tree(), clocks);
+
+        for root in self.targets.roots().filter(|&root| !self.is_script(root)) {
+            self.node_of(root).walk(|node| {
+                let deadline = node.deadline();
+                if node.has_deadline() && node.rate(deadline.clock) != 0.0 {
+                    let left = deadline.value - before[deadline.clock as usize];
+                    node.move_deadline(Deadline::after(left, deadline.clock, 1.0, clocks));
+                    self.move_timer(node);
+                }
+                true
+            });
+        }
+        for home in self.phases.ids() {
+            let is_fixed = self.phases.is_fixed(home);
+            let (old, new) = (ticks[usize::from(is_fixed)], clocks.tick(is_fixed));
+            self.for_each_frame_waiter(home, |node| {
+                node.set_last_tick(new.wrapping_sub((node.last_tick() != old).into()));
+            });
+        }
+        let mut graces = game.graces.borrow_mut();
+        for (anchor, end) in graces.sorted() {
+            graces.remove(anchor);
+            if !self.is_script(anchor) {
+                graces.limit(anchor, end - time + clocks.time().time());
+            }
+        }
+    }
+
+    /// Stops the scripts whose rows `is_unwanted` picks, and cleans up all that is stopped.
+    pub fn discard_scripts(self, is_unwanted: impl Fn(AnchorId) -> bool) {
+        for script in self.targets.roots().filter(|&root| is_unwanted(root) && self.is_script(root))
+        {
+            self.stop_anchor(script);
+        }
+        self.admit_delayed_cleanups();
+        self.clean_up();
+    }
+
+    /// Drops all of a live script's frames. It keeps its anchor, and whatever names that.
+    pub fn empty_script(self, script: AnchorId) {
+        let root = self.node_of(script);
+        root.children().for_each(|child| self.cancel(child));
+        self.leave_wait(root);
+        root.wait_forever();
+        self.drop_frames(root);
+        self.take_drops();
+    }
+
+    /// Makes a script that `admit` has let in, as if it had been emptied, and gives its anchor.
+    pub fn install_empty(self, admitted: Admitted, number: ScriptNumber) -> AnchorKey {
+        let frame = |_| self.vacancy().fill(wait::forever());
+        let (_, key) = self.install_script(admitted, number, frame, Location::caller());
+        self.empty_script(key.id);
+        key
+    }
+
+    /// Makes the root of a script that `admit` has let in. `make` is given its anchor, and makes its frame.
+    pub fn install_script(
+        self,
+        mut admitted: Admitted,
+        number: ScriptNumber,
+        make: impl FnOnce(AnchorId) -> Frame,
+        location: &'static Location<'static>,
+    ) -> (Node<'t>, AnchorKey) {
+        let anchor = self.add_anchor(&admitted);
+        self.make_script(anchor.0, &mut admitted.origin, number);
+        let root = self.adopt(make(anchor.0));
+        (root, self.install(root, admitted.origin, anchor, location))
+    }
+
+    /// Gives a script that has been emptied a new root, with nothing that would disturb a replay.
+    pub fn renew_script(
+        self,
+        script: AnchorId,
+        frame: Frame,
+        location: &'static Location<'static>,
+    ) -> Node<'t> {
+        let (old, root, anchor) =
+            (self.node_of(script), self.adopt(frame), &self.targets.anchors[script]);
+        let flags = old.flags() & (Flags::ANCHOR | Flags::SAVED | Flags::FIXED);
+        let (owner, place, home) = (old.owner(), old.place(), old.home());
+        root.begin_as_root(Origin { owner, place, home, flags }, script, location);
+        root.wait_forever();
+        anchor.node.set(self.tree().downgrade(root));
+        self.targets.store_rate(script, anchor, Rate::default());
+        self.scripts.rows[script].has_held_id.set(false);
+        old.set(Flags::ANCHOR, false);
+        self.free(old);
+        root
+    }
+
+    /// Resumes a node during a restore, and whatever goes on after it.
+    pub fn replay(self, node: Node<'t>) {
+        self.leave_wait(node);
+        self.catching(|| self.take_turn(node));
+    }
+
+    /// Has a replayed node return, but not go on to its parent. Says whether it did.
+    pub fn return_again(self, node: Node<'t>) -> bool {
+        // A paused node goes no further than its own end.
+        node.set(Flags::PAUSED, true);
+        self.replay(node);
+        node.set(Flags::PAUSED, false);
+        node.holds() == Holds::Output
+    }
+
+    /// Frees the condition of a replayed node, or else the arms that it has lost, as their end had done.
+    pub fn end_wait_for_children(self, node: Node<'t>) {
+        node.set(Flags::LIMITED, false);
+        match node.child().map(|child| child.role()) {
+            Some(Role::Wait) => self.drop_children(node),
+            Some(Role::Arm(_)) => self.drop_losers(node, |arm| arm.is(Flags::STOPPED)),
+            _ => {}
+        }
+    }
+
+    /// Drops an arm of a replayed script that had lost, or had ended with no use for its result.
+    pub fn drop_lost_arm(self, arm: Node<'t>) {
+        self.cancel(arm);
+        self.drop_tree(arm);
+    }
+
+    /// Ends the restore, but for giving the replayed scripts their rates and their waits.
+    pub fn end_replays(self) {
+        self.clean_up();
+        self.scripts.restoring.set(Restoring::No);
+    }
+
+    /// Brings a replayed script's speed, pause and request to stop up to date. None of its nodes may have its wait yet.
+    #[inline]
+    pub fn retune_replayed(self, script: AnchorId, is_asked: bool) {
+        if is_asked {
+            self.node_of(script).walk(|node| {
+                node.set(Flags::ASKED, true);
+                true
+            });
+        }
+        if !self.targets.is_untuned() {
+            self.retune(script, false);
+        }
+    }
+
+    /// Applies the changes of speed and pause that the restore has put off. The replays have taken their holds
+    /// again, so most of these end up as they were.
+    pub fn end_restore(self) {
+        while let Some(id) = self.scripts.untuned.borrow_mut().pop() {
+            if self.targets.anchors.get(id).is_some_and(|anchor| anchor.is(Marks::LIVE)) {
+                self.retune(id, self.targets.exempts_a_child());
+            }
+        }
+    }
+}

@@ -1,0 +1,492 @@
+//! Starting coroutines.
+//!
+//! A start has three parts. `admit` decides whether it happens, the caller moves the behaviour into the pool, and
+//! `install` makes a root node of that. Only the middle part is generic. The root is then queued, or launched at once.
+
+use std::fmt;
+use std::panic::{Location, resume_unwind};
+
+use super::queues::{self, CLEANUPS, REPLACED, REPLACED_NOW};
+use super::{Frame, Scheduler, contain, refuse};
+use crate::behaviour::{AnchorId, AnchorKey, CoroutineId, OwnerKey, Phase, PhaseId, Tag};
+use crate::raw::QueueId;
+use crate::target::{Anchor, Label, LabelId, Marks, OwnerId, Wording};
+use crate::tree::{Flags, Node, NodeKey, Origin, Queued, Role, State};
+
+/// The most starts that may run one inside another.
+pub(super) const MOST_NESTED: usize = 64;
+
+const UPDATE: PhaseId = Phase::Update.built_in_id().expect("it is built in");
+
+/// A start was refused because [`Config::limit`](crate::Config::limit) coroutines are alive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StartError {
+    /// The limit that was reached.
+    pub limit: usize,
+}
+
+impl fmt::Display for StartError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let limit = self.limit;
+        write!(f, "the limit of {limit} coroutines is reached; stop some, or raise `Config::limit`")
+    }
+}
+
+impl std::error::Error for StartError {}
+
+/// What a start does if its owner has a live coroutine with one of its tags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IfRunning {
+    RunBeside,
+    Replace,
+    DoNotStart,
+}
+
+/// What a start may ask for besides an owner.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct StartOptions {
+    pub home: Phase,
+    pub wording: Wording,
+    /// Each has a bit for each tag, by its position.
+    replaces: u8,
+    yields_to: u8,
+}
+
+impl StartOptions {
+    /// Says whether there was room for the tag.
+    #[inline(always)]
+    #[must_use]
+    pub fn add_tag(&mut self, tag: Tag, rule: IfRunning) -> bool {
+        let Some(position) = self.wording.add(tag) else { return false };
+        self.replaces |= u8::from(rule == IfRunning::Replace) << position;
+        self.yields_to |= u8::from(rule == IfRunning::DoNotStart) << position;
+        true
+    }
+
+    pub fn may_start_nothing(&self) -> bool {
+        self.yields_to != 0
+    }
+}
+
+/// Why `admit` lets nothing start.
+pub(crate) enum NotStarted {
+    Refused(StartError),
+    /// This coroutine has a tag that the start gave to `unless_running`.
+    Running(CoroutineId),
+}
+
+impl NotStarted {
+    /// What the start gives its caller.
+    #[inline]
+    pub fn into_result(self) -> Result<CoroutineId, StartError> {
+        match self {
+            Self::Refused(error) => Err(error),
+            Self::Running(id) => Ok(id),
+        }
+    }
+}
+
+/// The entity that a new anchor runs on.
+#[derive(Clone, Copy)]
+pub(crate) struct Owning {
+    pub id: OwnerId,
+    pub key: OwnerKey,
+    /// See `Record::place`.
+    pub place: u64,
+}
+
+/// A start that has been let in. It holds a reference to its label, so it must be installed.
+#[derive(Clone, Copy)]
+#[must_use]
+pub(crate) struct Admitted {
+    pub origin: Origin,
+    owner: Option<OwnerId>,
+    label: Option<LabelId>,
+}
+
+impl Admitted {
+    /// A start that asks for nothing.
+    const BARE: Self = Self {
+        origin: Origin { owner: None, place: 0, home: UPDATE, flags: Flags::ANCHOR },
+        owner: None,
+        label: None,
+    };
+
+    #[inline(always)]
+    fn is_bare(&self) -> bool {
+        self.owner.is_none() && self.label.is_none() && self.origin.home == UPDATE
+    }
+}
+
+impl<'t> Scheduler<'t> {
+    /// Lets a new coroutine in, and stops those that it replaces. `is_immediate` says that the caller will `launch` it.
+    ///
+    /// # Panics
+    ///
+    /// If a tag's `Eq` does, or there are too many phases. Nothing has changed.
+    #[inline(always)]
+    pub fn admit(
+        self,
+        owner: Option<Owning>,
+        options: Option<&StartOptions>,
+        is_immediate: bool,
+    ) -> Result<Admitted, NotStarted> {
+        let home = options.map_or(Phase::Update, |options| options.home);
+        let flags = Flags::ANCHOR.with(Flags::FIXED, home.is_fixed());
+        let home = if home == Phase::Update { UPDATE } else { self.use_phase(home) };
+        let owner_id = owner.map(|owner| owner.id);
+        let label = match options.filter(|options| !options.wording.is_empty()) {
+            Some(options) => Some(self.admit_labelled(
+                owner_id,
+                options,
+                if is_immediate { REPLACED } else { CLEANUPS },
+            )?),
+            None => self.check_room().map(|()| None).map_err(NotStarted::Refused)?,
+        };
+        let (key, place) = (owner.map(|owner| owner.key), owner.map_or(0, |owner| owner.place));
+        Ok(Admitted { origin: Origin { owner: key, place, home, flags }, owner: owner_id, label })
+    }
+
+    fn use_phase(self, phase: Phase) -> PhaseId {
+        let id = self.phase_id(phase);
+        self.phases.note_use(id);
+        id
+    }
+
+    #[inline(always)]
+    fn check_room(self) -> Result<(), StartError> {
+        let limit = self.config.limit;
+        if self.targets.live() < limit || self.has_room_after_drops() {
+            Ok(())
+        } else {
+            Err(StartError { limit })
+        }
+    }
+
+    /// Coroutines whose guards have been dropped do not count.
+    #[cold]
+    #[inline(never)]
+    extern "rust-cold" fn has_room_after_drops(self) -> bool {
+        self.len() < self.config.limit
+    }
+
+    #[inline(always)]
+    fn admit_labelled(
+        self,
+        owner: Option<OwnerId>,
+        options: &StartOptions,
+        replaced: QueueId,
+    ) -> Result<LabelId, NotStarted> {
+        let (id, label) = self.targets.labels.intern(&options.wording, owner.is_none());
+        let rules = (options.replaces, options.yields_to);
+        let may_clash = options.replaces | options.yields_to != 0
+            && owner.is_none_or(|owner| self.targets.owners[owner].may_have(label.tag_bits()));
+        // A start that replaces something is let through.
+        let admitted = match may_clash.then(|| self.make_way(owner, label, rules, replaced)) {
+            Some(Ok(true)) => Ok(()),
+            Some(Err(reason)) => Err(reason),
+            Some(Ok(false)) | None => self.check_room().map_err(NotStarted::Refused),
+        };
+        admitted.map(|()| id).inspect_err(|_| self.targets.labels.release(id))
+    }
+
+    /// Deals with the owner's coroutines that have one of a start's tags, and says whether it has replaced any.
+    /// If any of them keeps the start from happening, none is replaced.
+    #[inline(never)]
+    fn make_way(
+        self,
+        owner: Option<OwnerId>,
+        label: &Label,
+        (replaces, yields_to): (u8, u8),
+        replaced: QueueId,
+    ) -> Result<bool, NotStarted> {
+        self.take_drops();
+        let tags = |bits: u8| {
+            label.tags().enumerate().filter(move |(position, _)| bits >> position & 1 == 1)
+        };
+        for (_, tag) in tags(yields_to) {
+            let mut running = None;
+            let list = |list: &mut Vec<_>| self.targets.list_tagged(owner, tag, list);
+            self.visit_listed(list, |other| running = running.or(Some(other)));
+            if let Some(running) = running {
+                return Err(NotStarted::Running(self.id_of(running)));
+            }
+        }
+        let mut has_replaced = false;
+        for (_, tag) in tags(replaces) {
+            self.visit_listed(
+                |list| self.targets.list_tagged(owner, tag, list),
+                |other| {
+                    self.stop_into(self.node_of(other), replaced);
+                    has_replaced = true;
+                },
+            );
+        }
+        Ok(has_replaced)
+    }
+
+    /// Makes the anchor of a coroutine that has been let in. The caller must `install` its root before it calls anything
+    /// else that may look at anchors.
+    #[inline(always)]
+    pub fn add_anchor(self, admitted: &Admitted) -> (AnchorId, &'t Anchor) {
+        self.parts().targets.add_root(admitted.owner, admitted.label)
+    }
+
+    /// Makes a new node the root of a coroutine, and gives its anchor's key.
+    #[inline(always)]
+    pub fn install(
+        self,
+        root: Node<'t>,
+        origin: Origin,
+        (id, anchor): (AnchorId, &Anchor),
+        location: &'static Location<'static>,
+    ) -> AnchorKey {
+        let key = self.link_root(root, origin, (id, anchor), location);
+        if self.must_adapt_new_roots() {
+            self.adapt_new_root(root, id);
+        }
+        key
+    }
+
+    #[inline(always)]
+    fn link_root(
+        self,
+        root: Node<'t>,
+        origin: Origin,
+        (id, anchor): (AnchorId, &Anchor),
+        location: &'static Location<'static>,
+    ) -> AnchorKey {
+        anchor.node.set(self.tree().downgrade(root));
+        root.begin_as_root(origin, id, location);
+        AnchorKey { id, generation: anchor.generation() }
+    }
+
+    #[inline(always)]
+    fn must_adapt_new_roots(self) -> bool {
+        self.skipped().target.get().is_some() || !self.targets.is_untuned()
+    }
+
+    /// Has a new root join the skip that is under way, and take its speed and pause.
+    #[inline(never)]
+    extern "rust-cold" fn adapt_new_root(self, root: Node<'t>, id: AnchorId) {
+        if self.skipped().target.get().is_some() {
+            self.join_skip(root, id);
+        }
+        if !self.targets.is_untuned() {
+            self.take_drops();
+            self.tune_new_anchor(root, id, None);
+        }
+    }
+
+    /// Gives a new node its anchor, installs it, and queues it.
+    #[inline(always)]
+    pub fn install_queued(
+        self,
+        root: Node<'t>,
+        admitted: Admitted,
+        location: &'static Location<'static>,
+    ) -> AnchorKey {
+        if admitted.is_bare() && !self.must_adapt_new_roots() {
+            self.queue_bare(root, location)
+        } else {
+            self.queue_any(root, &{ admitted }, location)
+        }
+    }
+
+    /// The copy of `queue_any` for a start that asks for nothing.
+    #[inline(never)]
+    fn queue_bare(self, root: Node<'t>, location: &'static Location<'static>) -> AnchorKey {
+        let key =
+            self.link_root(root, Admitted::BARE.origin, self.add_anchor(&Admitted::BARE), location);
+        self.tree().enqueue(
+            root,
+            Queued::Start,
+            queues::next_starts(false),
+            self.queues.next_order(),
+        );
+        key
+    }
+
+    #[inline(never)]
+    fn queue_any(
+        self,
+        root: Node<'t>,
+        admitted: &Admitted,
+        location: &'static Location<'static>,
+    ) -> AnchorKey {
+        let key = self.install(root, admitted.origin, self.add_anchor(admitted), location);
+        self.queue_start(root);
+        key
+    }
+
+    /// Like `install_queued`, but it launches the coroutine.
+    #[inline(always)]
+    pub fn install_launched(
+        self,
+        root: Node<'t>,
+        admitted: &Admitted,
+        location: &'static Location<'static>,
+        may_run: bool,
+    ) -> AnchorKey {
+        if admitted.is_bare() && may_run {
+            self.launch_bare(root, location)
+        } else {
+            self.launch_any(root, &{ *admitted }, location, may_run)
+        }
+    }
+
+    /// The copy of `launch_any` for a start that asks for nothing.
+    #[inline(never)]
+    fn launch_bare(self, root: Node<'t>, location: &'static Location<'static>) -> AnchorKey {
+        let key =
+            self.install(root, Admitted::BARE.origin, self.add_anchor(&Admitted::BARE), location);
+        self.launch(root, true);
+        key
+    }
+
+    #[inline(never)]
+    fn launch_any(
+        self,
+        root: Node<'t>,
+        admitted: &Admitted,
+        location: &'static Location<'static>,
+        may_run: bool,
+    ) -> AnchorKey {
+        let key = self.install(root, admitted.origin, self.add_anchor(admitted), location);
+        self.launch(root, may_run);
+        key
+    }
+
+    /// Has a coroutine that has not run take its first step in the next pass.
+    #[inline(always)]
+    pub fn queue_start(self, root: Node<'t>) {
+        self.enqueue(root, Queued::Start, queues::next_starts(root.is(Flags::SKIPPING)));
+    }
+
+    /// Has a coroutine that was just queued start in the pass that is under way instead.
+    pub fn hasten(self, id: CoroutineId) {
+        let root = self.find(id).map(|key| self.node_of(key.id));
+        if let Some(root) = root.filter(|root| root.state() == State::Queued(Queued::Start)) {
+            self.leave_wait(root);
+            self.enqueue(root, Queued::Start, queues::starts(false));
+        }
+    }
+
+    /// Drops a frame whose start was refused.
+    #[cold]
+    pub fn discard(self, frame: Frame) {
+        let node = self.adopt(frame);
+        contain(|| node.clear().unwrap_or_else(|panic| resume_unwind(panic)));
+        self.tree().try_free(node);
+    }
+
+    /// Whether the running node may start a child. It may not if it has been stopped.
+    pub fn admit_child(self) -> Result<bool, StartError> {
+        self.check_room()?;
+        if self.running().is(Flags::SAVED) {
+            refuse("a script cannot use `start_child`; use `during`, `all`, or `sx.start`");
+        }
+        Ok(!self.is_stopped())
+    }
+
+    /// Makes a coroutine that stops when the running node ends, and launches it.
+    pub fn install_child(
+        self,
+        frame: Frame,
+        location: &'static Location<'static>,
+        may_run: bool,
+    ) -> CoroutineId {
+        let (parent, child) = (self.running(), self.adopt(frame));
+        let above = parent.anchor().expect("segue bug: a live node has no anchor");
+        let (id, anchor) = self.targets.add_below(above, None);
+        anchor.node.set(self.tree().downgrade(child));
+        child.begin_below(parent, Role::Started.into(), location);
+        child.link(parent, parent.parts().last());
+        if let Some(older) = child.next().and_then(|older| older.anchor()) {
+            self.targets.younger_sibling(older).set(Some(id));
+        }
+        child.set_anchor(id);
+        child.set(Flags::ASKED | Flags::IN_RACE, false);
+        self.targets.store_rate(
+            id,
+            anchor,
+            self.targets.stored_rate(above, &self.targets.anchors[above]),
+        );
+        let key = self.targets.anchors.key_of(id);
+        self.launch(child, may_run);
+        self.plain_id(key)
+    }
+
+    /// Runs a new coroutine to its first yield, if `may_run` and nothing else stands in the way. Otherwise it
+    /// queues the start.
+    #[inline(always)]
+    pub fn launch(self, root: Node<'t>, may_run: bool) {
+        if self.pass.is_cleaning.get()
+            && let Some(id) = root.anchor()
+        {
+            self.targets.anchors[id].set(Marks::FROM_CLEANUP, true);
+            self.pass.from_cleanup.borrow_mut().push(id);
+        }
+        if !may_run || self.is_in_cleanup() || self.agenda.callers() >= MOST_NESTED {
+            return self.queue_live_start(root);
+        }
+        let starter = self.running();
+        self.as_caller(
+            #[inline(always)]
+            move || {
+                let is_clear = self.tree().is_empty(REPLACED) || self.drop_replaced();
+                if !is_clear || root.is(Flags::STOPPED) || self.is_set_paused(root) {
+                    return self.queue_live_start(root);
+                }
+                let key = self.tree().key_of(root);
+                root.proceed();
+                self.catching(
+                    #[inline(always)]
+                    move || self.take_turn(root),
+                );
+                if self.inbox().attention().is_raised() {
+                    self.drop_if_stopped(key, starter);
+                }
+            },
+        );
+    }
+
+    /// A new coroutine that has stopped itself or failed has yielded now, so its starter need not wait for its cleanup.
+    /// If the starter has been stopped too, they clean up in the order in which they were stopped.
+    #[inline(never)]
+    fn drop_if_stopped(self, key: NodeKey, starter: Node<'t>) {
+        self.take_mail();
+        if (starter == self.tree().nobody() || !starter.is(Flags::STOPPED))
+            && let Some(root) = self.tree().find(key)
+            && root.listing().is_some_and(|listing| listing.queue == CLEANUPS)
+        {
+            self.drop_stopped(root);
+        }
+    }
+
+    fn queue_live_start(self, root: Node<'t>) {
+        self.move_to_cleanups(REPLACED);
+        if !root.is(Flags::STOPPED) {
+            self.queue_start(root);
+        }
+    }
+
+    /// Cleans up the coroutines that a start replaces. If one of them is running, it cleans up none and returns
+    /// `false`.
+    fn drop_replaced(self) -> bool {
+        let (tree, mut is_clear) = (self.tree(), true);
+        tree.scan(REPLACED, |replaced| {
+            is_clear = !self.has_caller_below(replaced.node);
+            is_clear
+        });
+        if is_clear {
+            // A cleanup may start with `replacing` too, and so needs that queue to be empty.
+            tree.append(REPLACED_NOW, REPLACED);
+            while let Some(replaced) = tree.first(REPLACED_NOW) {
+                self.drop_stopped(replaced);
+            }
+        }
+        is_clear
+    }
+}

@@ -1,0 +1,455 @@
+//! Waking a blocked node from any thread, and its way from there to its turn.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use super::inbox::WakeUp;
+use super::queues::{CLEANUPS, PhaseQueue};
+use super::{Claim, Dropped, Inbox, Parts, Scheduler, contain};
+use crate::behaviour::{PhaseId, Ticket};
+use crate::collections::Storage;
+use crate::raw::QueueId;
+use crate::scope;
+use crate::target::Watched;
+use crate::tree::{Aside, Flags, Node, Queued, State, Woken};
+
+/// Ends one wait of one node, from any thread. It does nothing if that wait is already over.
+pub(crate) struct Waker {
+    inbox: Arc<Inbox>,
+    pub ticket: Ticket,
+}
+
+impl Waker {
+    pub fn wake(&self) {
+        _ = self.inbox.send_one(self.ticket, Claim::default());
+    }
+}
+
+impl Inbox {
+    /// Like `send_one`, but a wake-up from inside a pass of the same scheduler is mostly delivered on the spot.
+    #[inline(always)]
+    pub fn wake(&self, ticket: Ticket, claim: Claim) -> bool {
+        // Nothing below panics. A claim that had to be dropped then would be kept in memory.
+        let mut claim = ManuallyDrop::new(claim);
+        let is_delivered = Scheduler::try_current(
+            #[inline(always)]
+            |scheduler| {
+                let is_here =
+                    std::ptr::eq(&**scheduler.inbox(), self) && !self.wake_ups.has_items();
+                let Some(receiver) = is_here.then(|| scheduler.deliver_now(ticket)).flatten()
+                else {
+                    return false;
+                };
+                if claim.is_some() {
+                    scheduler.mail.add_claim(receiver, ticket, std::mem::take(&mut claim));
+                }
+                true
+            },
+        );
+        is_delivered == Some(true) || self.send_one(ticket, ManuallyDrop::into_inner(claim))
+    }
+}
+
+/// The scheduler's end of its inbox.
+#[derive(Default)]
+pub(super) struct Mail {
+    inbox: Arc<Inbox>,
+    /// It is swapped with the inbox's list, and is empty otherwise.
+    dropped: RefCell<Vec<Dropped>>,
+    /// The number of the next ticket, and what that was when the inbox was last emptied.
+    next_ticket: Cell<u32>,
+    first_fresh: Cell<u32>,
+    /// Wake-ups that have been delivered. Those with claims stay until their receivers run, which know their positions here.
+    claims: RefCell<Vec<WakeUp>>,
+    /// How many claims have not been taken out.
+    open_claims: Cell<usize>,
+}
+
+impl Mail {
+    /// Takes out the claim at a position, if it is for a ticket that `is_wanted` accepts.
+    #[inline(always)]
+    fn take_claim(&self, position: usize, is_wanted: impl FnOnce(Ticket) -> bool) -> Option<Claim> {
+        let mut claims = self.claims.borrow_mut();
+        let held =
+            claims.get_mut(position).filter(|it| it.claim.is_some() && is_wanted(it.ticket))?;
+        self.open_claims.update(|open| open - 1);
+        Some(std::mem::take(&mut held.claim))
+    }
+
+    /// The delivered wake-ups, for adding more.
+    #[inline(always)]
+    fn claims_to_extend(&self) -> RefMut<'_, Vec<WakeUp>> {
+        let mut claims = self.claims.borrow_mut();
+        if self.open_claims.get() == 0 {
+            // There is nothing to drop.
+            claims.drain(..).for_each(std::mem::forget);
+        }
+        claims
+    }
+
+    /// Keeps a claim that has not come through the inbox.
+    #[inline(never)]
+    fn add_claim(&self, receiver: Node<'_>, ticket: Ticket, claim: Claim) {
+        let mut claims = self.claims_to_extend();
+        self.keep_claim(receiver, claims.len());
+        claims.push(WakeUp { ticket, claim });
+    }
+
+    /// Notes that the claim at a position is kept for a receiver.
+    #[inline(always)]
+    fn keep_claim(&self, receiver: Node<'_>, position: usize) {
+        receiver.set_claim(position);
+        self.open_claims.update(|open| open + 1);
+    }
+}
+
+impl Storage for Mail {
+    fn fit(&mut self, nodes: usize) {
+        self.inbox.fit(nodes);
+
+        self.dropped.fit(nodes);
+        drop(self.claims_to_extend());
+        self.claims.fit(nodes);
+    }
+
+    fn bytes(&self) -> usize {
+        self.inbox.bytes() + self.dropped.bytes() + self.claims.bytes()
+    }
+}
+
+/// Dropping a claim may drop its channel, whose items' destructors are a user's code.
+#[cold]
+fn give_up(claim: Claim) {
+    Scheduler::hidden(|| contain(|| drop(claim)));
+}
+
+impl Parts {
+    #[inline]
+    pub fn inbox(&self) -> &Arc<Inbox> {
+        &self.mail.inbox
+    }
+}
+
+/// What the running behaviour calls.
+impl Scheduler<'_> {
+    /// A ticket for the wait that the running node is about to yield.
+    #[inline]
+    pub fn ticket(self) -> Ticket {
+        let number = self.mail.next_ticket.replace(self.mail.next_ticket.get().wrapping_add(1));
+        Ticket { node: self.tree().downgrade(self.running()), number }
+    }
+
+    /// A waker with a new ticket.
+    pub fn waker(self) -> Waker {
+        Waker { inbox: self.inbox().clone(), ticket: self.ticket() }
+    }
+
+    /// The claim that came with the wake-up for this ticket, unless it has been passed on.
+    #[inline(always)]
+    pub fn take_claim(self, ticket: Ticket) -> Option<Claim> {
+        self.take_delivered_claim(ticket).or_else(|| self.take_undelivered_claim(ticket))
+    }
+
+    #[inline(always)]
+    fn take_delivered_claim(self, ticket: Ticket) -> Option<Claim> {
+        self.mail.take_claim(self.tree().upgrade(ticket.node)?.claim(), |its| {
+            its.number == ticket.number
+        })
+    }
+
+    #[cold]
+    #[inline(never)]
+    extern "rust-cold" fn take_undelivered_claim(self, ticket: Ticket) -> Option<Claim> {
+        self.take_wake_ups();
+        self.take_delivered_claim(ticket)
+    }
+}
+
+impl<'t> Scheduler<'t> {
+    /// Whether a ticket is this node's, and was issued after the inbox was last emptied. An older ticket's
+    /// wake-up may have been thrown away, so blocking on it could last for ever.
+    #[inline]
+    pub(super) fn is_fresh(self, ticket: Ticket, node: Node<'t>) -> bool {
+        let since_emptied = |number: u32| number.wrapping_sub(self.mail.first_fresh.get());
+        ticket.node.address() == node.address()
+            && since_emptied(ticket.number) < since_emptied(self.mail.next_ticket.get())
+    }
+
+    /// Like `is_fresh`, and quicker, but only for the ticket that was issued last.
+    #[inline(always)]
+    pub(super) fn is_latest(self, ticket: Ticket, node: Node<'t>) -> bool {
+        ticket.node.address() == node.address()
+            && ticket.number.wrapping_add(1) == self.mail.next_ticket.get()
+    }
+
+    /// Acts on all that is in the inbox. The call for attention stays raised only if there are cleanups to run.
+    #[inline]
+    pub(super) fn take_mail(self) {
+        if self.inbox().attention().is_raised() {
+            self.answer_attention();
+        }
+    }
+
+    #[inline(never)]
+    fn answer_attention(self) {
+        if self.tree().is_empty(CLEANUPS) {
+            self.inbox().attention().lower();
+        }
+        self.take_drops();
+        self.take_wake_ups();
+    }
+
+    /// Acts on the guards and holds that have been dropped.
+    #[inline]
+    pub fn take_drops(self) {
+        if self.inbox().drops.has_items() {
+            self.take_sent_drops();
+        }
+    }
+
+    #[inline(never)]
+    fn take_sent_drops(self) {
+        // Unpausing a node may drop a message, and a guard with it. So the inbox is not kept locked.
+        let mut dropped = self.mail.dropped.borrow_mut();
+        while self.inbox().drops.has_items() {
+            self.inbox().drops.move_to(&mut dropped);
+            for guard in dropped.drain(..) {
+                match guard {
+                    Dropped::StopGuard(id) => {
+                        if let Some(key) = self.find_live(id) {
+                            self.stop_anchor(key.id);
+                        }
+                    }
+                    Dropped::Hold(id) => self.end_hold(id),
+                }
+            }
+        }
+    }
+
+    /// Moves the nodes that have been woken through the inbox to their homes' queues.
+    #[inline]
+    pub fn take_wake_ups(self) {
+        while self.inbox().wake_ups.has_items() {
+            self.deliver_wake_ups();
+        }
+    }
+
+    #[inline(never)]
+    fn deliver_wake_ups(self) {
+        let (mail, tree) = (&self.mail, self.tree());
+        let mut claims = mail.claims_to_extend();
+        let (start, open_before) = (claims.len(), mail.open_claims.get());
+        mail.inbox.wake_ups.move_to(&mut claims);
+        // Leaving out a number is what `is_latest` relies on.
+        mail.next_ticket.update(|next| next.wrapping_add(1));
+        mail.first_fresh.set(mail.next_ticket.get());
+        if self.is_crowded() {
+            claims[start..].iter().for_each(|wake_up| tree.prefetch(wake_up.ticket.node));
+        }
+        for (position, wake_up) in (start..).zip(&mut claims[start..]) {
+            match self.deliver(wake_up.ticket) {
+                Some(receiver) if wake_up.claim.is_some() => mail.keep_claim(receiver, position),
+                Some(_) => {}
+                None => self.deliver_late(wake_up, position),
+            }
+        }
+        if mail.open_claims.get() == open_before {
+            claims.drain(start..).for_each(std::mem::forget);
+        }
+    }
+
+    /// The copy of `deliver` for a wake-up that has not come through the inbox.
+    #[inline(never)]
+    fn deliver_now(self, ticket: Ticket) -> Option<Node<'t>> {
+        self.deliver(ticket)
+    }
+
+    /// Wakes the node that is blocked on this ticket, if there is one, and gives it.
+    #[inline(always)]
+    fn deliver(self, ticket: Ticket) -> Option<Node<'t>> {
+        let node = self.tree().upgrade(ticket.node)?;
+        let State::Blocked(reason) = node.state() else { return None };
+        if node.ticket_number() != ticket.number {
+            return None;
+        }
+        self.enqueue_woken(node, reason.into(), node.last_ran());
+        Some(node)
+    }
+
+    /// Handles a wake-up for a wait that is over. A stopped receiver keeps its claim until it is dropped.
+    #[cold]
+    #[inline(never)]
+    extern "rust-cold" fn deliver_late(self, wake_up: &mut WakeUp, position: usize) {
+        match self.tree().upgrade(wake_up.ticket.node).filter(|node| node.is(Flags::STOPPED)) {
+            Some(receiver) if wake_up.claim.is_some() => self.mail.keep_claim(receiver, position),
+            _ => give_up(std::mem::take(&mut wake_up.claim)),
+        }
+    }
+
+    #[inline(always)]
+    fn enqueue_woken(self, node: Node<'t>, woken: Woken, last_ran: u32) {
+        if node.is(Flags::SKIPPING | Flags::WATCHED | Flags::SAVED | Flags::IN_RACE) {
+            return self.enqueue_woken_with_care(node, woken, last_ran);
+        }
+        let queue = self.woken_queue(node, last_ran, false);
+        self.tree().enqueue(node, Queued::Woken(woken), queue, self.queues.next_order());
+    }
+
+    #[inline(never)]
+    extern "rust-cold" fn enqueue_woken_with_care(
+        self,
+        node: Node<'t>,
+        woken: Woken,
+        last_ran: u32,
+    ) {
+        self.enqueue(
+            node,
+            Queued::Woken(woken),
+            self.woken_queue(node, last_ran, node.is(Flags::SKIPPING)),
+        );
+        node.parent().into_iter().for_each(Node::prefetch);
+        scope::alert(node);
+    }
+
+    /// A node that has already run in this pass of its home waits for the next one.
+    #[inline(always)]
+    fn woken_queue(self, node: Node<'t>, last_ran: u32, is_skip: bool) -> QueueId {
+        let timeline = &self.timelines[usize::from(is_skip)];
+        let has_run = last_ran == timeline.pass.get() && timeline.phase.get() == Some(node.home());
+        let queue = if has_run { PhaseQueue::NextWoken } else { PhaseQueue::Woken };
+        self.queues.of_phase(node.home(), queue, is_skip)
+    }
+
+    /// Puts a node in its home phase's queue of the woken, or sets it aside until it is unpaused.
+    pub fn make_runnable(self, node: Node<'t>, woken: Woken, last_ran: u32) {
+        self.leave_wait(node);
+        if node.is(Flags::PAUSED) {
+            self.touch(node);
+            return node.set_aside(Aside::Runnable(woken), last_ran);
+        }
+        // Those that were woken earlier must go first.
+        self.take_wake_ups();
+        self.enqueue_woken(node, woken, last_ran);
+    }
+
+    /// Wakes all that wait for a coroutine's end or an owner's removal.
+    pub fn wake_watchers(self, watched: Watched) {
+        let watches = &self.targets.watches;
+        while let Some(watch) = watches.first(watched) {
+            let watcher = self
+                .tree()
+                .upgrade(watches.watcher(watch))
+                .expect("segue bug: a watcher was freed");
+            self.make_runnable(watcher, Woken::Plain, watcher.last_ran());
+        }
+    }
+
+    /// Runs the woken nodes of this pass, and those that they wake.
+    #[inline]
+    pub(super) fn run_woken(self, phase: PhaseId) {
+        self.take_wake_ups();
+        let queue = self.queues.of_phase(phase, PhaseQueue::Woken, self.timeline().is_skip);
+        self.drain(
+            queue,
+            #[inline(always)]
+            move |place| match place.node() {
+                Some(node) if node.is(Flags::IN_RACE | Flags::SAVED | Flags::NEEDS_CARE) => {
+                    self.run_woken_with_care(node)
+                }
+                Some(node) => {
+                    place.unpark_if(node);
+                    self.take_plain_turn(node);
+                }
+                None => {}
+            },
+        );
+    }
+
+    #[inline(never)]
+    fn run_woken_with_care(self, node: Node<'t>) {
+        let State::Queued(Queued::Woken(woken)) = node.state() else {
+            unreachable!("it is among the woken")
+        };
+        self.touch(node);
+        self.tree().unpark(node);
+        // Even in a race that began in this pass, an earlier arm may have been woken too.
+        if node.is(Flags::IN_RACE) && woken == Woken::Receiver {
+            self.give_way(node);
+        } else if node.is(Flags::PAUSED) {
+            // It has not run in this pass, so it still may if it is unpaused in time.
+            self.pass_over(node, woken, self.pass_number().wrapping_sub(1));
+        } else {
+            self.take_turn(node);
+        }
+    }
+
+    /// Sets aside a woken node that is paused. An item that was reserved for it goes to the next receiver.
+    pub(super) fn pass_over(self, node: Node<'t>, woken: Woken, last_ran: u32) {
+        self.touch(node);
+        node.set_aside(Aside::Runnable(woken), last_ran);
+        self.mail
+            .take_claim(node.claim(), |it| it.node.address() == node.address())
+            .into_iter()
+            .for_each(give_up);
+    }
+
+    /// Called between frames. Passes on the items that are reserved for receivers who cannot run soon, most
+    /// often because their home phase had no pass in the frame that has just ended.
+    #[inline]
+    pub(super) fn pass_on_stalled_claims(self) {
+        let had_claims = self.mail.open_claims.get() > 0;
+        self.take_wake_ups();
+        if self.mail.open_claims.get() > 0
+            && (had_claims || self.phases.ids().any(|home| self.has_stalled(home)))
+        {
+            while self.give_up_stalled_claims() {
+                self.take_wake_ups();
+            }
+        }
+    }
+
+    /// Whether a phase had no pass in the frame that has just ended, and may be some node's home.
+    fn has_stalled(self, home: PhaseId) -> bool {
+        self.phases.is_used(home) && self.phases.last_ran(home).unwrap_or(0) < self.time().frame()
+    }
+
+    /// Says whether there were any. They are given up in the order in which their receivers began to wait.
+    fn give_up_stalled_claims(self) -> bool {
+        let (mail, mut kept) = (&self.mail, 0);
+        let mut claims = mail.claims.borrow_mut();
+        for position in 0..claims.len() {
+            let receiver = Some(&claims[position]).filter(|it| it.claim.is_some()).and_then(
+                |WakeUp { ticket, claim }| {
+                    let receiver = self.tree().upgrade(ticket.node)?;
+                    (receiver.claim() == position && !self.is_stalled(receiver, claim))
+                        .then_some(receiver)
+                },
+            );
+            if let Some(receiver) = receiver {
+                receiver.set_claim(kept);
+                claims.swap(kept, position);
+                kept += 1;
+            }
+        }
+        if mail.open_claims.replace(kept) == kept {
+            claims.truncate(kept);
+            return false;
+        }
+        let age = |ticket: &Ticket| ticket.number.wrapping_sub(mail.next_ticket.get());
+        claims[kept..].sort_unstable_by_key(|held| age(&held.ticket));
+        claims.drain(kept..).for_each(|held| give_up(held.claim));
+        true
+    }
+
+    fn is_stalled(self, receiver: Node<'t>, claim: &Claim) -> bool {
+        match receiver.state() {
+            State::Queued(Queued::Woken(_)) => {
+                self.has_stalled(receiver.home()) && claim.has_waiter_outside(receiver.home())
+            }
+            // A stopped receiver gives up its claim when it is dropped. In any other state, a hand-written
+            // wrapper is holding the receiver without resuming it.
+            _ => !receiver.is(Flags::STOPPED),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Skipping ahead: running whole frames for one target alone.
+//!
+//! The target's nodes move to a second timeline, whose clocks begin as a copy of the game's. That one plays the
+//! rest of the current frame, and then new frames up to the same point in the last of them. The nodes then move
+//! back with what is left of their waits. To them, it is as if that many frames had gone by.
+
+mod deferred;
+mod frames;
+
+use std::cell::{Cell, RefCell};
+
+use deferred::Deferred;
+
+use crate::behaviour::PhaseId;
+use crate::clock::Position;
+use crate::collections::Storage;
+use crate::raw::Holds;
+use crate::scheduler::{Parked, Scheduler, Stage, Wait};
+use crate::target::{Aim, Target};
+use crate::tree::{Flags, Node, NodeKey};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Skip {
+    /// From `Scheduler::keep`.
+    pub aim: Aim,
+    /// It is finite and not negative.
+    pub seconds: f64,
+}
+
+#[derive(Default)]
+pub(crate) struct Skips {
+    deferred: RefCell<Deferred>,
+    /// The phases that the skip under way plays, in order.
+    phases: RefCell<Vec<(Position, PhaseId)>>,
+    /// The waits that are on their way from one timeline to the other.
+    moving: RefCell<Vec<(NodeKey, Parked)>>,
+}
+
+impl Skips {
+    #[inline]
+    pub fn any_deferred(&self) -> bool {
+        !self.deferred.borrow().is_empty()
+    }
+
+    /// Has a target skipped ahead after the first stage of the next pass.
+    pub fn defer(&self, scheduler: Scheduler<'_>, target: Target, seconds: f64) {
+        if let Some(aim) = scheduler.keep(target) {
+            self.deferred.borrow_mut().push(Skip { aim, seconds });
+        }
+    }
+
+    /// Lets the pass that is beginning play the skips that have been deferred so far.
+    #[inline]
+    pub fn admit_deferred(&self) {
+        if self.any_deferred() {
+            self.deferred.borrow_mut().admit();
+        }
+    }
+
+    /// The skips that wait for the next pass, in order.
+    #[cfg(feature = "save")]
+    pub fn deferred(&self) -> Vec<Skip> {
+        self.deferred.borrow().waiting().to_vec()
+    }
+
+    /// Forgets the skips that wait for the next pass, but those that `is_kept` picks.
+    #[cfg(feature = "save")]
+    pub fn retain_deferred(&self, scheduler: Scheduler<'_>, is_kept: impl Fn(Aim) -> bool) {
+        for &skip in self.deferred.take().waiting() {
+            match is_kept(skip.aim) {
+                true => self.deferred.borrow_mut().push(skip),
+                false => scheduler.targets.let_go(skip.aim),
+            }
+        }
+    }
+
+    /// Plays the skips that the current pass has admitted.
+    #[inline]
+    pub fn play_admitted(&self, scheduler: Scheduler<'_>) {
+        let next = || self.deferred.borrow_mut().pop_due();
+        while let Some(skip) = next() {
+            self.play(scheduler, skip);
+            scheduler.clean_up();
+        }
+    }
+
+    /// Skips a target ahead at once if `may_run` and nothing else stands in the way, and else later.
+    pub fn skip_ahead(
+        &self,
+        scheduler: Scheduler<'_>,
+        target: Target,
+        seconds: f64,
+        may_run: bool,
+    ) {
+        scheduler.take_drops();
+        let Some(aim) = scheduler.keep(target) else { return };
+        let skip = Skip { aim, seconds };
+        if scheduler.timeline().is_skip {
+            if self.deferred.borrow_mut().merge(skip) {
+                scheduler.targets.let_go(aim);
+            }
+        } else if !may_run
+            || scheduler.running().is(Flags::CONDITION)
+            || scheduler.is_in_cleanup()
+            || covers_running(scheduler, aim)
+        {
+            self.deferred.borrow_mut().push(skip);
+        } else {
+            scheduler.as_caller(|| self.play(scheduler, skip));
+        }
+    }
+
+    fn play(&self, scheduler: Scheduler<'_>, Skip { aim, seconds }: Skip) {
+        let skipped = scheduler.skipped();
+        if seconds > 0.0 {
+            let anchors = &scheduler.targets.anchors;
+            scheduler
+                .for_each_named(aim, |id| skipped.members.borrow_mut().push(anchors.key_of(id)));
+        }
+        if !skipped.members.borrow().is_empty() {
+            skipped.target.set(Some(aim));
+            skipped.set_to(scheduler.game());
+            self.move_members(scheduler, true);
+            frames::Player { scheduler, phases: &self.phases }.play(seconds);
+            if let Stage::Posts(phase) | Stage::Starts(phase) | Stage::AfterStarts(phase) =
+                scheduler.stage()
+            {
+                scheduler.defer_skipped_queues(phase);
+            }
+            self.move_members(scheduler, false);
+            skipped.target.set(None);
+            skipped.members.borrow_mut().clear();
+        }
+        scheduler.targets.let_go(aim);
+    }
+
+    /// Moves the nodes of the skip to its timeline, or else back to the game's. They keep their order among
+    /// themselves. On the way back they go behind the nodes that have stayed in the game's queues.
+    fn move_members(&self, scheduler: Scheduler<'_>, to_skip: bool) {
+        let (tree, mut moving) = (scheduler.tree(), self.moving.borrow_mut());
+        walk_members(scheduler, |node| {
+            let must_move = node.is(Flags::SKIPPING) != to_skip;
+            if must_move && let Some(parked) = scheduler.switch_timeline(node) {
+                moving.push((tree.key_of(node), parked));
+            }
+            must_move
+        });
+        moving.sort_unstable_by_key(|(_, parked)| parked.order);
+        for (key, mut parked) in moving.drain(..) {
+            if !to_skip {
+                parked.order = scheduler.next_order();
+            }
+            scheduler.put_wait(tree.find(key).expect("no node is freed meanwhile"), parked);
+        }
+    }
+}
+
+impl Storage for Skips {
+    fn fit(&mut self, _: usize) {
+        self.deferred.fit(0);
+        self.phases.fit(0);
+        self.moving.fit(0);
+    }
+
+    fn bytes(&self) -> usize {
+        self.deferred.bytes() + self.phases.bytes() + self.moving.bytes()
+    }
+}
+
+/// Calls `visit` with the nodes of the skip under way, as `Node::walk` does.
+fn walk_members<'t>(scheduler: Scheduler<'t>, mut visit: impl FnMut(Node<'t>) -> bool) {
+    for &member in scheduler.skipped().members.borrow().iter() {
+        if scheduler.targets.anchors.find(member).is_some() {
+            scheduler.node_of(member.id).walk(&mut visit);
+        }
+    }
+}
+
+/// Whether a target covers a node that is in the middle of a step, or that a drive is about to resume.
+fn covers_running(scheduler: Scheduler<'_>, aim: Aim) -> bool {
+    let is_found = Cell::new(false);
+    scheduler.for_each_named(aim, |anchor| {
+        scheduler.node_of(anchor).walk(|node| {
+            let is_running =
+                node.holds() == Holds::Borrowed || scheduler.wait_of(node).wait == Wait::Nothing;
+            is_found.set(is_found.get() || is_running);
+            !is_found.get()
+        });
+    });
+    is_found.get()
+}

@@ -1,0 +1,258 @@
+//! The speeds, pauses and time scales that are held, and who is exempt from them.
+
+use std::cell::Cell;
+use std::panic::Location;
+
+use super::{Aim, Speed};
+use crate::behaviour::{AnchorKey, HoldId};
+use crate::collections::{Hook, Linked, Map, Rings, Slab, Storage, hooks, ids};
+
+/// When a hold ends and up to this many are left, their product is worked out afresh, so that it is
+/// exact. With more, it is divided by the one that has ended.
+const MOST_MULTIPLIED: usize = 16;
+
+ids! {
+    struct SubjectId;
+}
+
+/// What a hold is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Subject {
+    TimeScale,
+    Target(Aim),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Effect {
+    Speed(f64),
+    Pause,
+}
+
+/// The coroutine that took a hold.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Holder {
+    pub key: AnchorKey,
+    /// Whether this hold exempts it from all holds on the same subject.
+    pub is_exempt: bool,
+    /// Whether `start_child` started it.
+    pub is_child: bool,
+}
+
+/// All that there is to know about one hold.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Terms {
+    pub subject: Subject,
+    pub effect: Effect,
+    pub holder: Option<Holder>,
+    /// The line that took it.
+    pub location: &'static Location<'static>,
+}
+
+impl Terms {
+    pub fn exempt_holder(self) -> Option<Holder> {
+        self.holder.filter(|holder| holder.is_exempt)
+    }
+}
+
+/// What all the holds on one subject come to.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Total {
+    pub speed: Speed,
+    pub paused: bool,
+}
+
+#[derive(Default)]
+struct HoldRow {
+    hook: Hook,
+    /// `None` until the row is first claimed.
+    terms: Cell<Option<Terms>>,
+}
+
+#[derive(Default)]
+struct SubjectRow {
+    holds: Hook,
+    len: Cell<usize>,
+    pauses: Cell<usize>,
+    /// Speeds of zero are counted apart from the product, since it could not be divided by them.
+    zeros: Cell<usize>,
+    product: Cell<Speed>,
+}
+
+hooks!(HoldRow.hook, SubjectRow.holds);
+
+#[derive(Default)]
+pub(crate) struct Holds {
+    holds: Slab<HoldId, HoldRow>,
+    subjects: Slab<SubjectId, SubjectRow>,
+    /// It has only subjects with holds on them.
+    by_subject: Map<Subject, SubjectId>,
+    /// How many holds exempt a coroutine from a subject.
+    exemptions: Map<(AnchorKey, Subject), usize>,
+    exempt_children: Cell<usize>,
+    /// The number of holds whose targets name an owner.
+    on_owners: Cell<usize>,
+    /// Whether speeds are multiplied from the least up, so that the order of the holds cannot round
+    /// their product differently.
+    is_sorted: Cell<bool>,
+}
+
+impl Holds {
+    fn rings(&self) -> Rings<'_, SubjectId, SubjectRow, HoldId, HoldRow> {
+        Rings { heads: &self.subjects, members: &self.holds }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.holds.len() == 0
+    }
+
+    #[inline]
+    pub fn any_on_owners(&self) -> bool {
+        self.on_owners.get() > 0
+    }
+
+    pub fn terms(&self, id: HoldId) -> Terms {
+        self.holds[id].terms.get().expect("the hold was added")
+    }
+
+    /// The holds on a subject, oldest first.
+    pub fn on(&self, subject: Subject) -> impl Iterator<Item = Terms> {
+        let holds = self.by_subject.get(subject).into_iter().flat_map(|id| self.rings().iter(id));
+        holds.map(|id| self.terms(id))
+    }
+
+    #[inline]
+    pub fn total(&self, subject: Subject) -> Total {
+        let Some(id) = self.by_subject.get(subject) else { return Total::default() };
+        let row = &self.subjects[id];
+        let speed = if row.zeros.get() > 0 { Speed::NORMAL * 0.0 } else { row.product.get() };
+        Total { speed, paused: row.pauses.get() > 0 }
+    }
+
+    pub fn exempts(&self, coroutine: AnchorKey, subject: Subject) -> bool {
+        self.exemptions.get((coroutine, subject)).is_some()
+    }
+
+    /// Whether any coroutine from `start_child` is exempt from something. Such a one may run at
+    /// another speed than its parent.
+    pub fn exempts_a_child(&self) -> bool {
+        self.exempt_children.get() > 0
+    }
+
+    pub fn add(&self, terms: Terms) -> HoldId {
+        let subject = self.by_subject.get(terms.subject).unwrap_or_else(|| {
+            let (id, row) = self.subjects.claim();
+            row.holds.begin_ring(id);
+            self.by_subject.insert(terms.subject, id);
+            id
+        });
+        let (id, hold) = self.holds.claim();
+        hold.terms.set(Some(terms));
+        self.rings().push_back(subject, id, hold);
+        let row = &self.subjects[subject];
+        self.count(row, terms, |count| count + 1);
+        row.product.set(match row.len.get() {
+            ..=MOST_MULTIPLIED if self.is_sorted.get() => self.product(terms.subject),
+            _ => row.product.get() * factor(terms),
+        });
+        id
+    }
+
+    pub fn remove(&self, id: HoldId) {
+        let (hold, terms) = (&self.holds[id], self.terms(id));
+        self.rings().unlink(hold.links());
+        self.holds.release(id, hold);
+        let subject = self.by_subject.get(terms.subject).expect("a hold has a subject");
+        let row = &self.subjects[subject];
+        self.count(row, terms, |count| count - 1);
+        row.product.set(match row.len.get() {
+            ..=MOST_MULTIPLIED => self.product(terms.subject),
+            _ => row.product.get() / factor(terms),
+        });
+        if row.len.get() == 0 {
+            self.by_subject.remove(terms.subject);
+            self.subjects.release(subject, row);
+        }
+    }
+
+    /// The product for a subject that has at most `MOST_MULTIPLIED` holds.
+    fn product(&self, subject: Subject) -> Speed {
+        let mut all = [1.0; MOST_MULTIPLIED];
+        let count =
+            all.iter_mut().zip(self.on(subject)).map(|(it, hold)| *it = factor(hold)).count();
+        if self.is_sorted.get() {
+            all[..count].sort_unstable_by(f64::total_cmp);
+        }
+        all[..count].iter().fold(Speed::NORMAL, |product, &factor| product * factor)
+    }
+
+    pub fn multiply_in_order(&self) {
+        self.is_sorted.set(true);
+    }
+
+    /// Changes each count that a hold is part of.
+    fn count(&self, row: &SubjectRow, terms: Terms, change: fn(usize) -> usize) {
+        row.len.update(change);
+        if let Subject::Target(Aim::Owner(..)) = terms.subject {
+            self.on_owners.update(change);
+        }
+        match terms.effect {
+            Effect::Pause => row.pauses.update(change),
+            Effect::Speed(0.0) => row.zeros.update(change),
+            Effect::Speed(_) => {}
+        }
+        let Some(holder) = terms.exempt_holder() else { return };
+        let key = (holder.key, terms.subject);
+        match change(self.exemptions.get(key).unwrap_or(0)) {
+            0 => _ = self.exemptions.remove(key),
+            count => self.exemptions.insert(key, count),
+        }
+        if holder.is_child {
+            self.exempt_children.update(change);
+        }
+    }
+}
+
+/// What a hold contributes to its subject's product.
+fn factor(terms: Terms) -> f64 {
+    match terms.effect {
+        Effect::Speed(speed) if speed > 0.0 => speed,
+        _ => 1.0,
+    }
+}
+
+impl Storage for Holds {
+    fn fit(&mut self, holds: usize) {
+        self.holds.fit(holds);
+        self.subjects.fit(holds);
+        self.by_subject.fit(holds);
+        self.exemptions.fit(holds);
+    }
+
+    fn bytes(&self) -> usize {
+        let maps = self.by_subject.bytes() + self.exemptions.bytes();
+        self.holds.bytes() + self.subjects.bytes() + maps
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_product_is_exact_again_once_few_holds_are_left() {
+        let (holds, subject) = (Holds::default(), Subject::TimeScale);
+        let hold = |speed| {
+            let (effect, location) = (Effect::Speed(speed), Location::caller());
+            holds.add(Terms { subject, effect, holder: None, location })
+        };
+        let (kept, zero) = (hold(0.3), hold(0.0));
+        let many: Vec<_> = (1..2000).map(|n| hold(0.7 / f64::from(n))).collect();
+        assert_eq!(holds.total(subject).speed.value(), 0.0);
+        holds.remove(zero);
+        many.into_iter().for_each(|id| holds.remove(id));
+        assert_eq!(holds.total(subject).speed.value(), 0.3);
+        holds.remove(kept);
+        assert!(holds.is_empty() && holds.total(subject) == Total::default());
+    }
+}

@@ -1,0 +1,389 @@
+//! What the scheduler keeps in a node's header.
+
+use std::cell::Cell;
+use std::num::NonZeroU64;
+use std::panic::Location;
+
+use super::Flags;
+use super::state::{Mark, Since, StateCell};
+use crate::behaviour::{AnchorId, Kind, OwnerKey, PhaseId, Serial};
+use crate::clock::{Clock, Deadline};
+use crate::collections::Id;
+
+/// What a node is to its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Role {
+    /// A started coroutine that has no parent.
+    Root,
+    /// The child of a `yield_from!`.
+    Called,
+    Arm(Kind),
+    /// A wait that runs code, such as `until`. Its parent asks for no result.
+    Wait,
+    /// A coroutine from `start_child`. Its parent does not wait for it.
+    Started,
+}
+
+impl Role {
+    /// Whether it is a coroutine of its own, with its own id and failures.
+    #[inline]
+    pub fn is_coroutine(self) -> bool {
+        matches!(self, Self::Root | Self::Started)
+    }
+}
+
+/// Which child of its parent a node is, and the flags that come with that.
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    pub role: Role,
+    pub position: u32,
+    pub flags: Flags,
+    /// Whether it is made before any other arm of its scope. It is set for any node that is not an arm.
+    pub is_made_first: bool,
+}
+
+impl From<Role> for Seat {
+    #[inline]
+    fn from(role: Role) -> Self {
+        Self { role, position: 0, flags: Flags::NONE, is_made_first: true }
+    }
+}
+
+impl Seat {
+    /// An arm of a scope whose arms are made from the first to the last. Each is the last until the scope is launched.
+    #[inline]
+    pub fn arm(kind: Kind, position: u32) -> Self {
+        let flags = Flags::LAST_ARM.with(Flags::IN_RACE, kind == Kind::Race);
+        Self {
+            role: Role::Arm(kind),
+            position,
+            flags: flags.with(Flags::CHECKED, kind == Kind::Select && position > 0),
+            is_made_first: position == 0,
+        }
+    }
+
+    /// The seats of two arms. The second is made first, so that they need not be put in order.
+    #[inline]
+    pub fn pair(kind: Kind) -> [Self; 2] {
+        let [first, second] = [Self::arm(kind, 0), Self::arm(kind, 1)];
+        [
+            Self { flags: first.flags & !Flags::LAST_ARM, is_made_first: false, ..first },
+            Self { is_made_first: true, ..second },
+        ]
+    }
+}
+
+/// What a root is given by its start.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub owner: Option<OwnerKey>,
+    pub place: u64,
+    pub home: PhaseId,
+    pub flags: Flags,
+}
+
+/// The positions in `Record::words`.
+#[derive(Clone, Copy)]
+enum Word {
+    Tally,
+    Deadline,
+    /// The anchor in the low half, then the home and the hint, and the serial number in the top 16 bits.
+    Small,
+    Speed,
+    Owner,
+    Place,
+}
+
+const HOME_SHIFT: u32 = 32;
+const HINT_SHIFT: u32 = 40;
+const SERIAL_SHIFT: u32 = 48;
+
+/// Its fields are cells, because a running behaviour can change any node, its own included. What a resume
+/// reads comes last, next to the frame.
+#[repr(C)]
+pub(crate) struct Record {
+    /// The line that started or awaited it.
+    location: Cell<&'static Location<'static>>,
+    pub(super) since: Since,
+    /// Counts the nodes that have had this block, and wraps.
+    generation: Cell<u32>,
+    /// Which arm it is. It is 0 for any other node.
+    position: Cell<u32>,
+    pub(super) state: StateCell,
+    role: Cell<Role>,
+    /// What a child copies from its parent, as an array so that the copy takes a few wide moves. See `Word`.
+    words: Cell<[u64; 6]>,
+    flags: Cell<Flags>,
+    pub(super) mark: Mark,
+}
+
+impl Default for Record {
+    /// The record of a block that no node has used.
+    fn default() -> Self {
+        Self {
+            location: Cell::new(Location::caller()),
+            since: Since::default(),
+            generation: Cell::new(0),
+            position: Cell::new(0),
+            state: StateCell::default(),
+            role: Cell::new(Role::Root),
+
+            words: Cell::new([0, 0, 0, 1f64.to_bits(), 0, 0]),
+            flags: Cell::new(Flags::STOPPED),
+            mark: Mark::default(),
+        }
+    }
+}
+
+/// Where a node comes from.
+impl Record {
+    #[inline(always)]
+    fn begin(&self, role: Role, position: u32, location: &'static Location<'static>) {
+        self.generation.update(|generation| generation.wrapping_add(1));
+        self.location.set(location);
+        self.role.set(role);
+        self.position.set(position);
+        self.state.begin();
+    }
+
+    #[inline(always)]
+    pub(super) fn begin_with(
+        &self,
+        origin: Origin,
+        anchor: AnchorId,
+        location: &'static Location<'static>,
+    ) {
+        self.begin(Role::Root, 0, location);
+        let small = u64::from(anchor.raw().get()) | u64::from(origin.home.0) << HOME_SHIFT;
+        self.word(Word::Tally).set(0);
+        self.word(Word::Small).set(small);
+        self.word(Word::Speed).set(1f64.to_bits());
+        self.set_owner(origin.owner, origin.place);
+        self.flags.set(origin.flags | Flags::ALWAYS);
+    }
+
+    /// Copies all that a resume needs from the parent, so that a resume reads no other node.
+    #[inline(always)]
+    pub(super) fn begin_under(
+        &self,
+        parent: &Self,
+        Seat { role, position, flags, .. }: Seat,
+        location: &'static Location<'static>,
+    ) {
+        self.words.set(parent.words.get());
+        self.flags.set(parent.flags() & Flags::INHERITED | flags);
+        self.begin(role, position, location);
+    }
+
+    /// Goes on from where a child has ended that has the same anchor and speed. It takes over the child's deadline, its
+    /// place, and these `other` flags.
+    #[inline(always)]
+    pub fn go_on_from(&self, child: &Self, other: Flags) {
+        let taken = Flags::DEADLINE | other;
+        self.flags.set(self.flags() & !(taken | Flags::RETIMED) | child.flags() & taken);
+        self.words.set(child.words.get());
+    }
+
+    /// Like `go_on_from`, for any child.
+    pub fn take_deadline(&self, child: &Self) {
+        let own = self.words.get();
+        self.go_on_from(child, Flags::NONE);
+        [Word::Speed, Word::Owner, Word::Place]
+            .into_iter()
+            .for_each(|word| self.word(word).set(own[word as usize]));
+        self.word(Word::Small)
+            .update(|small| small >> 32 << 32 | u64::from(own[Word::Small as usize] as u32));
+    }
+
+    /// Makes it an anchor below its parent's.
+    pub fn set_anchor(&self, anchor: AnchorId) {
+        self.word(Word::Small).update(|small| small >> 32 << 32 | u64::from(anchor.raw().get()));
+        self.set(Flags::ANCHOR, true);
+    }
+
+    #[inline(always)]
+    pub fn set_owner(&self, owner: Option<OwnerKey>, place: u64) {
+        self.word(Word::Owner).set(owner.map_or(0, |owner| owner.0.get()));
+        self.set_place(place);
+    }
+}
+
+impl Record {
+    #[inline(always)]
+    fn word(&self, word: Word) -> &Cell<u64> {
+        &self.words.as_array_of_cells()[word as usize]
+    }
+
+    #[inline(always)]
+    pub fn location(&self) -> &'static Location<'static> {
+        self.location.get()
+    }
+
+    #[inline(always)]
+    pub fn generation(&self) -> u32 {
+        self.generation.get()
+    }
+
+    #[inline(always)]
+    pub fn role(&self) -> Role {
+        self.role.get()
+    }
+
+    #[inline(always)]
+    pub fn position(&self) -> u32 {
+        self.position.get()
+    }
+
+    /// The nearest of this node and its ancestors that is an anchor.
+    #[inline(always)]
+    pub fn anchor(&self) -> Option<AnchorId> {
+        AnchorId::from_index(self.word(Word::Small).get() as u32)
+    }
+
+    #[inline(always)]
+    pub fn has_anchor_of(&self, other: &Self) -> bool {
+        self.word(Word::Small).get() as u32 == other.word(Word::Small).get() as u32
+    }
+
+    #[inline(always)]
+    pub fn home(&self) -> PhaseId {
+        PhaseId((self.word(Word::Small).get() >> HOME_SHIFT) as u8)
+    }
+
+    #[inline(always)]
+    pub fn owner(&self) -> Option<OwnerKey> {
+        NonZeroU64::new(self.word(Word::Owner).get()).map(OwnerKey)
+    }
+
+    /// Where the ECS layer last found the owner's components. It checks this before each use.
+    #[inline(always)]
+    pub fn place(&self) -> u64 {
+        self.word(Word::Place).get()
+    }
+
+    #[inline(always)]
+    pub fn set_place(&self, place: u64) {
+        self.word(Word::Place).set(place);
+    }
+
+    /// Stands for the components that it borrowed last, which are worth prefetching before its next step.
+    #[inline(always)]
+    pub fn hint(&self) -> u8 {
+        (self.word(Word::Small).get() >> HINT_SHIFT) as u8
+    }
+
+    #[inline(always)]
+    pub fn set_hint(&self, hint: u8) {
+        self.word(Word::Small)
+            .update(|small| small & !(0xff << HINT_SHIFT) | u64::from(hint) << HINT_SHIFT);
+    }
+
+    #[inline(always)]
+    pub fn flags(&self) -> Flags {
+        self.flags.get()
+    }
+
+    /// Whether any of `flags` is set.
+    #[inline]
+    pub fn is(&self, flags: Flags) -> bool {
+        self.flags.get().has(flags)
+    }
+
+    #[inline]
+    pub fn set(&self, flags: Flags, on: bool) {
+        self.flags.update(|old| old.with(flags, on));
+    }
+}
+
+/// Time.
+impl Record {
+    /// The product of the speeds that cover it, or 1 inside `real_time`.
+    #[inline(always)]
+    pub fn speed(&self) -> f64 {
+        f64::from_bits(self.word(Word::Speed).get())
+    }
+
+    /// Inside `no_drift`, the length of the row of waits that ends at its deadline. Elsewhere, it is the time from the
+    /// beginning of a tween to its deadline, or the number of periods that a repeat has run.
+    #[inline(always)]
+    pub fn tally(&self) -> f64 {
+        f64::from_bits(self.word(Word::Tally).get())
+    }
+
+    /// Gives what it was before.
+    #[inline(always)]
+    pub fn set_tally(&self, tally: f64) -> f64 {
+        f64::from_bits(self.word(Word::Tally).replace(tally.to_bits()))
+    }
+
+    #[inline(always)]
+    pub fn serial(&self) -> Serial {
+        Serial((self.word(Word::Small).get() >> SERIAL_SHIFT) as u16)
+    }
+
+    /// Takes the speed of the targets that cover it, unless it runs in real time.
+    #[inline]
+    pub fn set_speed(&self, speed: f64) {
+        let speed = if self.is(Flags::REAL) { 1.0 } else { speed };
+        self.word(Word::Speed).set(speed.to_bits());
+        self.set(Flags::STILL, speed == 0.0);
+    }
+
+    /// How many seconds of its own time pass in one second of `clock`.
+    #[inline]
+    pub fn rate(&self, clock: Clock) -> f64 {
+        match clock.heeds_speed() {
+            _ if self.is(Flags::PAUSED) => 0.0,
+            true => self.speed(),
+            false => 1.0,
+        }
+    }
+
+    /// The clock of its game-time waits.
+    #[inline]
+    pub fn game_clock(&self) -> Clock {
+        if self.is(Flags::REAL) { Clock::Real } else { Clock::game(self.is(Flags::FIXED)) }
+    }
+
+    /// The clock that counts its frames.
+    #[inline]
+    pub fn frame_clock(&self) -> Clock {
+        Clock::frames(self.is(Flags::FIXED))
+    }
+
+    /// The end of its current or latest timed wait or tween. It means nothing unless it `has_deadline`.
+    #[inline]
+    pub fn deadline(&self) -> Deadline {
+        let clock = match (self.flags() & Flags::CLOCK).0 >> Flags::CLOCK.0.trailing_zeros() {
+            0 => Clock::Game,
+            1 => Clock::Fixed,
+            2 => Clock::Real,
+            3 => Clock::Frames,
+            _ => Clock::Steps,
+        };
+        Deadline { clock, value: f64::from_bits(self.word(Word::Deadline).get()) }
+    }
+
+    #[inline]
+    pub fn has_deadline(&self) -> bool {
+        self.is(Flags::HAS_DEADLINE)
+    }
+
+    /// Begins a new timed wait or tween, and returns the serial number of its deadline.
+    #[inline]
+    pub fn begin_deadline(&self, deadline: Deadline) -> Serial {
+        self.word(Word::Small).update(|small| small.wrapping_add(1 << SERIAL_SHIFT));
+        self.set(Flags::PAST_DEADLINE | Flags::RETIMED, false);
+        self.move_deadline(deadline);
+        self.serial()
+    }
+
+    /// Changes the deadline of the same wait or tween.
+    #[inline]
+    pub fn move_deadline(&self, Deadline { clock, value }: Deadline) {
+        let clock = Flags((clock as u32) << Flags::CLOCK.0.trailing_zeros());
+        self.flags.update(|flags| flags & !Flags::CLOCK | clock | Flags::HAS_DEADLINE);
+        self.word(Word::Deadline).set(value.to_bits());
+    }
+}
