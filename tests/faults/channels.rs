@@ -124,3 +124,25 @@ fn a_stalled_receiver_with_no_rival_gets_its_item_when_its_phase_runs_again() {
     game.tenths(1);
     assert_eq!(log.take(), "fixed1@6");
 }
+
+#[test]
+fn a_receiver_that_outlives_its_scheduler_is_passed_over() {
+    use std::ops::Coroutine;
+    use std::sync::{Arc, Mutex};
+
+    let channel = Channel::new();
+    let receiver = Arc::new(Mutex::new(Box::pin(channel.recv())));
+    let ((mut first, _), held) = (game(), receiver.clone());
+    let by_hand = co!([] | cx | {
+        _ = held.lock().unwrap().as_mut().resume(cx);
+        yield wait::seconds(9.0);
+    });
+    first.start(Start::global(), by_hand);
+    drop(first);
+    channel.send(7);
+    drop(receiver);
+
+    let (mut second, log) = game();
+    receive(&mut second, &log, "next", Phase::Update, &channel);
+    assert!(channel.is_empty());
+}

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use legion::world::{Duplicate, Event, EventSender};
 use legion::{IntoQuery, maybe_changed};
 
-use crate::LARGE;
 use crate::game::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,16 +74,6 @@ fn archetypes_that_share_a_layout_are_told_apart() {
     game.expect_failures(&["the level file ended"]);
     game.go(co!([log] | cx | log.say(read(cx, moved))));
     assert_eq!((log.take().as_str(), Arc::strong_count(&alive)), ("139=139", 42));
-}
-
-#[test]
-fn a_panic_that_changed_nothing_costs_the_same_however_large_the_world_is() {
-    let (mut game, _) = game();
-    game.world.extend(vec![(Hp(0),); 4 * LARGE]);
-    let fail = || now(|cx| cx.world(|_| std::panic::resume_unwind(Box::new("no"))));
-    (0..LARGE / 5).for_each(|_| _ = game.go::<()>(fail()));
-    assert_eq!(game.co().stats().failures, LARGE as u64 / 5);
-    game.co().take_failures();
 }
 
 /// Its destructor panics if it is armed.

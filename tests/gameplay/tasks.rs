@@ -120,3 +120,56 @@ fn a_remote_start_that_does_not_happen_leaves_the_order_of_starts_alone() {
     game.tenths(1);
     assert_eq!(log.take(), "first@1 second@1");
 }
+
+/// Starts a task from a coroutine. Gives whether it is alive, and its outcome, as soon as the start returns.
+fn after_first_step(task: impl Behaviour<u8>) -> impl Behaviour<(bool, Option<TaskOutcome<u8>>)> {
+    now(|cx| {
+        let task = cx.start_task(Start::global(), task);
+        (cx.is_alive(task.id()), task.try_take())
+    })
+}
+
+fn stopping_itself() -> impl Behaviour<u8> {
+    co!(|cx| {
+        cx.stop(cx.id());
+        yield wait::next_frame();
+        7
+    })
+}
+
+#[test]
+fn a_task_that_stops_itself_in_its_first_step_has_its_outcome_at_once() {
+    let (mut game, log) = game();
+    game.go(log.result(after_first_step(stopping_itself())));
+    assert_eq!(log.take(), "(false, Some(Stopped))@0");
+    let in_an_arm = co!(|_| yield_from!(timeout(9.0, stopping_itself())).unwrap());
+    game.go(log.result(after_first_step(in_an_arm)));
+    assert_eq!(log.take(), "(false, Some(Stopped))@0");
+    game.go(co!([log] | _ | {
+        yield wait::next_frame();
+        yield_from!(log.result(after_first_step(stopping_itself())));
+    }));
+    game.tenths(1);
+    assert_eq!(log.take(), "(false, Some(Stopped))@1");
+}
+
+#[test]
+fn a_queued_task_that_stops_itself_in_its_first_step_has_its_outcome_after_that_pass() {
+    let (mut game, _) = game();
+    let task = game.co().start_task(Start::global(), stopping_itself());
+    game.pass(Phase::EarlyUpdate);
+    assert!(!game.co().is_alive(task.id()));
+    assert_eq!(task.try_take(), Some(TaskOutcome::Stopped));
+}
+
+#[test]
+fn a_task_that_fails_or_returns_in_its_first_step_has_its_outcome_at_once() {
+    let (mut game, log) = game();
+    let failing = || now(|_| -> u8 { panic!("broken") });
+    game.go(log.result(after_first_step(failing())));
+    game.go(log.result(after_first_step(co!(|_| yield_from!(timeout(9.0, failing())).unwrap()))));
+    assert_eq!(log.take(), "(false, Some(Failed))@0 (false, Some(Failed))@0");
+    game.expect_failures(&["broken"; 2]);
+    game.go(log.result(after_first_step(now(|_| 7))));
+    assert_eq!(log.take(), "(false, Some(Returned(7)))@0");
+}

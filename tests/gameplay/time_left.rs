@@ -176,3 +176,30 @@ fn after_calls_once_and_a_tween_of_frames_ignores_speed() {
     game.go(after(f64::NAN, |_| ()));
     game.expect_failures(&["NaN"]);
 }
+
+#[test]
+fn a_timeout_of_any_length_is_moved_and_not_the_repeat_inside_it() {
+    for limit in [9.0, f64::INFINITY, 0.0, -1.0] {
+        let (mut game, log) = game();
+        let tick = every(1.0, {
+            let log = log.clone();
+            move |cx| log.at(cx, "tick")
+        });
+        let id = game.go(log.result(timeout(limit, tick)));
+        assert!(game.co().set_time_left(id, 4.0), "a timeout of {limit}");
+        assert_near(left(&game, id), 4.0);
+        game.tenths(60);
+        assert_eq!(log.take(), "tick@10 tick@20 tick@30 tick@40 None@40", "a timeout of {limit}");
+    }
+}
+
+#[test]
+fn a_timeout_that_was_made_endless_or_zero_is_still_the_one_that_is_moved() {
+    for first in [f64::INFINITY, 0.0] {
+        let (mut game, log) = game();
+        let id = game.go(log.result(timeout(9.0, wait::seconds(1.0))));
+        assert!(game.co().set_time_left(id, first) && game.co().set_time_left(id, 0.4));
+        game.tenths(20);
+        assert_eq!(log.take(), "None@4", "after a move to {first}");
+    }
+}

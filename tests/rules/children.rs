@@ -162,3 +162,26 @@ fn recursion_may_be_mutual_and_pass_through_a_timeout() {
     game.go(log.result(all(is_even(10), is_even(7))));
     assert_eq!(log.take(), "(true, false)@0");
 }
+
+#[test]
+fn a_child_that_is_started_after_its_starter_stopped_itself_never_runs() {
+    for frames in [0, 1] {
+        let (mut game, log) = game();
+        game.go(co!([log] | cx | {
+            for _ in 0..frames {
+                yield wait::next_frame();
+            }
+            cx.stop(cx.id());
+            let captured = log.guard("dropped");
+            let child = cx.start_child(co!([log] | _ | {
+                let _captured = captured;
+                log.say("ran");
+            }));
+            assert!(!cx.is_alive(child));
+            yield wait::next_frame();
+            log.say("went on");
+        }));
+        game.tenths(3);
+        assert_eq!((log.take().as_str(), game.co().len()), ("dropped", 0));
+    }
+}

@@ -266,3 +266,89 @@ fn a_time_slice_gives_way_only_when_spent() {
         assert_eq!(log.take(), expected);
     }
 }
+
+/// Runs `behaviour` at home in a fixed phase while the time scale is held, in frames of a hundredth of a second.
+/// Gives its result and the frame of the game loop in which it ended, if that was one of the first twenty.
+fn in_a_hit_stop<T: std::fmt::Debug + Send + 'static>(
+    home: Phase,
+    scale: f64,
+    behaviour: impl Behaviour<T>,
+) -> String {
+    let (mut game, log) = game();
+    let hit_stop = co!([log] | cx | {
+        let _hold = cx.hold_time_scale(scale);
+        let result = yield_from!(behaviour);
+        log.say(format!("{result:?}@{}", cx.resource(|time: &Time| time.frame())));
+    });
+    game.start(Start::global().home(home), hit_stop);
+    game.run(20, 0.01);
+    assert_eq!(game.co().time_scale(), 1.0, "at home in {home}, at a scale of {scale}");
+    log.take()
+}
+
+/// Each fixed phase, with scales that leave no step or hardly any.
+fn hit_stops() -> impl Iterator<Item = (Phase, f64)> {
+    let homes = [Phase::EarlyFixedUpdate, Phase::FixedUpdate, Phase::LateFixedUpdate];
+    homes.into_iter().flat_map(|home| [0.0, 0.001, 0.3].map(|scale| (home, scale)))
+}
+
+#[test]
+fn a_real_time_wait_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step() {
+    for (home, scale) in hit_stops() {
+        let ended = [
+            in_a_hit_stop(home, scale, wait::real_seconds(0.05)),
+            in_a_hit_stop(home, scale, real_time(wait::seconds(0.05))),
+            in_a_hit_stop(home, scale, real_time(every(0.05, |_| ControlFlow::Break(())))),
+        ];
+        assert_eq!(ended, ["()@5"; 3], "at home in {home}, at a scale of {scale}");
+    }
+}
+
+#[test]
+fn a_real_time_tween_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step() {
+    for (home, scale) in hit_stops() {
+        let calls = Log::default();
+        let said = calls.clone();
+        let ended = in_a_hit_stop(home, scale, real_time(tween(0.05, move |_, t| said.say(t))));
+        assert_eq!(ended, "()@5", "at home in {home}, at a scale of {scale}");
+        assert_eq!(calls.take(), "0 1", "at home in {home}, at a scale of {scale}");
+    }
+}
+
+#[test]
+fn a_real_time_timeout_in_a_fixed_home_expires_on_time_when_the_scale_leaves_no_step() {
+    for (home, scale) in hit_stops() {
+        let ended = [
+            in_a_hit_stop(home, scale, real_time(timeout(0.05, wait::forever()))),
+            in_a_hit_stop(home, scale, real_time(timeout(0.05, wait::until(|_| false)))),
+            in_a_hit_stop(home, scale, real_time(timeout(0.05, tween(9.0, |_, _| ())))),
+            in_a_hit_stop(home, scale, real_time(timeout(0.05, wait::seconds(0.05)))),
+        ];
+        let expected = ["None@5", "None@5", "None@5", "Some(())@5"];
+        assert_eq!(ended, expected, "at home in {home}, at a scale of {scale}");
+    }
+}
+
+#[test]
+fn a_real_time_wait_leaves_its_fixed_home_for_update_only_in_a_slowed_frame_with_no_step() {
+    for (scale, time, expected) in [
+        (0.0, 0.01, "EarlyUpdate woke Update"),
+        (0.5, 0.01, "EarlyUpdate woke Update"),
+        (0.5, 0.04, "EarlyUpdate woke FixedUpdate Update"),
+        (1.0, 0.01, "EarlyUpdate Update"),
+    ] {
+        let (mut game, log) = game();
+        game.co().set_time_scale(scale);
+        for phase in [Phase::EarlyUpdate, Phase::FixedUpdate, Phase::Update] {
+            let log = log.clone();
+            game.co().listen(phase, move |_| log.say(phase));
+        }
+        let sleeper = co!([log] | _ | {
+            yield wait::real_seconds(time);
+            log.say("woke");
+        });
+        game.start(Start::global().home(Phase::FixedUpdate), sleeper);
+        game.run(1, time);
+        assert_eq!(log.take(), expected, "at a scale of {scale}");
+    }
+}

@@ -309,3 +309,82 @@ fn sleepers_wake_on_time_after_long_jumps_back_and_forwards() {
         );
     }
 }
+
+fn in_each_step(name: &'static str) -> impl Script {
+    #[coroutine]
+    move |sx: Sx| {
+        for _ in 0..99 {
+            yield wait::fixed_update();
+            sx.run(move |cx| say(cx, name));
+        }
+    }
+}
+
+script!(Extra, "extra", |_| yield_from!(in_each_step("extra")));
+
+/// Starts an `Extra` after some frames. It waits for fixed steps too, from then on or from its own start.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Lead {
+    delay: u32,
+    waits_first: bool,
+}
+
+impl Saved for Lead {
+    const NAME: &'static str = "lead";
+    const VERSION: u32 = 0;
+
+    fn run(self) -> impl Script<Option<Self>> {
+        let summon = #[coroutine]
+        move |sx: Sx| {
+            yield wait::frames(self.delay);
+            sx.start(Start::global(), Extra);
+        };
+        #[coroutine]
+        move |_: Sx| {
+            if self.waits_first {
+                yield_from!(all(in_each_step("lead"), summon));
+            } else {
+                yield_from!(summon);
+                yield_from!(in_each_step("lead"));
+            }
+            None
+        }
+    }
+}
+
+/// Skips a `Lead` past its start of an `Extra`, and checks that a restore does not change their order.
+fn expect_same_order_after_a_skip(lead: Lead, dt: f64, skipped: u32) {
+    let case = format!("{lead:?} and {skipped} skipped frames of {dt} s");
+    let release: Release = |co| co.register_script::<Lead>().register_script::<Extra>();
+    let mut game = Game::new(release);
+    let lead = game.co().start_script(Start::global(), lead);
+    // A skip plays only the phases that the game has run.
+    game.frame(0.1);
+    game.co().skip_ahead(lead, dt * f64::from(skipped));
+    game.frame(dt);
+    game.said();
+    assert_eq!(game.co().len(), 2, "{case}");
+
+    let (moment, files) = (game.remember(), FORMATS.map(|format| game.save(format)));
+    let live = game.tenths(1);
+    assert_eq!((live.matches("lead").count(), live.matches("extra").count()), (5, 5), "{case}");
+    game.rewind(&moment);
+    assert_eq!(game.tenths(1), live, "after a rollback, with {case}");
+    for (format, file) in FORMATS.into_iter().zip(files) {
+        let mut game = Game::new(release);
+        assert_eq!(game.load(format, &file), Ok(Vec::new()));
+        assert_eq!(game.tenths(1), live, "after a load from {format:?}, with {case}");
+    }
+}
+
+#[test]
+fn a_skipped_script_and_one_that_it_started_outside_the_skip_keep_their_order() {
+    // The shortest frames have no fixed step, so both are still in their first wait for one.
+    for dt in [0.001, 0.02, 0.1] {
+        for (delay, skipped) in [(1, 1), (2, 2), (1, 3), (2, 3)] {
+            for waits_first in [false, true] {
+                expect_same_order_after_a_skip(Lead { delay, waits_first }, dt, skipped);
+            }
+        }
+    }
+}
