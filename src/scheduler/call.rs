@@ -83,12 +83,12 @@ impl<'t> Scheduler<'t> {
         match binding {
             Binding::Owner(owner) => self.bind_to_owner(arm, owner),
             Binding::RealTime => {
-                // A speed of 0 is the only one that changes how a past deadline is kept.
+                // The time since a past deadline stays the same, though the speed does not.
                 let (deadline, left) = (arm.deadline(), self.time_until(arm, arm.deadline()));
-                let was_still = arm.is(Flags::STILL);
+                let has_speed = arm.speed() != 1.0 && deadline.clock.heeds_speed();
                 arm.set(Flags::REAL, true);
                 arm.set_speed(1.0);
-                if was_still && arm.has_deadline() {
+                if has_speed && arm.has_deadline() {
                     self.set_time_until(arm, left, deadline.clock);
                 }
             }
@@ -209,8 +209,8 @@ impl<'t> Scheduler<'t> {
         let parent = return_to_parent(wait);
         wait.unlink(parent, None);
         self.free(wait);
-        if parent.is(Flags::ANY_CHECK) {
-            // The earlier arms were checked just before the condition was asked.
+        if parent.earlier().is_some() {
+            // The earlier arms were checked just before the condition was asked, and are not checked again.
             self.step_later(parent);
             return None;
         }

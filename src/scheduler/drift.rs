@@ -72,9 +72,10 @@ impl<'t> Scheduler<'t> {
     pub(super) fn take_rebound_deadline(self, parent: Node<'t>, arm: Node<'t>) {
         parent.take_deadline(&arm);
         let deadline = arm.deadline();
-        if (arm.rate(deadline.clock) == 0.0 || parent.rate(deadline.clock) == 0.0)
-            && arm.has_deadline()
-        {
+        let (theirs, ours) = (arm.rate(deadline.clock), parent.rate(deadline.clock));
+        // Inside `real_time`, a deadline in game time stands for the same own time as outside.
+        let leaves_real_time = arm.is(Flags::REAL) && theirs != ours;
+        if (theirs == 0.0 || ours == 0.0 || leaves_real_time) && arm.has_deadline() {
             self.set_time_until(parent, self.time_until(arm, deadline), deadline.clock);
         }
     }
@@ -131,9 +132,11 @@ impl<'t> Scheduler<'t> {
         catch_ups[coroutine.id].set(Some(row));
 
         // While the timers are firing, it takes its place among them, in the order of deadlines.
-        let timers = &self.timeline_of(node).timers;
+        // So it does if its home has no pass in this frame, since only a timer can end in `Update` instead.
+        let (timeline, is_fixed) = (self.timeline_of(node), node.is(Flags::FIXED));
+        let has_no_step = is_fixed && deadline.clock == Clock::Real && timeline.clocks.is_stalled();
         if !node.is(Flags::PAUSED)
-            && timers.is_firing(node.home(), node.is(Flags::FIXED), deadline.clock)
+            && (has_no_step || timeline.timers.is_firing(node.home(), is_fixed, deadline.clock))
         {
             return false;
         }

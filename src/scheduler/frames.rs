@@ -14,7 +14,7 @@ use super::{Scheduler, Timeline};
 use crate::behaviour::PhaseId;
 use crate::collections::{Storage, recycle};
 use crate::raw::{Cursor, Entry, Listing, QueueId};
-use crate::tree::{Aside, Flags, Node, Place, Record, Tree};
+use crate::tree::{Aside, Flags, Node, Place, Record, State, Tree};
 
 /// The number of behaviour types that a reservation allows for.
 pub(super) const RESERVED_TYPES: usize = 256;
@@ -208,9 +208,10 @@ impl<'t> Scheduler<'t> {
                 let Some(node) = place.node().filter(|node| node.last_tick() != now) else {
                     return;
                 };
+                // An earlier arm may have moved the node to another place, by pausing and unpausing it.
                 if !node.is(Flags::CHECKED)
                     || self.run_earlier_arms(node)
-                        && place.node() == Some(node)
+                        && node.state() == State::Frame
                         && node.last_tick() != now
                 {
                     node.set_last_tick(now);
@@ -271,13 +272,14 @@ impl<'t> Scheduler<'t> {
         self.frame_lists.spare.set(recycle(entries));
     }
 
-    /// Calls `visit` with each node of the game's timeline that waits for the next frame in this home.
+    /// Calls `visit` with each node of the pass's timeline that waits for the next frame in this home.
     /// It must not change any queue.
     pub(super) fn for_each_frame_waiter(self, home: PhaseId, mut visit: impl FnMut(Node<'t>)) {
+        let is_skip = self.timeline().is_skip;
         let ordinary =
-            (0..).map_while(|position| self.frame_lists.nth(lane(home, false), position));
+            (0..).map_while(|position| self.frame_lists.nth(lane(home, is_skip), position));
         let scripts = [PhaseQueue::Scripts, PhaseQueue::NextScripts]
-            .map(|it| self.queues.of_phase(home, it, false));
+            .map(|it| self.queues.of_phase(home, it, is_skip));
         for list in ordinary.chain(scripts) {
             self.tree().scan(list, |entry| {
                 visit(entry.node);

@@ -233,7 +233,9 @@ impl<'t> Scheduler<'t> {
     pub(super) fn check(self, check: Check) -> Option<Node<'t>> {
         let tree = self.tree();
         self.take_mail();
-        let stepping = tree.find_live(check.before)?;
+        // An earlier arm may have skipped it to its end.
+        let stepping =
+            tree.find_live(check.before).filter(|node| node.state() != State::Finished)?;
         let (What::Resume(key) | What::Settle(key)) = check.what else {
             self.list_checks(stepping, tree.find(check.arm)?.earlier(), None);
             return None;

@@ -197,7 +197,6 @@ impl<'t> Scheduler<'t> {
                     .filter(|node| node.is(self.check_flags()) && !node.is(Flags::PAUSED))
                 {
                     self.run_earlier_arms(node);
-                    self.clean_up();
                 }
                 let Some(node) = place.unpark() else { return };
                 self.touch(node);

@@ -143,6 +143,7 @@ fn a_receiver_that_outlives_its_scheduler_is_passed_over() {
     drop(receiver);
 
     let (mut second, log) = game();
+    second.run(1, 0.1);
     receive(&mut second, &log, "next", Phase::Update, &channel);
-    assert!(channel.is_empty());
+    assert_eq!(log.take(), "next7@1");
 }

@@ -231,3 +231,70 @@ fn a_new_coroutine_is_not_catching_up_because_one_that_has_ended_was() {
     GameLoop::new().frame(&mut world, &mut resources, 0.1);
     assert_eq!(is_alive.get(), Some(false));
 }
+
+#[test]
+fn a_condition_that_pauses_and_unpauses_its_select_is_asked_a_bounded_number_of_times() {
+    let (mut world, mut resources) = game(Config::new());
+    let asked = Channel::new();
+    let count = asked.clone();
+    let fickle = move |cx: Ctx| {
+        count.send(());
+        cx.pause(cx.id());
+        cx.unpause(cx.id());
+        count.len() > 100
+    };
+    let behaviour = #[coroutine]
+    move |_: Ctx| {
+        select! {
+            _ = changed(fickle) => {}
+            () = tween(9.0, |_, _| {}) => {}
+        }
+    };
+    let id = start_now(&mut world, &mut resources, Start::global(), behaviour);
+    asked.clear();
+
+    GameLoop::new().frame(&mut world, &mut resources, 0.1);
+    assert!(coroutines(&resources).is_alive(id) && asked.len() <= 3, "{}", asked.len());
+}
+
+#[test]
+fn an_overdue_real_time_wait_in_a_fixed_home_ends_while_the_scale_is_0() {
+    let (mut world, mut resources) = game(Config::new());
+    coroutines(&resources).set_time_scale(0.0);
+    let row = #[coroutine]
+    |_: Ctx| {
+        yield_from!(tween(0.01, |_, _| {}));
+        yield wait::seconds(0.01);
+    };
+    let start = Start::global().home(Phase::FixedUpdate);
+    let id = start_now(&mut world, &mut resources, start, no_drift(real_time(row)));
+
+    (0..2).for_each(|_| GameLoop::new().frame(&mut world, &mut resources, 0.1));
+    assert!(!coroutines(&resources).is_alive(id));
+}
+
+#[test]
+fn lateness_is_the_same_just_inside_real_time_as_outside() {
+    let (mut world, mut resources) = game(Config::new());
+    let readings = Channel::new();
+    let report = readings.clone();
+    let behaviour = #[coroutine]
+    move |cx: Ctx| {
+        yield wait::seconds(0.1);
+        let inside = #[coroutine]
+        |cx: Ctx| {
+            if false {
+                yield wait::next_frame();
+            }
+            cx.lateness()
+        };
+        let readings = [cx.lateness(), yield_from!(real_time(inside)), cx.lateness()];
+        report.send(readings);
+    };
+    let id = start_now(&mut world, &mut resources, Start::global(), behaviour);
+    coroutines(&resources).set_speed(id, 2.0);
+
+    GameLoop::new().frame(&mut world, &mut resources, 0.2);
+    let readings = readings.try_recv().unwrap();
+    assert!(readings.iter().all(|late| (late - 0.3).abs() < 1e-6), "{readings:?}");
+}

@@ -128,13 +128,16 @@ impl Model<'_> {
         }
     }
 
+    /// Whether a task's timer is on the real clock, and the time scale has left its fixed home without a pass in this frame.
+    pub(super) fn has_no_step(&self, task: Task) -> bool {
+        self.time.is_stalled && self.tasks[task].home.is_fixed() && self.tasks[task].timer.real
+    }
+
     /// Whether a task's timer is on the real clock, and ends in this pass in place of a fixed step.
     pub(super) fn ends_without_step(&self, task: Task) -> bool {
         let node = &self.tasks[task];
-        self.time.is_stalled
+        self.has_no_step(task)
             && self.time.phase == Some(Phase::Update)
-            && node.home.is_fixed()
-            && node.timer.real
             && node.timer.cut.is_none()
             && node.timer.is_due()
     }

@@ -29,7 +29,7 @@ impl Model<'_> {
         let timer = &mut self.tasks[task].timer;
         if continues {
             timer.extend(length);
-            timer.moved = true;
+            (timer.moved, timer.is_retimed) = (true, false);
         } else {
             *timer = Timer::new(length.max(0.0), real);
         }
@@ -42,9 +42,8 @@ impl Model<'_> {
         if node.life != Life::Alive || !node.timer.is_due() || !self.is_in_no_drift(task) {
             return;
         }
-        let joins_timers = self.time.stage == Stage::Timers
-            && self.time.phase == Some(node.home)
-            && !self.is_paused(task);
+        let is_firing = self.time.stage == Stage::Timers && self.time.phase == Some(node.home);
+        let joins_timers = (is_firing || self.has_no_step(task)) && !self.is_paused(task);
         self.note(Effect::WaitOverdue, true);
         let root = self.root(task);
         self.tasks[root].caught_up_in = self.time.entered;

@@ -19,8 +19,8 @@ impl Model<'_> {
         // `time_left` passes over a timeout that was begun with no end.
         let counts = |task: Task| {
             let node = &self.tasks[task];
-            let is_endless =
-                matches!(*node.plan, Plan::Wait(Wait::Seconds(f64::INFINITY))) && !node.timer.moved;
+            let is_endless = matches!(*node.plan, Plan::Wait(Wait::Seconds(f64::INFINITY)))
+                && !node.timer.is_retimed;
             !(is_reading && is_endless)
         };
         let limit = |&task: &Task| {
@@ -69,7 +69,7 @@ impl Model<'_> {
             node.tween.map(|tween| Tween::Moved { from: tween.progress(&node.timer), given });
         node.timer.left = given;
         node.timer.cut = (seconds == 0.0).then_some(1);
-        node.timer.moved = true;
+        (node.timer.moved, node.timer.is_retimed) = (true, true);
         node.timer.length = if restarts_count { seconds } else { 0.0 };
         true
     }

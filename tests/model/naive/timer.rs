@@ -16,6 +16,8 @@ pub struct Timer {
     pub added: usize,
     /// Whether something has moved its deadline, and so rounded it anew.
     pub moved: bool,
+    /// Whether `set_time_left` has given it a new time.
+    pub is_retimed: bool,
     /// The frames left, if `set_time_left` has cut it to nothing.
     pub cut: Option<u32>,
     /// Whether the task's latest wait ended at this deadline.
