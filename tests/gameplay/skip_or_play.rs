@@ -46,7 +46,8 @@ fn act() -> impl Strategy<Value = Act> {
     let phase = move || proptest::sample::select(phases.to_vec());
     let leaf = prop_oneof![
         time().prop_map(Act::Seconds),
-        time().prop_map(Act::RealSeconds),
+        // Rounding decides a tie between deadlines on two clocks, so these are kept apart from the others.
+        time().prop_map(|time| Act::RealSeconds(time + 0.0003)),
         (0..4_u32).prop_map(Act::Frames),
         phase().prop_map(Act::Phase),
         time().prop_map(Act::Tween),

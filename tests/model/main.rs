@@ -5,6 +5,8 @@
 //! | `SEGUE_MODEL_CASES` | How many programs to compare with the model. |
 //! | `SEGUE_MODEL_SEED` | Which programs, as a number. The default is 0. |
 //! | `SEGUE_MODEL_DIGEST` | A file for `determinism::write_digest` to write, to compare builds. |
+//!
+//! The naive model recurses, so a run of many programs needs a larger stack: set `RUST_MIN_STACK=1000000000`.
 
 #![feature(coroutine_trait, coroutines, stmt_expr_attributes)]
 
