@@ -378,7 +378,13 @@ impl<'t> Scheduler<'t> {
             self.give_way(node);
         } else if node.is(Flags::PAUSED) {
             // It has not run in this pass, so it still may if it is unpaused in time.
-            self.pass_over(node, woken, self.pass_number().wrapping_sub(1));
+            // A receiver in a skip may have run in the game's pass, and still knows that.
+            let last_ran = if woken == Woken::Receiver && node.is(Flags::SKIPPING) {
+                node.last_ran()
+            } else {
+                self.pass_number().wrapping_sub(1)
+            };
+            self.pass_over(node, woken, last_ran);
         } else {
             self.take_turn(node);
         }
