@@ -188,8 +188,7 @@ impl<'t> Scheduler<'t> {
 
     #[inline(never)]
     extern "rust-cold" fn may_be_beaten_in_race(self, node: Node<'t>) -> bool {
-        !(self.pass.is_settling.get() || self.pass.goes_early.get())
-            && (scope::is_in_older_race(node, self.pass_number()) || self.is_catching_up(node))
+        !self.pass.goes_early.get() && scope::is_in_race(node, |race| self.may_be_overtaken(race))
     }
 
     fn take_lead(self, race: Node<'t>) {

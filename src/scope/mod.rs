@@ -46,13 +46,13 @@ pub(crate) fn leader(parent: Node<'_>) -> Option<Node<'_>> {
     parent.arms().find(|arm| arm.state() == State::Finished)
 }
 
-/// Whether a node is in an arm of a race that began before this pass.
+/// Whether a node is in an arm of a race that `is_wanted` accepts.
 #[inline]
-pub(crate) fn is_in_older_race(mut node: Node<'_>, pass: u32) -> bool {
+pub(crate) fn is_in_race<'t>(mut node: Node<'t>, is_wanted: impl Fn(Node<'t>) -> bool) -> bool {
     while node.is(Flags::IN_RACE)
         && let Some(parent) = node.parent()
     {
-        if node.role() == Role::Arm(Kind::Race) && parent.last_ran() != pass {
+        if node.role() == Role::Arm(Kind::Race) && is_wanted(parent) {
             return true;
         }
         node = parent;
@@ -111,7 +111,8 @@ pub(super) mod tests {
             assert!(leader(parent).is_none());
             arms[1..].iter().for_each(|arm| arm.finish());
             assert!(leader(parent) == Some(arms[1]));
-            assert!(is_in_older_race(arms[1], 4) && !is_in_older_race(arms[1], 3));
+            let began_in = |pass| is_in_race(arms[1], |race| race.last_ran() == pass);
+            assert!(began_in(3) && !began_in(4));
         });
     }
 }
