@@ -61,7 +61,7 @@ pub fn future<T: Send + 'static>(
             {
                 return output;
             }
-            yield Step::Block(ticket, Reason::Future).into();
+            yield Step::Block(ticket, &Reason::Future).into();
         }
     }
 }

@@ -147,7 +147,7 @@ impl<T: Send + 'static> Coroutine<Ctx> for Job<T> {
         if let Some(work) = self.work.take() {
             Scheduler::current(|scheduler| self.begin(work, scheduler));
         }
-        CoroutineState::Yielded(Step::Block(ticket, Reason::Job).into())
+        CoroutineState::Yielded(Step::Block(ticket, &Reason::Job).into())
     }
 }
 

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use smallbox::SmallBox;
 
 use super::{CoroutineId, Ctx, Phase, Step};
-use crate::tree::Seat;
+use crate::raw::Weak;
 
 /// What a behaviour yields: a plain wait. The functions in [`wait`](crate::wait) make them.
 ///
@@ -14,11 +14,11 @@ use crate::tree::Seat;
 #[must_use = "a wait does nothing until it is yielded: write `yield wait::...`"]
 pub struct YieldInstruction(pub(crate) Request);
 
-/// Holds a wait that runs code, such as a condition. Calling it once moves that code into a new child of
-/// the running node.
+/// Holds a wait that runs code, such as a condition. Calling it moves that code into a new node, which the caller
+/// must link into the tree. It is called only once.
 ///
 /// A condition that captures up to 32 bytes stays off the heap.
-pub(crate) type Launcher = SmallBox<dyn FnMut(Seat, &'static Location<'static>) + Send, [u128; 3]>;
+pub(crate) type Launcher = SmallBox<dyn FnMut() -> Weak + Send, [u128; 3]>;
 
 pub(crate) enum Request {
     Step(Step),

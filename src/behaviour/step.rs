@@ -27,8 +27,8 @@ pub(crate) enum Step {
         phase: PhaseId,
         again: bool,
     },
-    /// Wait for the wake-up that carries this ticket.
-    Block(Ticket, Reason),
+    /// Wait for the wake-up that carries this ticket. The reason is a reference so that it too is a whole word.
+    Block(Ticket, &'static Reason),
     /// Go on with the woken nodes, in the next pass of the home phase.
     Reschedule,
     /// Wait until this coroutine has cleaned up.

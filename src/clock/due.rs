@@ -66,6 +66,18 @@ impl PartialOrd for HeapTimer {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
+
+    /// It has no branches, since the heap's comparisons cannot be predicted.
+    #[inline]
+    fn le(&self, other: &Self) -> bool {
+        let ((deadline, order), (other_deadline, other_order)) = (self.0, other.0);
+        (deadline.0 < other_deadline.0) | (deadline.0 == other_deadline.0) & (order <= other_order)
+    }
+
+    #[inline]
+    fn ge(&self, other: &Self) -> bool {
+        other.le(self)
+    }
 }
 
 /// It has the layout of a `Timer`, so that a list's memory can be kept between passes.
@@ -96,17 +108,19 @@ impl Heap {
         self.spares[0].replace(recycle(list));
     }
 
+    #[inline]
     pub fn push<'t, R>(&self, tree: Tree<'t, R>, timer: Timer<'t, R>) {
         self.heap.borrow_mut().push(Reverse(HeapTimer(timer.key(), tree.downgrade(timer.node))));
     }
 
     pub fn sort<'t, R>(&'t self, tree: Tree<'t, R>, mut crowd: Vec<Timer<'t, R>>) -> Due<'t, R> {
-        if crowd.len() <= FEW {
+        let is_sorted = crowd.is_sorted_by(Timer::is_before);
+        if !is_sorted && crowd.len() <= FEW {
             for timer in crowd.drain(..) {
                 timer.node.prefetch();
                 self.push(tree, timer);
             }
-        } else if !crowd.is_sorted_by(Timer::is_before) {
+        } else if !is_sorted {
             let mut unsorted = recycle(self.spares[1].take());
             unsorted.extend_from_slice(&crowd);
             deal(&unsorted, &mut crowd, &mut self.cells.borrow_mut());
@@ -229,8 +243,11 @@ impl<'t, R> Due<'t, R> {
     #[inline(never)]
     fn pop_heap(&self, rival: Option<&Timer<'t, R>>) -> Option<Timer<'t, R>> {
         let mut heap = self.heap.heap.borrow_mut();
-        while heap.peek().is_some_and(|top| rival.is_none_or(|rival| top.0.0 <= rival.key())) {
-            let Reverse(HeapTimer((deadline, order), node)) = heap.pop()?;
+        while let Some(&Reverse(HeapTimer((deadline, order), node))) = heap.peek()
+            && rival.is_none_or(|rival| (deadline, order) <= rival.key())
+        {
+            // Using what this gives would have the heap moved field by field, which stalls the processor.
+            heap.pop();
             if let Some(node) = self.tree.upgrade(node) {
                 return Some(Timer { deadline: deadline.0, order, node });
             }

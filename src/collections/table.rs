@@ -34,6 +34,12 @@ impl<I: Id, T> Table<I, T> {
     pub fn get(&self, id: I) -> Option<&T> {
         Some(&self.pages.get(id.index() / PAGE)?[id.index() % PAGE])
     }
+
+    /// Starts loading a row, if there is one.
+    #[inline]
+    pub fn prefetch(&self, id: I) {
+        self.get(id).into_iter().for_each(|row| super::prefetch(row));
+    }
 }
 
 impl<I: Id, T: Default> Table<I, T> {

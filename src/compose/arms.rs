@@ -65,7 +65,7 @@ fn launch_wait(mut wait: impl Any, seat: Seat) {
     if let Some(YieldInstruction(Request::Child(launch, location))) =
         (&mut wait as &mut dyn Any).downcast_mut()
     {
-        launch(seat, location);
+        Scheduler::current(|scheduler| scheduler.add_wait(launch(), seat, location));
     }
 }
 

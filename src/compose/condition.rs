@@ -18,12 +18,11 @@ use crate::tree::Flags;
 #[track_caller]
 pub(crate) fn wait_in_frame(behaviour: impl Behaviour) -> YieldInstruction {
     let mut behaviour = Some(behaviour);
-    let launcher: Launcher = SmallBox::new(move |seat, location| {
-        if let Some(behaviour) = behaviour.take() {
-            Scheduler::current(|scheduler| {
-                scheduler.add_wait(scheduler.make(ManuallyDrop::new(behaviour)), seat, location)
-            });
-        }
+    let launcher: Launcher = SmallBox::new(move || {
+        Scheduler::current(|scheduler| {
+            let behaviour = ManuallyDrop::new(behaviour.take().expect("a wait is launched once"));
+            scheduler.tree().downgrade(scheduler.make(behaviour))
+        })
     });
     YieldInstruction(Request::Child(launcher, Location::caller()))
 }

@@ -78,12 +78,18 @@ pub(crate) fn timeout_after<T: Send + 'static>(
     limit: Step,
     behaviour: impl Behaviour<T>,
 ) -> impl Behaviour<Option<T>> {
+    // This makes the frame smaller than the step would.
+    let limit = match limit {
+        Step::Seconds(time) => Ok(time),
+        Step::Nan(call) => Err(call),
+        _ => unreachable!("the limit of a timeout is in seconds"),
+    };
     #[coroutine]
     move |_: Ctx| {
         let arm = add_arms!(Kind::Race; behaviour);
         yield match limit {
-            Step::Seconds(time) => Step::JoinWithin(time).into(),
-            nan => launch_with_failing_arm(nan),
+            Ok(time) => Step::JoinWithin(time).into(),
+            Err(call) => launch_with_failing_arm(Step::Nan(call)),
         };
         winner().map(
             #[inline(always)]

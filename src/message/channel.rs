@@ -46,7 +46,7 @@ impl<T: Send + 'static> Channel<T> {
         if let Err(error) = queue.try_reserve_exact(items) {
             refuse(format_args!("`Channel::with_capacity` cannot hold {items} items: {error}"));
         }
-        Self(Line::new(queue, Reason::Channel))
+        Self(Line::new(queue, &Reason::Channel))
     }
 
     /// Queues `item`, and reserves an item for the receiver that has waited longest.

@@ -135,7 +135,7 @@ impl<T: Clone + Send + 'static> Latch<T> {
                         }
                         Scheduler::current(|it| state.waiters.wait(it, node, ()))
                     };
-                    yield Step::Block(ticket, Reason::Latch).into();
+                    yield Step::Block(ticket, &Reason::Latch).into();
                 }
             },
         )

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use super::overflow::Overflow;
 use super::waiters::{Node, Waiters};
 use crate::behaviour::{Ctx, Phase, PhaseId, Reason, Step, Ticket, YieldInstruction};
-use crate::collections::Lock;
+use crate::collections::{Lock, prefetch};
 use crate::raw::Name;
 use crate::scheduler::{Claim, Named, Reserves, Scheduler};
 
@@ -42,9 +42,17 @@ enum Part {
 /// What a receiver keeps of its wait. The rest means nothing while the part is `Nowhere`.
 struct Visit {
     part: Part,
-    place: Place,
+    /// The fields of its `Place`, which take less room like this.
+    number: u64,
+    home: PhaseId,
     /// The latest that it has blocked on.
     ticket: Ticket,
+}
+
+impl Visit {
+    fn place(&self) -> Place {
+        Place { number: self.number, home: self.home }
+    }
 }
 
 /// The longest list that is searched for a place. A line allocates for no fewer receivers than this.
@@ -53,20 +61,22 @@ const MOST_SEARCHED: usize = 64;
 /// Receivers are counted for each built-in phase, and together for the custom ones.
 const HOMES: usize = Phase::BUILT_IN.len() + 1;
 
+/// What every send and receipt uses comes first, so that it takes few cache lines.
+#[repr(C)]
 struct State<T> {
     items: VecDeque<T>,
     /// The number of claims. If there are more items than this, nobody is in line.
     reserved: usize,
-    /// Those that have come back go first, since they arrived before all of `newcomers`.
-    returning: Waiters<(), Place>,
-    overflow: Option<Box<Overflow>>,
     newcomers: Waiters<(), Place>,
     arrivals: u64,
+    /// What inspection says that the receivers wait for.
+    reason: &'static Reason,
     /// The number of receivers in line, and of those that are at home in each phase.
     waiting: usize,
     waiting_at_home: [u32; HOMES],
-    /// What inspection says that the receivers wait for.
-    reason: Reason,
+    /// Those that have come back go first, since they arrived before all of `newcomers`.
+    returning: Waiters<(), Place>,
+    overflow: Option<Box<Overflow>>,
 }
 
 impl<T> State<T> {
@@ -86,9 +96,10 @@ impl<T> State<T> {
     #[inline(always)]
     fn arrive(&mut self, scheduler: Scheduler<'_>, node: Pin<&mut Node<(), Place>>) -> Visit {
         self.arrivals += 1;
-        let place = Place { number: self.arrivals, home: scheduler.running().home() };
-        self.count(place.home, 1);
-        Visit { part: Part::Newcomers, place, ticket: self.newcomers.wait(scheduler, node, place) }
+        let (number, home) = (self.arrivals, scheduler.running().home());
+        self.count(home, 1);
+        let ticket = self.newcomers.wait(scheduler, node, Place { number, home });
+        Visit { part: Part::Newcomers, number, home, ticket }
     }
 
     /// Has the running node wait at the place that it has, with a new ticket.
@@ -100,7 +111,7 @@ impl<T> State<T> {
         visit: &mut Visit,
         node: Pin<&mut Node<(), Place>>,
     ) {
-        let (place, inbox, ticket) = (visit.place, scheduler.inbox(), scheduler.ticket());
+        let (place, inbox, ticket) = (visit.place(), scheduler.inbox(), scheduler.ticket());
         self.count(place.home, (visit.part != Part::Overflow && node.is_initial()).into());
         let is_between =
             |(first, last): (&Place, &Place)| (first.number..last.number).contains(&place.number);
@@ -143,7 +154,7 @@ impl<T> State<T> {
         node: Pin<&mut Node<(), Place>>,
     ) -> bool {
         match visit.part {
-            Part::Overflow => !self.overflow.get_or_insert_default().contains(visit.place.number),
+            Part::Overflow => !self.overflow.get_or_insert_default().contains(visit.number),
             _ => self.returning.take_handed(node).is_some(),
         }
     }
@@ -176,12 +187,12 @@ impl<T> State<T> {
     /// Takes a receiver out of the line. Says whether it had been woken.
     fn leave(
         &mut self,
-        &Visit { part, place, .. }: &Visit,
+        &Visit { part, number, home, .. }: &Visit,
         node: Pin<&mut Node<(), Place>>,
     ) -> bool {
         if part == Part::Overflow {
-            let was_waiting = self.overflow.get_or_insert_default().remove(place.number).is_some();
-            self.count(place.home, -i32::from(was_waiting));
+            let was_waiting = self.overflow.get_or_insert_default().remove(number).is_some();
+            self.count(home, -i32::from(was_waiting));
             return !was_waiting;
         }
         let left = self.list(part).leave(node);
@@ -196,7 +207,7 @@ impl<T> State<T> {
 pub(super) struct Line<T>(Lock<State<T>>);
 
 impl<T: Send + 'static> Line<T> {
-    pub fn new(items: VecDeque<T>, reason: Reason) -> Arc<Self> {
+    pub fn new(items: VecDeque<T>, reason: &'static Reason) -> Arc<Self> {
         let (returning, newcomers, waiting_at_home) = Default::default();
         let state = State {
             items,
@@ -215,10 +226,19 @@ impl<T: Send + 'static> Line<T> {
     /// Changes the items, and reserves any new items for those in line.
     #[inline]
     pub fn change<R>(self: &Arc<Self>, change: impl FnOnce(&mut VecDeque<T>) -> R) -> R {
+        self.prefetch();
         let mut state = self.0.lock();
         let result = change(&mut state.items);
         self.offer(&mut state);
         result
+    }
+
+    /// Starts loading what follows its first bytes. An atomic operation on those would hold up any other load.
+    #[inline(always)]
+    fn prefetch(&self) {
+        [64, 128]
+            .into_iter()
+            .for_each(|offset| prefetch(std::ptr::from_ref(self).wrapping_byte_add(offset)));
     }
 
     /// The number of items, reserved or not.
@@ -244,11 +264,9 @@ impl<T: Send + 'static> Line<T> {
     /// A behaviour that waits in line for an item, and takes it.
     #[inline]
     pub fn recv(self: &Arc<Self>) -> Recv<T> {
-        let visit = Visit {
-            part: Part::Nowhere,
-            place: Place { number: 0, home: PhaseId(0) },
-            ticket: Ticket::default(),
-        };
+        let visit =
+            Visit { part: Part::Nowhere, number: 0, home: PhaseId(0), ticket: Ticket::default() };
+        self.prefetch();
         Recv { line: self.clone(), visit, node: Node::new() }
     }
 }
@@ -315,7 +333,7 @@ impl<T> Recv<T> {
     ) -> CoroutineState<YieldInstruction, T> {
         let RecvParts { line, visit, mut node } = self.project();
         // This may drop other claims on the same line, so it comes before the lock is taken.
-        let has_claim = !IS_NEW && scheduler.take_claim(visit.ticket).map(Claim::redeem).is_some();
+        let has_claim = !IS_NEW && scheduler.take_claim(visit.ticket).redeem();
         let mut state = line.0.lock();
         let is_woken = !IS_NEW && state.take_woken(visit, node.as_mut());
         if is_woken {

@@ -39,7 +39,7 @@ impl Semaphore {
     /// A semaphore with this many free permits.
     #[must_use]
     pub fn new(permits: usize) -> Self {
-        Self(Line::new(vec![(); permits].into(), Reason::Semaphore))
+        Self(Line::new(vec![(); permits].into(), &Reason::Semaphore))
     }
 
     /// Waits for a permit, and takes it. If one is free and not reserved for an earlier waiter, this

@@ -118,7 +118,7 @@ impl<T> Coroutine<Ctx> for Next<T> {
             |it| state.waiters.wait(it, node, ()),
         );
         drop(state);
-        CoroutineState::Yielded(Step::Block(ticket, Reason::Signal).into())
+        CoroutineState::Yielded(Step::Block(ticket, &Reason::Signal).into())
     }
 }
 

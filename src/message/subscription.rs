@@ -94,7 +94,7 @@ impl<T: Clone + Send + 'static> Subscribers<T> {
             self.0.retain(|line| line.strong_count() > 0);
             self.0.reserve(self.0.len());
         }
-        let line = Line::new(VecDeque::new(), Reason::Subscription);
+        let line = Line::new(VecDeque::new(), &Reason::Subscription);
         self.0.push(Arc::downgrade(&line));
         Subscription(line)
     }

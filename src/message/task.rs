@@ -128,7 +128,7 @@ impl<T> Coroutine<Ctx> for Outcome<T> {
                 |it| state.waiters.wait(it, node, ()),
             );
             drop(state);
-            return CoroutineState::Yielded(Step::Block(ticket, Reason::Task).into());
+            return CoroutineState::Yielded(Step::Block(ticket, &Reason::Task).into());
         }
         if Scheduler::current(|scheduler| scheduler.may_be_beaten(scheduler.running())) {
             drop(state);

@@ -179,21 +179,6 @@ impl<'t, R> Tree<'t, R> {
         true
     }
 
-    /// Like `try_free`, and quicker, but only for a small node that holds an output.
-    #[inline(always)]
-    pub fn try_free_returned(self, node: Node<'t, R>) -> bool {
-        let Some(vtable) = node.header().contents.get().vtable_if(Holds::Output) else {
-            return false;
-        };
-        if !vtable.is_inert[Holds::Output as usize] || !vtable.class.is_small() {
-            std::hint::cold_path();
-            return false;
-        }
-        // SAFETY: as in `try_free`.
-        unsafe { self.store.give_back(node.0, &vtable.class) };
-        true
-    }
-
     /// Moves a node's output out and frees the node, if its frame holds an output and that is a `T`.
     #[inline]
     pub fn take_output<T: 'static>(self, node: Node<'t, R>) -> Option<T> {

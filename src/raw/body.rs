@@ -29,7 +29,16 @@ pub(crate) struct Name {
 pub(crate) enum Resumed<Y> {
     Yielded(Y),
     /// The frame holds its output.
-    Returned,
+    Returned(Returned),
+}
+
+/// What is known of a node whose body has just returned. The compiler mostly folds it into constants.
+#[derive(Clone, Copy)]
+pub(crate) struct Returned {
+    /// They say that the frame holds an output.
+    contents: Contents,
+    /// The class of the blocks that have those contents, unless the output has a destructor.
+    class: Option<&'static Class>,
 }
 
 /// What a node of an `Arena<R, P>` can hold.
@@ -194,7 +203,10 @@ impl<B: Body<R, P>, R, P> Block<B, R, P> {
                     afterwards.1 = Holds::Output;
                     let _keep = Keep(body.cast(), ManuallyDrop::new(output));
                     body.drop_in_place();
-                    Resumed::Returned
+                    Resumed::Returned(Returned {
+                        contents: contents.get().changed(Holds::Borrowed, Holds::Output),
+                        class: (!needs_drop::<B::Output>()).then_some(Self::CLASS),
+                    })
                 }
             }
         };
@@ -265,6 +277,16 @@ impl<'t, R, P> Handle<'t, R, P> {
             self.tree().store.give_back(node.0, Block::<B, R, P>::CLASS);
             output
         }
+    }
+
+    /// Like `Tree::try_free`, and quicker, but only for a node that is still as it `returned`.
+    #[inline(always)]
+    pub fn try_free_returned(self, node: Node<'t, R>, returned: Returned) -> bool {
+        debug_assert!(node.listing().is_none() && node.child().is_none());
+        let class = returned.class.filter(|_| node.header().contents.get() == returned.contents);
+        // SAFETY: equal contents mean a node with the same vtable, and so with this class and an output that needs no drop.
+        // The brand shows that this store cut the block.
+        class.map(|class| unsafe { self.tree().store.give_back(node.0, class) }).is_some()
     }
 
     /// Takes a block for a `B`.

@@ -298,6 +298,17 @@ impl<R> Node<'_, R> {
         prefetch_range(self.0.as_ptr(), 0, USUAL_FRAME);
     }
 
+    /// Starts loading more of its frame than `prefetch` does. This reads the header.
+    #[inline]
+    pub fn prefetch_rest(self) {
+        let size = self.header().contents.get().vtable().map_or(0, |vtable| vtable.class.size());
+        let mut offset = size.min(size_of::<Header<R>>() + LARGE_FRAME);
+        while offset > size_of::<Header<R>>() + USUAL_FRAME {
+            prefetch(self.0.as_ptr().wrapping_byte_add(offset - 1));
+            offset -= 64;
+        }
+    }
+
     /// Drops what the frame holds, which may run any code. It holds nothing afterwards, even if that
     /// panics, in which case this gives the panic.
     ///
@@ -324,6 +335,8 @@ impl<R> Node<'_, R> {
 
 /// How much of a frame of unknown size is prefetched.
 pub(super) const USUAL_FRAME: usize = 32;
+/// The most of a frame that is ever prefetched.
+const LARGE_FRAME: usize = 256;
 
 /// Starts loading a header from the offset `start` on, and so many bytes of its frame. It may be null, since it is never followed.
 #[inline(always)]

@@ -50,9 +50,9 @@ impl Class {
         Self { small, block }
     }
 
-    #[inline(always)]
-    pub fn is_small(&self) -> bool {
-        self.small < SMALL_SIZES
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.block.size()
     }
 }
 

@@ -83,6 +83,31 @@ fn an_output_is_taken_once_and_only_as_its_own_type() {
 }
 
 #[test]
+fn newcomers_are_merged_into_a_sorted_queue_while_others_leave() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    arena().enter(|handle| {
+        let (tree, mut model) = (handle.tree(), std::collections::BTreeMap::new());
+        let queue = tree.add_queues(1);
+        for round in 0..60 {
+            let entry = |order| Entry { node: idle_node(handle), key: rng.u64(..90), order };
+            let mut entries = Vec::from_iter((30 * round..30 * round + round % 30).map(entry));
+            entries.sort_by_key(|entry| entry.key);
+            model.extend(entries.iter().map(|entry| ((entry.key, entry.order), entry.node)));
+            tree.merge(queue, &mut entries);
+            let mut expected = model.iter();
+            tree.scan(queue, |Entry { node, key, order }| {
+                assert!(expected.next() == Some((&(key, order), &node)));
+                true
+            });
+            assert!(expected.next().is_none() && tree.is_whole());
+            model.extract_if(.., |_, _| rng.u8(..10) == 0).for_each(|(_, node)| free(tree, node));
+        }
+        model.into_values().for_each(|node| free(tree, node));
+        assert!(tree.is_empty(queue));
+    });
+}
+
+#[test]
 fn a_running_frame_cannot_be_resumed_cleared_or_freed() {
     let value = Arc::new(());
     let held = value.clone();

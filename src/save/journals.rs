@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell, RefMut};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::collections::{Hook, Slab, Storage, hooks, ids};
+use crate::collections::{Hook, Slab, Storage, hooks, ids, prefetch};
 use crate::ecs::saving::{Cursor, Data};
 
 ids! { pub(super) struct JournalId; }
@@ -29,6 +29,8 @@ pub(super) enum Status {
 #[derive(Default)]
 #[repr(C, align(64))]
 pub(super) struct Journal {
+    /// The addresses of a journal that was written to soon after this one, and of the end of its entries.
+    follower: Cell<[usize; 2]>,
     pub status: Cell<Status>,
     /// Whether it is one of segue's own scripts, such as a tween, whose yields are not recorded.
     pub is_built_in: Cell<bool>,
@@ -64,6 +66,9 @@ pub(super) struct Journals {
     journals: Slab<JournalId, Journal>,
     scratch: RefCell<Vec<JournalId>>,
     pub replay: Replay,
+    /// The journals of the latest steps, in a ring, and the number of steps.
+    recent: [Cell<Option<JournalId>>; 8],
+    steps: Cell<usize>,
 }
 
 impl std::ops::Index<JournalId> for Journals {
@@ -91,6 +96,24 @@ impl Journals {
 
         parent.children.borrow_mut().push(id);
         id
+    }
+
+    /// The journal of a frame that is about to take a step. Scripts run in much the same order in each frame, so this
+    /// starts loading a journal that followed it last time.
+    #[inline(always)]
+    pub fn for_step(&self, id: JournalId) -> &Journal {
+        let (journal, step) = (&self[id], self.steps.replace(self.steps.get().wrapping_add(1)));
+        journal
+            .follower
+            .get()
+            .into_iter()
+            .for_each(|at| prefetch(std::ptr::without_provenance::<u8>(at)));
+        let earlier = self.recent[step % self.recent.len()].replace(Some(id));
+        if let Some(earlier) = earlier.and_then(|earlier| self.journals.get(earlier)) {
+            let end = journal.data.borrow().bytes.as_ptr_range().end;
+            earlier.follower.set([std::ptr::from_ref(journal).addr(), end.addr()]);
+        }
+        journal
     }
 
     /// An empty list for a walk of a tree of journals. It must be left empty.

@@ -100,7 +100,7 @@ fn take(scheduler: Scheduler<'_>, scripts: &Scripts, name: &str) -> Option<Resul
     scripts.with_entry(scheduler.script_around(node), |entry| {
         let inbox = entry.inboxes.iter_mut().find(|inbox| inbox.name == name)?;
         Some(if !inbox.has_next() || scheduler.is_restoring() {
-            Err(Step::Block(scheduler.ticket(), Reason::Subscription))
+            Err(Step::Block(scheduler.ticket(), &Reason::Subscription))
         } else if scheduler.may_be_beaten(node) {
             Err(Step::GiveWay)
         } else {

@@ -77,51 +77,66 @@ where
     type Yield = YieldInstruction;
     type Return = T;
 
-    /// The script is resumed in only one place, so that the compiler inlines it.
     #[inline(always)]
-    fn resume(mut self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
+    fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
+        // The commonest wait is left out of this, since copying an instruction stalls the processor.
+        let mut other = None;
         Scheduler::current(
             #[inline(always)]
-            |scheduler| {
-                let journals = &Scripts::of(scheduler).journals;
-                let id = self.journal.expect("a script is not resumed after it has returned");
-                let is_replay = scheduler.is_restoring() || self.script.is_none();
-                if is_replay && let Some(state) = self.as_mut().unless_to_replay(journals, id) {
-                    return state;
-                }
-                let this = self.project();
-                let script = this.script.as_pin_mut().expect("it has not ended");
-                let mode = Cell::new(if is_replay { Mode::Replayed } else { Mode::Recorded });
-                // A built-in script that has begun records nothing until it ends.
-                let recorder = (!*this.is_built_in).then(|| Recorder {
-                    journals,
-                    journal: &journals[id],
-                    mode,
-                });
-                let recorder =
-                    recorder.as_ref().inspect(|recorder| recorder.journal.check_length());
-                let resumption =
-                    Resumption { scheduler, recorder, is_replay, is_built_in: this.is_built_in };
-                let state = Recorder::enter(
-                    recorder,
-                    #[inline(always)]
-                    || resumption.run(script),
-                );
-                match state {
-                    CoroutineState::Complete(_) if is_replay => {
-                        journals.replay.fail();
-                        CoroutineState::Yielded(wait::forever())
-                    }
-                    CoroutineState::Complete(result) => {
-                        scheduler.touch(scheduler.running());
-                        written(finish(journals, id).data.borrow_mut().push(&result));
-                        *this.journal = None;
-                        CoroutineState::Complete(result)
-                    }
-                    yielded => yielded,
-                }
-            },
-        )
+            |scheduler| self.step(scheduler, &mut other),
+        );
+        other.unwrap_or(CoroutineState::Yielded(wait::next_frame()))
+    }
+}
+
+/// How a resume has ended. It is `None` for a wait for the next frame.
+type Outcome<T> = Option<CoroutineState<YieldInstruction, T>>;
+
+impl<S> Stepped<S> {
+    /// The script is resumed in only one place, so that the compiler inlines it.
+    #[inline(always)]
+    fn step<T: Value>(mut self: Pin<&mut Self>, scheduler: Scheduler<'_>, outcome: &mut Outcome<T>)
+    where
+        S: Script<T>,
+    {
+        let scripts = Scripts::of(scheduler);
+        let journals = &scripts.journals;
+        let id = self.journal.expect("a script is not resumed after it has returned");
+        let is_replay = scheduler.is_restoring() || self.script.is_none();
+        if is_replay && let Some(state) = self.as_mut().unless_to_replay(journals, id) {
+            *outcome = Some(state);
+            return;
+        }
+        let this = self.project();
+        let script = this.script.as_pin_mut().expect("it has not ended");
+        let mode = Cell::new(if is_replay { Mode::Replayed } else { Mode::Recorded });
+        // A built-in script that has begun records nothing until it ends.
+        let recorder = (!*this.is_built_in).then(|| Recorder {
+            journals,
+            journal: journals.for_step(id),
+            mode,
+        });
+        let recorder = recorder.as_ref().inspect(|recorder| recorder.journal.check_length());
+        let resumption =
+            Resumption { scheduler, recorder, is_replay, is_built_in: this.is_built_in };
+        Recorder::enter(
+            recorder,
+            #[inline(always)]
+            || resumption.run(script, outcome),
+        );
+        match outcome {
+            Some(CoroutineState::Complete(_)) if is_replay => {
+                journals.replay.fail();
+                *outcome = Some(CoroutineState::Yielded(wait::forever()));
+            }
+            Some(CoroutineState::Complete(result)) => {
+                scripts.prefetch_return(scheduler);
+                scheduler.touch(scheduler.running());
+                written(finish(journals, id).data.borrow_mut().push(result));
+                *this.journal = None;
+            }
+            _ => {}
+        }
     }
 }
 
@@ -137,16 +152,13 @@ struct Resumption<'a, 't> {
 impl Resumption<'_, '_> {
     /// Resumes the script once, or in a replay until it has caught up with its journal.
     #[inline(always)]
-    fn run<S: Script<T>, T: Value>(
-        mut self,
-        mut script: Pin<&mut S>,
-    ) -> CoroutineState<YieldInstruction, T> {
+    fn run<S: Script<T>, T: Value>(mut self, mut script: Pin<&mut S>, outcome: &mut Outcome<T>) {
         loop {
             let next = match script.as_mut().resume(Sx) {
                 // The commonest wait has an exit of its own, where the compiler knows which it is.
                 CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) => {
                     match self.after(Yield::Wait(Call::NextFrame)) {
-                        Next::Yield => return CoroutineState::Yielded(wait::next_frame()),
+                        Next::Yield => return,
                         next => next,
                     }
                 }
@@ -156,14 +168,14 @@ impl Resumption<'_, '_> {
                     let next = self.after(Yield::of(&instruction));
                     let instruction = ManuallyDrop::into_inner(instruction);
                     if let Next::Yield = next {
-                        return CoroutineState::Yielded(instruction);
+                        return *outcome = Some(CoroutineState::Yielded(instruction));
                     }
                     next
                 }
-                complete => return complete,
+                complete => return *outcome = Some(complete),
             };
             if let Next::Stand = next {
-                return CoroutineState::Yielded(wait::forever());
+                return *outcome = Some(CoroutineState::Yielded(wait::forever()));
             }
         }
     }

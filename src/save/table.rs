@@ -74,6 +74,14 @@ impl Scripts {
         Scheduler::current(|scheduler| body(scheduler, Self::of(scheduler)))
     }
 
+    /// Starts loading what is read when a frame of the running script has returned.
+    pub fn prefetch_return(&self, scheduler: Scheduler<'_>) {
+        if let Some(row) = scheduler.running().anchor() {
+            scheduler.prefetch_script(scheduler.running(), row);
+            self.entries.prefetch(row);
+        }
+    }
+
     pub fn new_data(&self) -> Data {
         self.spare_data.borrow_mut().pop().unwrap_or_default()
     }

@@ -6,8 +6,9 @@
 use super::Scheduler;
 use super::call::STRAY;
 use super::drive::{MOST_NARROW, OVERWORKED, Task};
+use super::queues::PhaseQueue;
 use crate::behaviour::PhaseId;
-use crate::scope::{self, Turn, Verdict};
+use crate::scope::{self, Verdict};
 use crate::tree::{Flags, Kind, Node, Role, State, Woken};
 
 impl<'t> Scheduler<'t> {
@@ -200,10 +201,14 @@ impl<'t> Scheduler<'t> {
     }
 
     /// Delays a receiver inside a race until the last stage. Otherwise it could take an item, lose to an
-    /// earlier arm, and drop the item.
-    pub(super) fn give_way(self, receiver: Node<'t>) {
+    /// earlier arm, and drop the item. `is_late` says that the timers of this pass have fired.
+    #[inline]
+    pub(super) fn give_way(self, receiver: Node<'t>, is_late: bool) {
         receiver.give_way();
-        self.await_turn(receiver);
+        match is_late {
+            true => self.timeline().turns.borrow_mut().await_receiving_late(self.tree(), receiver),
+            false => self.await_turn(receiver),
+        }
         receiver.parent().into_iter().for_each(prefetch_for_settling);
     }
 
@@ -277,26 +282,24 @@ impl<'t> Scheduler<'t> {
     /// The last stage of a pass. The nodes that each turn wakes go before the next turn.
     pub(super) fn run_turns(self, phase: PhaseId) {
         let turns = &self.timeline().turns;
+        let woken = self.queues.of_phase(phase, PhaseQueue::Woken, self.timeline().is_skip);
         while !turns.borrow().is_empty() {
             self.pass.is_settling.set(true);
             self.catching(|| self.run_turn());
             self.pass.is_settling.set(false);
             self.clean_up();
-            self.run_woken(phase);
+            if self.inbox().wake_ups.has_items() || !self.tree().is_empty(woken) {
+                self.run_woken(phase);
+            }
         }
         turns.borrow_mut().clear();
     }
 
     fn run_turn(self) {
         let timeline = self.timeline();
-        let Some(Turn::Scope(key) | Turn::Receiver(key)) =
-            timeline.turns.borrow_mut().next(self.tree())
-        else {
-            return;
-        };
+        let node = timeline.turns.borrow_mut().next(self.tree());
         // The race or the receiver may have been stopped, outraced or skipped since it began to wait.
-        let node =
-            self.tree().find(key).filter(|node| node.is(Flags::SKIPPING) == timeline.is_skip);
+        let node = node.filter(|node| node.is(Flags::SKIPPING) == timeline.is_skip);
         match node.map(|node| (node, node.state())) {
             Some((race, State::Leading)) => {
                 self.agenda.refuel();

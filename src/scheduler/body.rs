@@ -42,7 +42,9 @@ where
         resumed: Resumed<Step>,
     ) -> Option<Node<'t>> {
         match resumed {
-            Resumed::Returned => scheduler.finish(node),
+            Resumed::Returned(returned) => {
+                scheduler.finish(node, move || scheduler.try_free_returned(node, returned))
+            }
             Resumed::Yielded(Step::Call) => scheduler.enter_child(node),
             Resumed::Yielded(Step::Join) => scheduler.launch_arms(node),
             Resumed::Yielded(Step::JoinWithin(time)) => scheduler.launch_within(node, time),
@@ -102,7 +104,7 @@ fn step_of(instruction: YieldInstruction, scheduler: Scheduler<'_>) -> Step {
             scheduler.find(id).map_or(Step::Reschedule, |key| Step::Ended(key.id))
         }
         Request::Child(mut launch, location) => {
-            launch(Role::Wait.into(), location);
+            scheduler.add_wait(launch(), Role::Wait.into(), location);
             Step::Call
         }
     }

@@ -5,6 +5,7 @@ use std::panic::Location;
 use super::drive::OVERWORKED;
 use super::{Owning, Scheduler};
 use crate::behaviour::Step;
+use crate::raw::Weak;
 use crate::tree::{Flags, Kind, Node, Role, Seat, State, Woken};
 
 /// The most children that a node may have made and not awaited.
@@ -67,9 +68,10 @@ impl<'t> Scheduler<'t> {
         }
     }
 
-    /// Makes the node of a wait that runs code, such as a condition. It may be an arm by itself.
+    /// Like `add_child`, for the new node of a wait that runs code, such as a condition. It may be an arm by itself.
     #[inline]
-    pub fn add_wait(self, wait: Node<'t>, seat: Seat, location: &'static Location<'static>) {
+    pub fn add_wait(self, wait: Weak, seat: Seat, location: &'static Location<'static>) {
+        let wait = self.tree().upgrade_recent(wait).expect("it has just been made");
         self.add_child(
             wait,
             Seat { flags: seat.flags | Flags::CONDITION | Flags::BARE_WAIT, ..seat },
@@ -180,21 +182,25 @@ impl<'t> Scheduler<'t> {
     /// Like `finish`, for a node that could not go on at once.
     #[inline(never)]
     pub(super) fn finish_late(self, node: Node<'t>) -> Option<Node<'t>> {
-        self.finish(node)
+        self.finish(node, || self.tree().try_free(node))
     }
 
-    /// Handles a node that has returned.
+    /// Handles a node that has returned. `try_free` frees it if that runs no code, and says whether it did.
     #[inline(always)]
-    pub(super) fn finish(self, node: Node<'t>) -> Option<Node<'t>> {
+    pub(super) fn finish(
+        self,
+        node: Node<'t>,
+        try_free: impl FnOnce() -> bool,
+    ) -> Option<Node<'t>> {
         let is_plain = || node.child().is_none() && !node.is(Flags::PAUSED);
         if node.state() != State::Running {
             self.again_after_step(node, Self::finish_late)
-        } else if node.role() == Role::Root {
-            self.end(node)
         } else if node.role() == Role::Called && is_plain() {
             Some(return_to_parent(node))
+        } else if node.role() == Role::Root {
+            self.end(node, try_free)
         } else if node.role() == Role::Started {
-            self.end(node)
+            self.end_with_care(node)
         } else if !is_plain() {
             self.finish_with_care(node)
         } else if let Role::Arm(kind) = node.role() {

@@ -84,31 +84,41 @@ impl<'t> Scheduler<'t> {
 }
 
 impl<'t> Scheduler<'t> {
-    /// Ends a started coroutine that has returned.
-    #[inline(never)]
-    pub(super) fn end(self, root: Node<'t>) -> Option<Node<'t>> {
-        let Some(id) = root.anchor().filter(|_| root.child().is_none()) else {
-            return self.end_with_care(root);
-        };
-        let (anchor, place) = (&self.parts().targets.anchors[id], root.place());
-        if anchor.is(Marks::NEEDS_CARE) || !self.tree().try_free_returned(root) {
-            return self.end_with_care(root);
+    /// Ends a coroutine that has returned, and has no parent.
+    #[inline(always)]
+    pub(super) fn end(self, root: Node<'t>, try_free: impl FnOnce() -> bool) -> Option<Node<'t>> {
+        let place = root.place();
+        match root.anchor() {
+            Some(id) if root.child().is_none() && try_free() => self.end_anchor(id, place),
+            _ => self.end_with_care(root),
         }
-        if anchor.is(Marks::GROUPED) {
-            return self.end_grouped(id, anchor, place);
+    }
+
+    /// Hides and frees the anchor of a root that has been freed.
+    #[inline(always)]
+    fn end_anchor(self, id: AnchorId, place: u64) -> Option<Node<'t>> {
+        let anchor = &self.parts().targets.anchors[id];
+        if anchor.is(Marks::NEEDS_CARE | Marks::GROUPED) {
+            return self.end_listed_anchor(id, anchor, place);
         }
         self.targets.end_root(id, anchor);
         None
     }
 
+    /// The same for one that other tables know of.
     #[inline(never)]
-    fn end_grouped(self, id: AnchorId, anchor: &Anchor, place: u64) -> Option<Node<'t>> {
-        self.targets.end_grouped_root(id, anchor, place);
+    fn end_listed_anchor(self, id: AnchorId, anchor: &Anchor, place: u64) -> Option<Node<'t>> {
+        if anchor.is(Marks::NEEDS_CARE) {
+            self.targets.hide(id, anchor, place);
+            self.free_anchor(id);
+        } else {
+            self.targets.end_grouped_root(id, anchor, place);
+        }
         None
     }
 
     #[inline(never)]
-    fn end_with_care(self, root: Node<'t>) -> Option<Node<'t>> {
+    pub(super) fn end_with_care(self, root: Node<'t>) -> Option<Node<'t>> {
         self.cancel(root);
         self.drop_stopped(root);
         None

@@ -138,7 +138,6 @@ impl<'t> Scheduler<'t> {
 
     pub fn end_tween(self) {
         let node = self.running();
-        node.parent().into_iter().for_each(Node::prefetch);
         node.set(Flags::TWEEN, false);
         self.reach_deadline(node);
     }

@@ -9,11 +9,11 @@ use std::cell::{Cell, RefCell};
 use rustc_hash::FxHashMap;
 
 use super::prefetch::Outlook;
-use super::queues::{PhaseQueue, SORTING};
+use super::queues::PhaseQueue;
 use super::{Scheduler, Timeline};
 use crate::behaviour::PhaseId;
 use crate::collections::{Storage, recycle};
-use crate::raw::{Cursor, Entry, Listing, QueueId};
+use crate::raw::{Cursor, Entry, QueueId};
 use crate::tree::{Aside, Flags, Node, Place, Record, State, Tree};
 
 /// The number of behaviour types that a reservation allows for.
@@ -59,11 +59,8 @@ impl FrameLists {
     #[inline(always)]
     fn list_for<'t>(&self, tree: Tree<'t>, node: Node<'t>, lane: Lane) -> QueueId {
         let key = node.body_key();
-        let recent = self.recent(key, lane);
-        match recent.get() {
-            (known, list) if known == key => list,
-            _ => self.look_up(tree, node, lane),
-        }
+        let (known, list) = self.recent(key, lane).get();
+        if known == key { list } else { self.look_up(tree, node, lane) }
     }
 
     #[inline(always)]
@@ -248,27 +245,9 @@ impl<'t> Scheduler<'t> {
             entries.push(entry);
             true
         });
+        entries.iter().for_each(|entry| tree.remove(entry.node));
         entries.sort_unstable_by_key(|entry| (entry.key, entry.order));
-        let count = entries.len();
-        // Those that go before the first newcomer stay where they are.
-        let first = entries.first().map_or((0, 0), |entry| (entry.key, entry.order));
-        tree.scan(list, |entry| {
-            if (entry.key, entry.order) > first {
-                entries.push(entry);
-            }
-            true
-        });
-        let (mut new, mut old) = entries.split_at(count);
-        loop {
-            let is_new_next = |old: &Entry<'t, Record>| {
-                new.first().is_some_and(|new| (new.key, new.order) < (old.key, old.order))
-            };
-            let next = if old.first().is_none_or(is_new_next) { &mut new } else { &mut old };
-            let Some(&Entry { node, key, order }) = next.split_off_first() else { break };
-            tree.remove(node);
-            tree.push(node, Listing { queue: SORTING, key, order });
-        }
-        tree.append(list, SORTING);
+        tree.merge(list, &mut entries);
         self.frame_lists.spare.set(recycle(entries));
     }
 

@@ -38,10 +38,10 @@ impl Claim {
         self.0.as_ref().is_some_and(|source| source.has_waiter_outside(home))
     }
 
-    /// Uses the claim up. The caller must account for its reservation.
+    /// Uses the claim up, and says whether it was to anything. The caller must account for its reservation.
     #[inline(always)]
-    pub fn redeem(mut self) {
-        self.0 = None;
+    pub fn redeem(mut self) -> bool {
+        self.0.take().is_some()
     }
 }
 

@@ -7,9 +7,11 @@
 //! The methods that resume or drop frames run only inside a pass, on the thread of the game loop. The others
 //! run no behaviour's code, so a system on any thread may call them.
 
+mod admit;
 mod arms;
 mod body;
 mod call;
+mod claims;
 mod cleanup;
 mod config;
 mod deadline;
@@ -46,6 +48,8 @@ use std::cell::{Cell, RefCell};
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub use admit::StartError;
+pub(crate) use admit::{Admitted, IfRunning, NotStarted, Owning, StartOptions};
 pub(crate) use call::{Binding, finished};
 pub use config::Config;
 pub(crate) use drive::MOST_WORK;
@@ -58,8 +62,6 @@ pub(crate) use retime::Retiming;
 #[cfg(feature = "save")]
 pub(crate) use scripts::{Restoring, ScriptTable};
 pub(crate) use stages::Stage;
-pub use start::StartError;
-pub(crate) use start::{Admitted, IfRunning, NotStarted, Owning, StartOptions};
 pub(crate) use timeline::Timeline;
 #[cfg(feature = "save")]
 pub(crate) use waits::Timing;

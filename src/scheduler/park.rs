@@ -51,12 +51,18 @@ impl<'t> Scheduler<'t> {
         // In any other state it has been stopped, or was resumed from its list and is parked already.
         if node.state() == State::Running {
             if node.is(Flags::PAUSED | Flags::SAVED | Flags::SKIPPING) {
-                return self.park(node, Step::NextFrame);
+                return self.park_unusual_for_frame(node);
             }
             node.set(Flags::PAST_DEADLINE, false);
             self.wait_for_frame(node, false, None);
         }
         None
+    }
+
+    /// This keeps the step off its caller's stack.
+    #[inline(never)]
+    fn park_unusual_for_frame(self, node: Node<'t>) -> Option<Node<'t>> {
+        self.park(node, Step::NextFrame)
     }
 
     /// Handles `Step::Seconds`.
@@ -82,14 +88,14 @@ impl<'t> Scheduler<'t> {
     pub(super) fn park_blocked(
         self,
         node: Node<'t>,
-        reason: Reason,
+        reason: &'static Reason,
         ticket: Ticket,
     ) -> Option<Node<'t>> {
         if node.state() != State::Running || !self.is_latest(ticket, node) {
             return self.park(node, Step::Block(ticket, reason));
         }
         node.set(Flags::PAST_DEADLINE, false);
-        node.block(reason, ticket.number, self.pass_number());
+        node.block(*reason, ticket.number, self.pass_number());
         None
     }
 
@@ -131,7 +137,7 @@ impl<'t> Scheduler<'t> {
                 self.wait_for_frame(node, false, None);
             }
             Step::Block(ticket, reason) if self.is_fresh(ticket, node) => {
-                node.block(reason, ticket.number, self.pass_number())
+                node.block(*reason, ticket.number, self.pass_number())
             }
             Step::Frames(count) => self.sleep_for_frames(node, count),
             Step::Phase(phase) => self.wait_for_phase(node, phase, self.queues.next_order()),
@@ -151,7 +157,7 @@ impl<'t> Scheduler<'t> {
             Step::AskedToStop if !node.is(Flags::ASKED) => {
                 node.wait_until_asked(self.pass_number())
             }
-            Step::GiveWay if self.may_be_beaten(node) => self.give_way(node),
+            Step::GiveWay if self.may_be_beaten(node) => self.give_way(node, false),
             // A ticket is stale if a hand-written wrapper has held on to its instruction. Its wake-up may have come and
             // gone, so the waiter is resumed to look for itself.
             Step::Block(..) | Step::GiveWay | Step::AskedToStop | Step::Reschedule => {

@@ -70,6 +70,8 @@ pub(super) struct Pass {
     pub goes_early: Cell<bool>,
     /// Whether stopped frames are being dropped.
     pub is_cleaning: Cell<bool>,
+    /// Whether a node has lately had its earlier arms checked, so that those of the next nodes are worth prefetching.
+    pub has_checked: Cell<bool>,
     pub surveyor: Surveyor,
     /// How many `defer`s are running.
     pub defers: Cell<u32>,

@@ -51,6 +51,11 @@ impl<'t> Scheduler<'t> {
             self.prefetch_batches(|distance| due.ahead(distance), is_first, Outlook::Leave);
         } else {
             due.ahead(1).for_each(Node::prefetch);
+            if self.pass.has_checked.take() {
+                let checked =
+                    due.ahead(0).filter(|node| node.is_allocated() && node.is(Flags::ANY_CHECK));
+                checked.filter_map(Node::earlier).for_each(Node::prefetch);
+            }
         }
     }
 
@@ -63,6 +68,12 @@ impl<'t> Scheduler<'t> {
         outlook: Outlook,
     ) {
         let is_leaving = outlook == Outlook::Leave;
+        let clocks = &self.timeline().clocks;
+        let will_leave = |node: Node<'t>| {
+            is_leaving
+                || node.is(Flags::TWEEN)
+                    && node.deadline().value <= clocks.now(node.deadline().clock)
+        };
         let at = |distance| if is_first { 0..distance + 1 } else { distance..distance + 1 };
         for distance in at(2) {
             batch(distance)
@@ -73,7 +84,8 @@ impl<'t> Scheduler<'t> {
             let (mut places, mut count) = ([(0, 0); PIECE], 0);
             for (node, place) in loaded(distance).zip(&mut places) {
                 (*place, count) = ((node.place(), node.hint()), count + 1);
-                if is_leaving {
+                if will_leave(node) {
+                    node.prefetch_rest();
                     [node.parent(), node.child()].into_iter().flatten().for_each(Node::prefetch);
                 } else if node.is(Flags::CHECKED) {
                     node.prefetch_links();
@@ -85,7 +97,10 @@ impl<'t> Scheduler<'t> {
             if node.is(Flags::CHECKED) {
                 node.earlier().into_iter().for_each(Node::prefetch);
             }
-            if is_leaving && let Some(parent) = node.parent() {
+            if will_leave(node)
+                && let Some(parent) = node.parent()
+            {
+                parent.prefetch_rest();
                 parent.prefetch_listing();
                 [parent.parent(), node.next()].into_iter().flatten().for_each(Node::prefetch);
             }

@@ -24,9 +24,7 @@ pub(super) const REPLACED: QueueId = QueueId(7);
 pub(super) const REPLACED_NOW: QueueId = QueueId(8);
 /// Sleepers whose time stands still.
 pub(super) const FROZEN: QueueId = QueueId(9);
-/// It is empty except while a list of scripts is being sorted.
-pub(super) const SORTING: QueueId = QueueId(10);
-const GENERAL: usize = 12;
+const GENERAL: usize = 10;
 
 /// The queues that each phase has. One named `Next` collects newcomers, and is moved to its namesake at one
 /// point in a pass. So a node that queues itself again cannot keep that pass going.

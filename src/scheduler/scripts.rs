@@ -225,6 +225,14 @@ impl<'t> Scheduler<'t> {
         self.scripts.set_changed(self.script_around(node), true);
     }
 
+    /// Starts loading what a script reads when one of its frames has returned.
+    #[inline]
+    pub fn prefetch_script(self, node: Node<'t>, row: AnchorId) {
+        node.parent().into_iter().for_each(Node::prefetch);
+        self.targets.anchors.prefetch(row);
+        self.scripts.rows.prefetch(row);
+    }
+
     /// Notes that a node takes a hold on an id, even a stale one.
     pub(super) fn note_held_id(self, node: Node<'t>) {
         if node.is(Flags::SAVED) {

@@ -66,6 +66,7 @@ impl<'t> Scheduler<'t> {
     /// same drive.
     pub(super) fn step_after_earlier_arms(self, node: Node<'t>) -> Option<Node<'t>> {
         let was_paused = node.is(Flags::PAUSED);
+        self.pass.has_checked.set(true);
         match self.look_at_earlier_arms(node, node.generation()) {
             Found::Nothing if was_paused => self.step(node),
             Found::Nothing => self.step_unless_paused(node),

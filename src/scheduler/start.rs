@@ -3,229 +3,18 @@
 //! A start has three parts. `admit` decides whether it happens, the caller moves the behaviour into the pool, and
 //! `install` makes a root node of that. Only the middle part is generic. The root is then queued, or launched at once.
 
-use std::fmt;
 use std::panic::{Location, resume_unwind};
 
 use super::queues::{self, CLEANUPS, REPLACED, REPLACED_NOW};
-use super::{Frame, Scheduler, contain, refuse};
-use crate::behaviour::{AnchorId, AnchorKey, CoroutineId, OwnerKey, Phase, PhaseId, Tag};
-use crate::raw::QueueId;
-use crate::target::{Anchor, Label, LabelId, Marks, OwnerId, Wording};
+use super::{Admitted, Frame, Scheduler, StartError, contain, refuse};
+use crate::behaviour::{AnchorId, AnchorKey, CoroutineId};
+use crate::target::{Anchor, Marks};
 use crate::tree::{Flags, Node, NodeKey, Origin, Queued, Role, State};
 
 /// The most starts that may run one inside another.
 pub(super) const MOST_NESTED: usize = 64;
 
-const UPDATE: PhaseId = Phase::Update.built_in_id().expect("it is built in");
-
-/// A start was refused because [`Config::limit`](crate::Config::limit) coroutines are alive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct StartError {
-    /// The limit that was reached.
-    pub limit: usize,
-}
-
-impl fmt::Display for StartError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let limit = self.limit;
-        write!(f, "the limit of {limit} coroutines is reached; stop some, or raise `Config::limit`")
-    }
-}
-
-impl std::error::Error for StartError {}
-
-/// What a start does if its owner has a live coroutine with one of its tags.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum IfRunning {
-    RunBeside,
-    Replace,
-    DoNotStart,
-}
-
-/// What a start may ask for besides an owner.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct StartOptions {
-    pub home: Phase,
-    pub wording: Wording,
-    /// Each has a bit for each tag, by its position.
-    replaces: u8,
-    yields_to: u8,
-}
-
-impl StartOptions {
-    /// Says whether there was room for the tag.
-    #[inline(always)]
-    #[must_use]
-    pub fn add_tag(&mut self, tag: Tag, rule: IfRunning) -> bool {
-        let Some(position) = self.wording.add(tag) else { return false };
-        self.replaces |= u8::from(rule == IfRunning::Replace) << position;
-        self.yields_to |= u8::from(rule == IfRunning::DoNotStart) << position;
-        true
-    }
-
-    pub fn may_start_nothing(&self) -> bool {
-        self.yields_to != 0
-    }
-}
-
-/// Why `admit` lets nothing start.
-pub(crate) enum NotStarted {
-    Refused(StartError),
-    /// This coroutine has a tag that the start gave to `unless_running`.
-    Running(CoroutineId),
-}
-
-impl NotStarted {
-    /// What the start gives its caller.
-    #[inline]
-    pub fn into_result(self) -> Result<CoroutineId, StartError> {
-        match self {
-            Self::Refused(error) => Err(error),
-            Self::Running(id) => Ok(id),
-        }
-    }
-}
-
-/// The entity that a new anchor runs on.
-#[derive(Clone, Copy)]
-pub(crate) struct Owning {
-    pub id: OwnerId,
-    pub key: OwnerKey,
-    /// See `Record::place`.
-    pub place: u64,
-}
-
-/// A start that has been let in. It holds a reference to its label, so it must be installed.
-#[derive(Clone, Copy)]
-#[must_use]
-pub(crate) struct Admitted {
-    pub origin: Origin,
-    owner: Option<OwnerId>,
-    label: Option<LabelId>,
-}
-
-impl Admitted {
-    /// A start that asks for nothing.
-    const BARE: Self = Self {
-        origin: Origin { owner: None, place: 0, home: UPDATE, flags: Flags::ANCHOR },
-        owner: None,
-        label: None,
-    };
-
-    #[inline(always)]
-    fn is_bare(&self) -> bool {
-        self.owner.is_none() && self.label.is_none() && self.origin.home == UPDATE
-    }
-}
-
 impl<'t> Scheduler<'t> {
-    /// Lets a new coroutine in, and stops those that it replaces. `is_immediate` says that the caller will `launch` it.
-    ///
-    /// # Panics
-    ///
-    /// If a tag's `Eq` does, or there are too many phases. Nothing has changed.
-    #[inline(always)]
-    pub fn admit(
-        self,
-        owner: Option<Owning>,
-        options: Option<&StartOptions>,
-        is_immediate: bool,
-    ) -> Result<Admitted, NotStarted> {
-        let home = options.map_or(Phase::Update, |options| options.home);
-        let flags = Flags::ANCHOR.with(Flags::FIXED, home.is_fixed());
-        let home = if home == Phase::Update { UPDATE } else { self.use_phase(home) };
-        let owner_id = owner.map(|owner| owner.id);
-        let label = match options.filter(|options| !options.wording.is_empty()) {
-            Some(options) => Some(self.admit_labelled(
-                owner_id,
-                options,
-                if is_immediate { REPLACED } else { CLEANUPS },
-            )?),
-            None => self.check_room().map(|()| None).map_err(NotStarted::Refused)?,
-        };
-        let (key, place) = (owner.map(|owner| owner.key), owner.map_or(0, |owner| owner.place));
-        Ok(Admitted { origin: Origin { owner: key, place, home, flags }, owner: owner_id, label })
-    }
-
-    fn use_phase(self, phase: Phase) -> PhaseId {
-        let id = self.phase_id(phase);
-        self.phases.note_use(id);
-        id
-    }
-
-    #[inline(always)]
-    fn check_room(self) -> Result<(), StartError> {
-        let limit = self.config.limit;
-        if self.targets.live() < limit || self.has_room_after_drops() {
-            Ok(())
-        } else {
-            Err(StartError { limit })
-        }
-    }
-
-    /// Coroutines whose guards have been dropped do not count.
-    #[cold]
-    #[inline(never)]
-    extern "rust-cold" fn has_room_after_drops(self) -> bool {
-        self.len() < self.config.limit
-    }
-
-    #[inline(always)]
-    fn admit_labelled(
-        self,
-        owner: Option<OwnerId>,
-        options: &StartOptions,
-        replaced: QueueId,
-    ) -> Result<LabelId, NotStarted> {
-        let (id, label) = self.targets.labels.intern(&options.wording, owner.is_none());
-        let rules = (options.replaces, options.yields_to);
-        let may_clash = options.replaces | options.yields_to != 0
-            && owner.is_none_or(|owner| self.targets.owners[owner].may_have(label.tag_bits()));
-        // A start that replaces something is let through.
-        let admitted = match may_clash.then(|| self.make_way(owner, label, rules, replaced)) {
-            Some(Ok(true)) => Ok(()),
-            Some(Err(reason)) => Err(reason),
-            Some(Ok(false)) | None => self.check_room().map_err(NotStarted::Refused),
-        };
-        admitted.map(|()| id).inspect_err(|_| self.targets.labels.release(id))
-    }
-
-    /// Deals with the owner's coroutines that have one of a start's tags, and says whether it has replaced any.
-    /// If any of them keeps the start from happening, none is replaced.
-    #[inline(never)]
-    fn make_way(
-        self,
-        owner: Option<OwnerId>,
-        label: &Label,
-        (replaces, yields_to): (u8, u8),
-        replaced: QueueId,
-    ) -> Result<bool, NotStarted> {
-        self.take_drops();
-        let tags = |bits: u8| {
-            label.tags().enumerate().filter(move |(position, _)| bits >> position & 1 == 1)
-        };
-        for (_, tag) in tags(yields_to) {
-            let mut running = None;
-            let list = |list: &mut Vec<_>| self.targets.list_tagged(owner, tag, list);
-            self.visit_listed(list, |other| running = running.or(Some(other)));
-            if let Some(running) = running {
-                return Err(NotStarted::Running(self.id_of(running)));
-            }
-        }
-        let mut has_replaced = false;
-        for (_, tag) in tags(replaces) {
-            self.visit_listed(
-                |list| self.targets.list_tagged(owner, tag, list),
-                |other| {
-                    self.stop_into(self.node_of(other), replaced);
-                    has_replaced = true;
-                },
-            );
-        }
-        Ok(has_replaced)
-    }
-
     /// Makes the anchor of a coroutine that has been let in. The caller must `install` its root before it calls anything
     /// else that may look at anchors.
     #[inline(always)]
@@ -243,7 +32,7 @@ impl<'t> Scheduler<'t> {
         location: &'static Location<'static>,
     ) -> AnchorKey {
         let key = self.link_root(root, origin, (id, anchor), location);
-        if self.must_adapt_new_roots() {
+        if self.skipped().target.get().is_some() || !self.targets.is_untuned() {
             self.adapt_new_root(root, id);
         }
         key
@@ -257,14 +46,10 @@ impl<'t> Scheduler<'t> {
         (id, anchor): (AnchorId, &Anchor),
         location: &'static Location<'static>,
     ) -> AnchorKey {
+        let key = AnchorKey { id, generation: anchor.generation() };
         anchor.node.set(self.tree().downgrade(root));
         root.begin_as_root(origin, id, location);
-        AnchorKey { id, generation: anchor.generation() }
-    }
-
-    #[inline(always)]
-    fn must_adapt_new_roots(self) -> bool {
-        self.skipped().target.get().is_some() || !self.targets.is_untuned()
+        key
     }
 
     /// Has a new root join the skip that is under way, and take its speed and pause.
@@ -279,7 +64,7 @@ impl<'t> Scheduler<'t> {
         }
     }
 
-    /// Gives a new node its anchor, installs it, and queues it.
+    /// Gives a new node its anchor, installs it, and queues it. It is not called in a pass, so no skip is under way.
     #[inline(always)]
     pub fn install_queued(
         self,
@@ -287,7 +72,7 @@ impl<'t> Scheduler<'t> {
         admitted: Admitted,
         location: &'static Location<'static>,
     ) -> AnchorKey {
-        if admitted.is_bare() && !self.must_adapt_new_roots() {
+        if admitted.is_bare() && self.targets.is_untuned() {
             self.queue_bare(root, location)
         } else {
             self.queue_any(root, &{ admitted }, location)
@@ -295,16 +80,11 @@ impl<'t> Scheduler<'t> {
     }
 
     /// The copy of `queue_any` for a start that asks for nothing.
-    #[inline(never)]
+    #[inline(always)]
     fn queue_bare(self, root: Node<'t>, location: &'static Location<'static>) -> AnchorKey {
-        let key =
-            self.link_root(root, Admitted::BARE.origin, self.add_anchor(&Admitted::BARE), location);
-        self.tree().enqueue(
-            root,
-            Queued::Start,
-            queues::next_starts(false),
-            self.queues.next_order(),
-        );
+        let (anchor, order) = (self.add_anchor(&Admitted::BARE), self.queues.next_order());
+        let key = self.link_root(root, Admitted::BARE.origin, anchor, location);
+        self.tree().enqueue(root, Queued::Start, queues::next_starts(false), order);
         key
     }
 

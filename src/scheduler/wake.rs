@@ -1,12 +1,13 @@
 //! Waking a blocked node from any thread, and its way from there to its turn.
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
+use super::claims::{Claims, give_up};
 use super::inbox::WakeUp;
 use super::queues::{CLEANUPS, PhaseQueue};
-use super::{Claim, Dropped, Inbox, Parts, Scheduler, contain};
+use super::{Claim, Dropped, Inbox, Parts, Scheduler};
 use crate::behaviour::{PhaseId, Ticket};
 use crate::collections::Storage;
 use crate::raw::QueueId;
@@ -42,7 +43,7 @@ impl Inbox {
                     return false;
                 };
                 if claim.is_some() {
-                    scheduler.mail.add_claim(receiver, ticket, std::mem::take(&mut claim));
+                    scheduler.mail.claims.add(receiver, ticket, std::mem::take(&mut claim));
                 }
                 true
             },
@@ -58,50 +59,9 @@ pub(super) struct Mail {
     /// It is swapped with the inbox's list, and is empty otherwise.
     dropped: RefCell<Vec<Dropped>>,
     /// The number of the next ticket, and what that was when the inbox was last emptied.
-    next_ticket: Cell<u32>,
+    pub next_ticket: Cell<u32>,
     first_fresh: Cell<u32>,
-    /// Wake-ups that have been delivered. Those with claims stay until their receivers run, which know their positions here.
-    claims: RefCell<Vec<WakeUp>>,
-    /// How many claims have not been taken out.
-    open_claims: Cell<usize>,
-}
-
-impl Mail {
-    /// Takes out the claim at a position, if it is for a ticket that `is_wanted` accepts.
-    #[inline(always)]
-    fn take_claim(&self, position: usize, is_wanted: impl FnOnce(Ticket) -> bool) -> Option<Claim> {
-        let mut claims = self.claims.borrow_mut();
-        let held =
-            claims.get_mut(position).filter(|it| it.claim.is_some() && is_wanted(it.ticket))?;
-        self.open_claims.update(|open| open - 1);
-        Some(std::mem::take(&mut held.claim))
-    }
-
-    /// The delivered wake-ups, for adding more.
-    #[inline(always)]
-    fn claims_to_extend(&self) -> RefMut<'_, Vec<WakeUp>> {
-        let mut claims = self.claims.borrow_mut();
-        if self.open_claims.get() == 0 {
-            // There is nothing to drop.
-            claims.drain(..).for_each(std::mem::forget);
-        }
-        claims
-    }
-
-    /// Keeps a claim that has not come through the inbox.
-    #[inline(never)]
-    fn add_claim(&self, receiver: Node<'_>, ticket: Ticket, claim: Claim) {
-        let mut claims = self.claims_to_extend();
-        self.keep_claim(receiver, claims.len());
-        claims.push(WakeUp { ticket, claim });
-    }
-
-    /// Notes that the claim at a position is kept for a receiver.
-    #[inline(always)]
-    fn keep_claim(&self, receiver: Node<'_>, position: usize) {
-        receiver.set_claim(position);
-        self.open_claims.update(|open| open + 1);
-    }
+    pub claims: Claims,
 }
 
 impl Storage for Mail {
@@ -109,19 +69,12 @@ impl Storage for Mail {
         self.inbox.fit(nodes);
 
         self.dropped.fit(nodes);
-        drop(self.claims_to_extend());
         self.claims.fit(nodes);
     }
 
     fn bytes(&self) -> usize {
         self.inbox.bytes() + self.dropped.bytes() + self.claims.bytes()
     }
-}
-
-/// Dropping a claim may drop its channel, whose items' destructors are a user's code.
-#[cold]
-fn give_up(claim: Claim) {
-    Scheduler::hidden(|| contain(|| drop(claim)));
 }
 
 impl Parts {
@@ -143,26 +96,6 @@ impl Scheduler<'_> {
     /// A waker with a new ticket.
     pub fn waker(self) -> Waker {
         Waker { inbox: self.inbox().clone(), ticket: self.ticket() }
-    }
-
-    /// The claim that came with the wake-up for this ticket, unless it has been passed on.
-    #[inline(always)]
-    pub fn take_claim(self, ticket: Ticket) -> Option<Claim> {
-        self.take_delivered_claim(ticket).or_else(|| self.take_undelivered_claim(ticket))
-    }
-
-    #[inline(always)]
-    fn take_delivered_claim(self, ticket: Ticket) -> Option<Claim> {
-        self.mail.take_claim(self.tree().upgrade(ticket.node)?.claim(), |its| {
-            its.number == ticket.number
-        })
-    }
-
-    #[cold]
-    #[inline(never)]
-    extern "rust-cold" fn take_undelivered_claim(self, ticket: Ticket) -> Option<Claim> {
-        self.take_wake_ups();
-        self.take_delivered_claim(ticket)
     }
 }
 
@@ -238,8 +171,8 @@ impl<'t> Scheduler<'t> {
     #[inline(never)]
     fn deliver_wake_ups(self) {
         let (mail, tree) = (&self.mail, self.tree());
-        let mut claims = mail.claims_to_extend();
-        let (start, open_before) = (claims.len(), mail.open_claims.get());
+        let mut claims = mail.claims.list_to_extend();
+        let (start, open_before) = (claims.len(), mail.claims.open.get());
         mail.inbox.wake_ups.move_to(&mut claims);
         // Leaving out a number is what `is_latest` relies on.
         mail.next_ticket.update(|next| next.wrapping_add(1));
@@ -249,12 +182,12 @@ impl<'t> Scheduler<'t> {
         }
         for (position, wake_up) in (start..).zip(&mut claims[start..]) {
             match self.deliver(wake_up.ticket) {
-                Some(receiver) if wake_up.claim.is_some() => mail.keep_claim(receiver, position),
+                Some(receiver) if wake_up.claim.is_some() => mail.claims.keep(receiver, position),
                 Some(_) => {}
                 None => self.deliver_late(wake_up, position),
             }
         }
-        if mail.open_claims.get() == open_before {
+        if mail.claims.open.get() == open_before {
             claims.drain(start..).for_each(std::mem::forget);
         }
     }
@@ -282,7 +215,7 @@ impl<'t> Scheduler<'t> {
     #[inline(never)]
     extern "rust-cold" fn deliver_late(self, wake_up: &mut WakeUp, position: usize) {
         match self.tree().upgrade(wake_up.ticket.node).filter(|node| node.is(Flags::STOPPED)) {
-            Some(receiver) if wake_up.claim.is_some() => self.mail.keep_claim(receiver, position),
+            Some(receiver) if wake_up.claim.is_some() => self.mail.claims.keep(receiver, position),
             _ => give_up(std::mem::take(&mut wake_up.claim)),
         }
     }
@@ -375,7 +308,7 @@ impl<'t> Scheduler<'t> {
         self.tree().unpark(node);
         // Even in a race that began in this pass, an earlier arm may have been woken too.
         if node.is(Flags::IN_RACE) && woken == Woken::Receiver {
-            self.give_way(node);
+            self.give_way(node, true);
         } else if node.is(Flags::PAUSED) {
             // It has not run in this pass, so it still may if it is unpaused in time.
             // A receiver in a skip may have run in the game's pass, and still knows that.
@@ -387,75 +320,6 @@ impl<'t> Scheduler<'t> {
             self.pass_over(node, woken, last_ran);
         } else {
             self.take_turn(node);
-        }
-    }
-
-    /// Sets aside a woken node that is paused. An item that was reserved for it goes to the next receiver.
-    pub(super) fn pass_over(self, node: Node<'t>, woken: Woken, last_ran: u32) {
-        self.touch(node);
-        node.set_aside(Aside::Runnable(woken), last_ran);
-        self.mail
-            .take_claim(node.claim(), |it| it.node.address() == node.address())
-            .into_iter()
-            .for_each(give_up);
-    }
-
-    /// Called between frames. Passes on the items that are reserved for receivers who cannot run soon, most
-    /// often because their home phase had no pass in the frame that has just ended.
-    #[inline]
-    pub(super) fn pass_on_stalled_claims(self) {
-        let had_claims = self.mail.open_claims.get() > 0;
-        self.take_wake_ups();
-        if self.mail.open_claims.get() > 0
-            && (had_claims || self.phases.ids().any(|home| self.has_stalled(home)))
-        {
-            while self.give_up_stalled_claims() {
-                self.take_wake_ups();
-            }
-        }
-    }
-
-    /// Whether a phase had no pass in the frame that has just ended, and may be some node's home.
-    fn has_stalled(self, home: PhaseId) -> bool {
-        self.phases.is_used(home) && self.phases.last_ran(home).unwrap_or(0) < self.time().frame()
-    }
-
-    /// Says whether there were any. They are given up in the order in which their receivers began to wait.
-    fn give_up_stalled_claims(self) -> bool {
-        let (mail, mut kept) = (&self.mail, 0);
-        let mut claims = mail.claims.borrow_mut();
-        for position in 0..claims.len() {
-            let receiver = Some(&claims[position]).filter(|it| it.claim.is_some()).and_then(
-                |WakeUp { ticket, claim }| {
-                    let receiver = self.tree().upgrade(ticket.node)?;
-                    (receiver.claim() == position && !self.is_stalled(receiver, claim))
-                        .then_some(receiver)
-                },
-            );
-            if let Some(receiver) = receiver {
-                receiver.set_claim(kept);
-                claims.swap(kept, position);
-                kept += 1;
-            }
-        }
-        if mail.open_claims.replace(kept) == kept {
-            claims.truncate(kept);
-            return false;
-        }
-        let age = |ticket: &Ticket| ticket.number.wrapping_sub(mail.next_ticket.get());
-        claims[kept..].sort_unstable_by_key(|held| age(&held.ticket));
-        claims.drain(kept..).for_each(|held| give_up(held.claim));
-        true
-    }
-
-    fn is_stalled(self, receiver: Node<'t>, claim: &Claim) -> bool {
-        match receiver.state() {
-            State::Queued(Queued::Woken(_)) => {
-                self.has_stalled(receiver.home()) && claim.has_waiter_outside(receiver.home())
-            }
-            // A stopped receiver gives up its claim when it is dropped. In any other state, a hand-written
-            // wrapper is holding the receiver without resuming it.
-            _ => !receiver.is(Flags::STOPPED),
         }
     }
 }

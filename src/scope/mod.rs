@@ -7,7 +7,7 @@ mod quiet;
 mod turns;
 
 pub(crate) use quiet::{Quiet, Surveyor, alert};
-pub(crate) use turns::{Turn, Turns};
+pub(crate) use turns::Turns;
 
 use crate::tree::{Flags, Kind, Node, Role, State};
 

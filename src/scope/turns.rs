@@ -7,16 +7,15 @@
 //! that hold only sleepers are never looked at. Each tree has a heap of the turns that wait in it.
 
 use std::cmp::Ordering;
-use std::collections::VecDeque;
 
 use crate::collections::{Id, Storage, ids};
-use crate::tree::{self, Flags, NodeKey, Tree};
+use crate::tree::{self, Flags, NodeKey, State, Tree};
 
 ids! { struct TurnId; }
 
 /// What an entry of the mirror stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Turn {
+enum Turn {
     /// A node that awaits arms.
     Scope(NodeKey),
     Receiver(NodeKey),
@@ -40,11 +39,21 @@ struct Entry {
     heap: Option<TurnId>,
 }
 
+/// An outermost race that has something waiting in it.
+#[derive(Clone, Copy)]
+enum Root {
+    /// Its entry, whose heap is not empty.
+    Tree(TurnId),
+    /// A receiver that is the only arm of a timeout. Nothing else can wait there, so it needs no entry.
+    Lone(NodeKey),
+}
+
 #[derive(Default)]
 pub(crate) struct Turns {
     entries: Vec<Entry>,
-    /// The roots whose heaps are not empty.
-    roots: VecDeque<TurnId>,
+    /// Those before `first_root` have had all their turns.
+    roots: Vec<Root>,
+    first_root: usize,
     /// Scopes that are about to be given entries, each with the position of the arm that it is in.
     path: Vec<(NodeKey, u32)>,
 }
@@ -73,6 +82,18 @@ impl Turns {
         self.enqueue(id);
     }
 
+    /// Like `await_receiving`, once the timers of the pass have fired.
+    #[inline]
+    pub fn await_receiving_late<'t>(&mut self, tree: Tree<'t>, receiver: tree::Node<'t>) {
+        let is_only_arm = receiver.position() == 0 && receiver.is(Flags::LAST_ARM);
+        let is_open_timeout =
+            |it: tree::Node<'t>| it.state() == State::Timer && !it.is(Flags::IN_RACE);
+        match is_only_arm && receiver.parent().is_some_and(is_open_timeout) {
+            true => self.roots.push(Root::Lone(tree.key_of(receiver))),
+            false => self.await_receiving(tree, receiver),
+        }
+    }
+
     /// A scope's entry. This gives one to it, and to each scope between it and the outermost race, unless
     /// they have one.
     fn entry_for<'t>(&mut self, tree: Tree<'t>, mut scope: tree::Node<'t>) -> TurnId {
@@ -98,13 +119,24 @@ impl Turns {
         id
     }
 
-    /// The next turn whose node still exists, and has not launched other arms since.
-    pub fn next(&mut self, tree: Tree<'_>) -> Option<Turn> {
+    /// The node whose turn is next. It passes over those that have been freed, or have launched other arms since.
+    #[inline]
+    pub fn next<'t>(&mut self, tree: Tree<'t>) -> Option<tree::Node<'t>> {
         loop {
-            let (id, turn) = self.pop()?;
-            let Turn::Scope(key) = turn else { return Some(turn) };
-            if tree.find(key).is_some_and(|scope| scope.turn() == Some(id.raw())) {
-                return Some(turn);
+            let node = match *self.roots.get(self.first_root)? {
+                Root::Lone(key) => {
+                    self.first_root += 1;
+                    tree.find(key)
+                }
+                Root::Tree(root) => match self.pop(root)? {
+                    (_, Turn::Receiver(key)) => tree.find(key),
+                    (id, Turn::Scope(key)) => {
+                        tree.find(key).filter(|it| it.turn() == Some(id.raw()))
+                    }
+                },
+            };
+            if node.is_some() {
+                return node;
             }
         }
     }
@@ -135,14 +167,14 @@ impl Turns {
         let root = self.entry(id).root;
         let heap = self.entry(root).heap;
         if heap.is_none() {
-            self.roots.push_back(root);
+            self.roots.push(Root::Tree(root));
         }
         self.entry_mut(root).heap = self.merge(heap, Some(id));
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.roots.is_empty()
+        self.first_root == self.roots.len()
     }
 
     /// Forgets the trees. No turn may be waiting.
@@ -150,18 +182,17 @@ impl Turns {
     pub fn clear(&mut self) {
         debug_assert!(self.is_empty());
         self.entries.clear();
+        self.roots.clear();
+        self.first_root = 0;
     }
 
-    #[inline]
-    fn pop(&mut self) -> Option<(TurnId, Turn)> {
-        let root = *self.roots.front()?;
+    /// Takes the first turn of the first root, which is this one.
+    fn pop(&mut self, root: TurnId) -> Option<(TurnId, Turn)> {
         let id = self.entry(root).heap?;
         let Entry { turn, left, right, .. } = *self.entry(id);
         let rest = self.merge(left, right);
         self.entry_mut(root).heap = rest;
-        if rest.is_none() {
-            self.roots.pop_front();
-        }
+        self.first_root += usize::from(rest.is_none());
         Some((id, turn))
     }
 
@@ -232,12 +263,11 @@ impl Storage for Turns {
     fn fit(&mut self, turns: usize) {
         self.entries.fit(turns);
         self.path.fit(turns);
-        self.roots.shrink_to(turns);
-        self.roots.reserve(turns.saturating_sub(self.roots.len()));
+        self.roots.fit(turns);
     }
 
     fn bytes(&self) -> usize {
-        self.entries.bytes() + self.path.bytes() + self.roots.capacity() * size_of::<TurnId>()
+        self.entries.bytes() + self.path.bytes() + self.roots.bytes()
     }
 }
 
@@ -252,7 +282,8 @@ mod tests {
         for reach in [1, 3, 300] {
             // Each node comes with its path of arms, ended by a number that is above every position.
             let mut turns = Turns::default();
-            let mut nodes = vec![(vec![u32::MAX], turns.add(turn, None))];
+            let root = turns.add(turn, None);
+            let mut nodes = vec![(vec![u32::MAX], root)];
             for arm in 0..300 {
                 let (path, parent) =
                     &nodes[rng.usize(nodes.len().saturating_sub(reach)..nodes.len())];
@@ -269,12 +300,12 @@ mod tests {
                     waiting.insert(node);
                 } else {
                     assert_eq!(
-                        turns.pop().map(|(id, _)| id),
+                        turns.pop(root).map(|(id, _)| id),
                         waiting.pop_first().map(|(_, id)| id)
                     );
                 }
             }
-            assert_eq!(turns.pop(), None);
+            assert!(turns.is_empty());
         }
     }
 }

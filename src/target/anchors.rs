@@ -72,7 +72,7 @@ pub(crate) struct Anchor {
     /// Its place among the live anchors of its label.
     hook: Hook,
     pub node: Cell<Weak>,
-    /// Counts the anchors that have had this row. Only a row that has never been used has 0.
+    /// Counts the anchors that have had this row. It is 0 in a row that has never been used, or is spent.
     generation: Cell<u32>,
     pub(super) label: Cell<Option<LabelId>>,
     /// It is `None` once it has left its owner's list, and for a child, which has its parent's owner.
@@ -121,9 +121,9 @@ impl Anchors {
     #[inline]
     pub(super) fn remove(&self, id: AnchorId, anchor: &Anchor) {
         anchor.marks.set(Marks::NONE);
-        anchor.generation.update(|generation| generation + 1);
+        anchor.generation.update(|generation| generation.wrapping_add(1));
         // A row whose generations are spent is never used again, so no id can come round twice.
-        if anchor.generation() < u32::MAX {
+        if anchor.generation() != 0 {
             self.slab.release(id, anchor);
         }
     }
@@ -164,7 +164,7 @@ impl Deref for Anchors {
 impl Storage for Anchors {
     fn fit(&mut self, anchors: usize) {
         let generations = self.slab.ids().map(|id| self.slab[id].generation());
-        let highest = generations.filter(|generation| *generation < u32::MAX).max();
+        let highest = generations.filter(|generation| *generation > 0).max();
         // A free row's generation has not been given out, so a new row may begin with it.
         self.dropped_generation = self.dropped_generation.max(highest.map_or(0, |it| it - 1));
         self.slab.fit(anchors);
@@ -200,13 +200,13 @@ mod tests {
 
     #[test]
     fn a_row_is_retired_before_its_generation_wraps() {
-        let mut anchors = Anchors { dropped_generation: u32::MAX - 3, ..Anchors::default() };
+        let mut anchors = Anchors { dropped_generation: u32::MAX - 2, ..Anchors::default() };
         let first = add_and_remove(&anchors);
         anchors.dropped_generation = 0;
         let [second, third] = [(); 2].map(|()| add_and_remove(&anchors));
         anchors.fit(0);
         let keys = [first, second, third, add_and_remove(&anchors)];
         let keys = keys.map(|key| (key.id.index(), key.generation));
-        assert_eq!(keys, [(1, u32::MAX - 2), (1, u32::MAX - 1), (2, 1), (2, 2)]);
+        assert_eq!(keys, [(1, u32::MAX - 1), (1, u32::MAX), (2, 1), (2, 2)]);
     }
 }

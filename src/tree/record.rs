@@ -14,10 +14,10 @@ use crate::collections::Id;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Role {
-    /// A started coroutine that has no parent.
-    Root,
     /// The child of a `yield_from!`.
     Called,
+    /// A started coroutine that has no parent.
+    Root,
     Arm(Kind),
     /// A wait that runs code, such as `until`. Its parent asks for no result.
     Wait,
@@ -373,7 +373,9 @@ impl Record {
     /// Begins a new timed wait or tween, and returns the serial number of its deadline.
     #[inline]
     pub fn begin_deadline(&self, deadline: Deadline) -> Serial {
-        self.word(Word::Small).update(|small| small.wrapping_add(1 << SERIAL_SHIFT));
+        // Only its own bytes are read, since the hint may have just been written.
+        let serial = u64::from(self.serial().0.wrapping_add(1)) << SERIAL_SHIFT;
+        self.word(Word::Small).update(|small| small & !(u64::MAX << SERIAL_SHIFT) | serial);
         self.set(Flags::PAST_DEADLINE | Flags::RETIMED, false);
         self.move_deadline(deadline);
         self.serial()

@@ -9,6 +9,7 @@ use crate::behaviour::OwnerKey;
 
 /// Some values, one after another. `codec` writes and reads them.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[repr(C)]
 pub(crate) struct Data {
     pub bytes: Vec<u8>,
     pub entities: Vec<OwnerKey>,
