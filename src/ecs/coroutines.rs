@@ -179,7 +179,7 @@ impl Coroutines {
             let behaviour = ManuallyDrop::new(behaviour);
             core.with(
                 #[inline(always)]
-                move |it| it.install_queued(it.make(behaviour), admitted, location),
+                move |it| it.install_queued::<B>(it.make(behaviour), admitted, location),
             )
         } else {
             let frame = core
@@ -190,7 +190,7 @@ impl Coroutines {
                 .fill(behaviour);
             core.with(
                 #[inline(always)]
-                move |it| it.install_queued(it.adopt(frame), admitted, location),
+                move |it| it.install_queued::<B>(it.adopt(frame), admitted, location),
             )
         };
         Ok(core.plain_id(key))

@@ -2,13 +2,15 @@
 //!
 //! The behaviour's own code is inlined into the `match` on what it yields. So at each `yield` the compiler
 //! mostly knows which arm applies, and goes straight to the function that parks the node.
+//!
+//! Each type also has a loop for its list of frame waiters, and one for queued starts if it is ever started that way.
 
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
 use super::{Named, Parts, Scheduler};
-use crate::behaviour::{Ctx, Request, Step, YieldInstruction};
-use crate::raw::{Body, Cursor, Name, Resumed, Resumer};
+use crate::behaviour::{Ctx, PhaseId, Request, Step, YieldInstruction};
+use crate::raw::{Body, Cursor, Name, QueueId, Resumed, Resumer};
 use crate::tree::{Node, Record, Role};
 
 impl<B> Body<Record, Parts> for B
@@ -73,17 +75,60 @@ where
                 resumed => {
                     std::hint::cold_path();
                     scheduler.agenda.refuel();
-                    let next = match resumed {
-                        Some(resumed) => {
-                            place.unpark_if(node);
-                            B::follow(scheduler, node, resumed)
-                        }
-                        None => scheduler.step(node),
-                    };
-                    scheduler.drive(next);
+                    if resumed.is_some() {
+                        place.unpark_if(node);
+                    }
+                    go_on::<B>(scheduler, node, resumed);
                 }
             },
         );
+    }
+}
+
+/// Gives the starts in a queue their first steps, in a pass of a phase.
+pub(super) type StartLoop = for<'t> fn(Scheduler<'t>, QueueId, PhaseId);
+
+/// Each `StartLoop` can run starts of any type.
+pub(super) const ANY_STARTS: StartLoop = run_starts::<YieldInstruction>;
+
+/// The `StartLoop` that is quickest for starts of this type. A system often starts many of one type in a row.
+pub(super) fn run_starts<B: Body<Record, Parts, Yield = Step>>(
+    scheduler: Scheduler<'_>,
+    queue: QueueId,
+    phase: PhaseId,
+) {
+    let tick = scheduler.game().clocks.tick(false);
+    let (resumer, mut known) = (&Resumer::<B, _, _>::new(), None);
+    scheduler.for_each_start(
+        queue,
+        phase,
+        #[inline(always)]
+        move |root| match resumer.resume(scheduler, root) {
+            Some(Resumed::Yielded(Step::NextFrame)) => {
+                scheduler.park_like_last(root, tick, &mut known)
+            }
+            resumed => {
+                scheduler.agenda.refuel();
+                go_on::<B>(scheduler, root, resumed);
+            }
+        },
+    );
+}
+
+/// Drives a node on from where a `Resumer` has left it.
+#[inline(always)]
+fn go_on<'t, B: Body<Record, Parts>>(
+    scheduler: Scheduler<'t>,
+    node: Node<'t>,
+    resumed: Option<Resumed<B::Yield>>,
+) {
+    let next = match resumed {
+        Some(resumed) => B::follow(scheduler, node, resumed),
+        None => scheduler.step(node),
+    };
+    // Outside the drive's loop, the compiler can settle this test for each way in which a step ends.
+    if next.is_some() || scheduler.agenda.has_tasks() {
+        scheduler.drive(next);
     }
 }
 

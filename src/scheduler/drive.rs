@@ -95,7 +95,7 @@ impl Agenda {
     }
 
     #[inline(always)]
-    fn has_tasks(&self) -> bool {
+    pub fn has_tasks(&self) -> bool {
         self.open.get() > 0
     }
 

@@ -94,6 +94,8 @@ pub(crate) struct Parts {
     scale: Cell<f64>,
     pub phases: Phases,
     queues: queues::Queues,
+    /// The one for the type that was queued last, if that was since the last pass.
+    start_loop: Cell<body::StartLoop>,
     frame_lists: frames::FrameLists,
     deadlines: deadline::Deadlines,
     mail: wake::Mail,
@@ -118,6 +120,7 @@ impl Core {
             scale: Cell::new(1.0),
             phases: Phases::default(),
             queues: queues::Queues::new(tree),
+            start_loop: Cell::new(body::ANY_STARTS),
             frame_lists: Default::default(),
             deadlines: Default::default(),
             mail: Default::default(),

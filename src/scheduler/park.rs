@@ -6,6 +6,7 @@ use super::deadline::LOST_DEADLINE;
 use super::queues::PhaseQueue;
 use crate::behaviour::{PhaseId, Reason, Step, Ticket};
 use crate::clock::{Clock, FRAME};
+use crate::raw::QueueId;
 use crate::target::{Marks, Watched};
 use crate::tree::{Flags, Node, Queued, State, Woken};
 
@@ -51,7 +52,7 @@ impl<'t> Scheduler<'t> {
         // In any other state it has been stopped, or was resumed from its list and is parked already.
         if node.state() == State::Running {
             if node.is(Flags::PAUSED | Flags::SAVED | Flags::SKIPPING) {
-                return self.park_unusual_for_frame(node);
+                return self.park(node, Step::NextFrame);
             }
             node.set(Flags::PAST_DEADLINE, false);
             self.wait_for_frame(node, false, None);
@@ -59,10 +60,30 @@ impl<'t> Scheduler<'t> {
         None
     }
 
-    /// This keeps the step off its caller's stack.
-    #[inline(never)]
-    fn park_unusual_for_frame(self, node: Node<'t>) -> Option<Node<'t>> {
-        self.park(node, Step::NextFrame)
+    /// Like `park_for_frame`, for one of a row of new roots that have one type and count frames. `tick` is that of the
+    /// game's frame. `known` is the home of the last one and the list that it has joined, which saves looking that up.
+    #[inline(always)]
+    pub(super) fn park_like_last(
+        self,
+        root: Node<'t>,
+        tick: u32,
+        known: &mut Option<(PhaseId, QueueId)>,
+    ) {
+        let is_plain =
+            || !root.is(Flags::STOPPED | Flags::PAUSED | Flags::SKIPPING | Flags::PAST_DEADLINE);
+        match *known {
+            Some((home, list)) if is_plain() && root.home() == home => {
+                self.tree().list_for_frame(root, (list, None), self.queues.next_order(), tick);
+            }
+            _ => {
+                std::hint::cold_path();
+                self.park_for_frame(root);
+                *known = root
+                    .listing()
+                    .filter(|_| is_plain())
+                    .map(|listing| (root.home(), listing.queue));
+            }
+        }
     }
 
     /// Handles `Step::Seconds`.

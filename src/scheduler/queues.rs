@@ -149,12 +149,12 @@ impl<'t> Scheduler<'t> {
     /// Calls `turn` with each place in a queue until that is empty, and cleans up after each call. `turn` must leave its
     /// place empty.
     #[inline(always)]
-    pub(super) fn drain(self, queue: QueueId, turn: impl Fn(&Place<'t>) + Copy) {
+    pub(super) fn drain(self, queue: QueueId, turn: impl FnMut(&Place<'t>) + Clone) {
         if self.tree().is_empty(queue) {
             return;
         }
         self.run_stage(move || {
-            let (this, turn, attention) = (self, turn, self.inbox().attention());
+            let (this, mut turn, attention) = (self, turn.clone(), self.inbox().attention());
             let (cursor, mut is_first) = (this.tree().cursor(queue), true);
             cursor.for_each(
                 |_| {

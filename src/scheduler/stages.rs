@@ -9,6 +9,7 @@
 //!
 //! Whatever a resume stops is cleaned up before the next node gets its turn.
 
+use super::body::ANY_STARTS;
 use super::queues::{self, CLEANUPS, NEXT_CLEANUPS, PhaseQueue};
 use super::{Scheduler, Timeline};
 use crate::behaviour::{Phase, PhaseId};
@@ -125,22 +126,36 @@ impl<'t> Scheduler<'t> {
     pub fn run_first_stage(self, phase: PhaseId) {
         let is_skip = self.timeline().is_skip;
         let own = |queue| self.queues.of_phase(phase, queue, is_skip);
+        let start_loop = self.start_loop.replace(ANY_STARTS);
         // The starts that have waited for this phase, their home, are the older ones.
         for queue in [own(PhaseQueue::Starts), queues::starts(is_skip)] {
-            // While any owner is missing, every start needs a second look.
-            let unusual = (Flags::FIXED | Flags::SAVED | Flags::NEEDS_CARE)
-                .with(Flags::ANCHOR, self.targets.owners.any_absent());
-            self.drain(
-                queue,
-                #[inline(always)]
-                move |place| match place.unpark() {
-                    Some(root) if root.is(unusual) => self.begin_with_care(root, phase),
-                    Some(root) => self.take_plain_turn(root),
-                    None => {}
-                },
-            );
+            if !self.tree().is_empty(queue) {
+                start_loop(self, queue, phase);
+            }
         }
         self.requeue(own(PhaseQueue::NextListeners), own(PhaseQueue::DueListeners));
+    }
+
+    /// Has each start of a queue take its first step, through `begin` unless it needs care.
+    #[inline(always)]
+    pub(super) fn for_each_start(
+        self,
+        queue: QueueId,
+        phase: PhaseId,
+        mut begin: impl FnMut(Node<'t>) + Clone,
+    ) {
+        // While any owner is missing, every start needs a second look.
+        let unusual = (Flags::FIXED | Flags::SAVED | Flags::NEEDS_CARE)
+            .with(Flags::ANCHOR, self.targets.owners.any_absent());
+        self.drain(
+            queue,
+            #[inline(always)]
+            move |place| match place.unpark() {
+                Some(root) if root.is(unusual) => self.begin_with_care(root, phase),
+                Some(root) => begin(root),
+                None => {}
+            },
+        );
     }
 
     pub fn run_later_stages(self, phase: PhaseId) {

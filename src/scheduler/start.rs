@@ -5,11 +5,13 @@
 
 use std::panic::{Location, resume_unwind};
 
+use super::body::run_starts;
 use super::queues::{self, CLEANUPS, REPLACED, REPLACED_NOW};
-use super::{Admitted, Frame, Scheduler, StartError, contain, refuse};
-use crate::behaviour::{AnchorId, AnchorKey, CoroutineId};
+use super::{Admitted, Frame, Parts, Scheduler, StartError, contain, refuse};
+use crate::behaviour::{AnchorId, AnchorKey, CoroutineId, Step};
+use crate::raw::Body;
 use crate::target::{Anchor, Marks};
-use crate::tree::{Flags, Node, NodeKey, Origin, Queued, Role, State};
+use crate::tree::{Flags, Node, NodeKey, Origin, Queued, Record, Role, State};
 
 /// The most starts that may run one inside another.
 pub(super) const MOST_NESTED: usize = 64;
@@ -22,24 +24,10 @@ impl<'t> Scheduler<'t> {
         self.parts().targets.add_root(admitted.owner, admitted.label)
     }
 
-    /// Makes a new node the root of a coroutine, and gives its anchor's key.
+    /// Makes a new node the root of a coroutine, and gives its anchor's key. `IS_PLAIN` says that no skip, speed or pause can
+    /// apply to it.
     #[inline(always)]
-    pub fn install(
-        self,
-        root: Node<'t>,
-        origin: Origin,
-        (id, anchor): (AnchorId, &Anchor),
-        location: &'static Location<'static>,
-    ) -> AnchorKey {
-        let key = self.link_root(root, origin, (id, anchor), location);
-        if self.skipped().target.get().is_some() || !self.targets.is_untuned() {
-            self.adapt_new_root(root, id);
-        }
-        key
-    }
-
-    #[inline(always)]
-    fn link_root(
+    pub fn install<const IS_PLAIN: bool>(
         self,
         root: Node<'t>,
         origin: Origin,
@@ -49,6 +37,9 @@ impl<'t> Scheduler<'t> {
         let key = AnchorKey { id, generation: anchor.generation() };
         anchor.node.set(self.tree().downgrade(root));
         root.begin_as_root(origin, id, location);
+        if !IS_PLAIN && (self.skipped().target.get().is_some() || !self.targets.is_untuned()) {
+            self.adapt_new_root(root, id);
+        }
         key
     }
 
@@ -66,26 +57,18 @@ impl<'t> Scheduler<'t> {
 
     /// Gives a new node its anchor, installs it, and queues it. It is not called in a pass, so no skip is under way.
     #[inline(always)]
-    pub fn install_queued(
+    pub fn install_queued<B: Body<Record, Parts, Yield = Step>>(
         self,
         root: Node<'t>,
         admitted: Admitted,
         location: &'static Location<'static>,
     ) -> AnchorKey {
+        self.start_loop.set(run_starts::<B>);
         if admitted.is_bare() && self.targets.is_untuned() {
-            self.queue_bare(root, location)
+            self.queue_root::<true>(root, &Admitted::BARE, location)
         } else {
             self.queue_any(root, &{ admitted }, location)
         }
-    }
-
-    /// The copy of `queue_any` for a start that asks for nothing.
-    #[inline(always)]
-    fn queue_bare(self, root: Node<'t>, location: &'static Location<'static>) -> AnchorKey {
-        let (anchor, order) = (self.add_anchor(&Admitted::BARE), self.queues.next_order());
-        let key = self.link_root(root, Admitted::BARE.origin, anchor, location);
-        self.tree().enqueue(root, Queued::Start, queues::next_starts(false), order);
-        key
     }
 
     #[inline(never)]
@@ -95,7 +78,18 @@ impl<'t> Scheduler<'t> {
         admitted: &Admitted,
         location: &'static Location<'static>,
     ) -> AnchorKey {
-        let key = self.install(root, admitted.origin, self.add_anchor(admitted), location);
+        self.queue_root::<false>(root, admitted, location)
+    }
+
+    #[inline(always)]
+    fn queue_root<const IS_PLAIN: bool>(
+        self,
+        root: Node<'t>,
+        admitted: &Admitted,
+        location: &'static Location<'static>,
+    ) -> AnchorKey {
+        let key =
+            self.install::<IS_PLAIN>(root, admitted.origin, self.add_anchor(admitted), location);
         self.queue_start(root);
         key
     }
@@ -110,31 +104,24 @@ impl<'t> Scheduler<'t> {
         may_run: bool,
     ) -> AnchorKey {
         if admitted.is_bare() && may_run {
-            self.launch_bare(root, location)
+            self.launch_root::<true>(root, &Admitted::BARE, location, true)
         } else {
-            self.launch_any(root, &{ *admitted }, location, may_run)
+            self.launch_root::<false>(root, &{ *admitted }, location, may_run)
         }
     }
 
-    /// The copy of `launch_any` for a start that asks for nothing.
+    /// The copy that `IS_BARE` is for a start that asks for nothing, and may run.
     #[inline(never)]
-    fn launch_bare(self, root: Node<'t>, location: &'static Location<'static>) -> AnchorKey {
-        let key =
-            self.install(root, Admitted::BARE.origin, self.add_anchor(&Admitted::BARE), location);
-        self.launch(root, true);
-        key
-    }
-
-    #[inline(never)]
-    fn launch_any(
+    fn launch_root<const IS_BARE: bool>(
         self,
         root: Node<'t>,
         admitted: &Admitted,
         location: &'static Location<'static>,
         may_run: bool,
     ) -> AnchorKey {
-        let key = self.install(root, admitted.origin, self.add_anchor(admitted), location);
-        self.launch(root, may_run);
+        let admitted = if IS_BARE { &Admitted::BARE } else { admitted };
+        let key = self.install::<false>(root, admitted.origin, self.add_anchor(admitted), location);
+        self.launch(root, IS_BARE || may_run);
         key
     }
 

@@ -86,10 +86,10 @@ pub(crate) struct Origin {
 /// The positions in `Record::words`.
 #[derive(Clone, Copy)]
 enum Word {
-    Tally,
     Deadline,
     /// The anchor in the low half, then the home and the hint, and the serial number in the top 16 bits.
     Small,
+    Tally,
     Speed,
     Owner,
     Place,

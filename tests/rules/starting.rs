@@ -219,3 +219,36 @@ fn stopped_waits_do_not_pile_up() {
     }
     assert_eq!((sizes[399], game.co().stats().timers), (sizes[50], 1));
 }
+
+#[test]
+fn queued_starts_of_one_type_keep_their_order_homes_and_pauses_among_others() {
+    let (mut game, log) = game_with(Config::new());
+    let waiter = |name: &'static str| {
+        let log = log.clone();
+        co!(|cx| {
+            log.say(name);
+            match name {
+                "paused" => cx.pause(cx.id()),
+                "stopped" => cx.stop(cx.id()),
+                "broken" => panic!("it broke"),
+                _ => {}
+            }
+            yield wait::next_frame();
+            log.say(name.to_uppercase());
+        })
+    };
+    game.co().start(Start::global(), waiter("a"));
+    game.co().start(Start::global().home(Phase::EarlyUpdate), waiter("early"));
+    game.co().start(Start::global().home(Phase::LateUpdate), waiter("late"));
+    let other = log.clone();
+    game.co().start(Start::global(), now(move |_| other.say("other")));
+    for name in ["b", "paused", "c", "stopped", "broken", "d"] {
+        game.co().start(Start::global(), waiter(name));
+    }
+    game.tenths(1);
+    assert_eq!(log.take(), "a early late other b paused c stopped broken d");
+    game.expect_failures(&["it broke"]);
+    game.tenths(2);
+    assert_eq!(log.take(), "EARLY A B C D LATE");
+    assert_eq!(game.co().len(), 1);
+}

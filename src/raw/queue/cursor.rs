@@ -139,8 +139,9 @@ impl<'t, R> Cursor<'t, R> {
     fn advance(&self, piece: &'t Piece<R>) {
         let queues = &self.tree.store.queues;
         let next = queues.after(piece);
-        if let Some(next) = next {
-            next.users.update(|users| users.wrapping_add(1));
+        match next {
+            Some(next) => next.users.update(|users| users.wrapping_add(1)),
+            None => _ = queues.last(piece.queue.get()),
         }
         let (nodes, previous) = (piece.users.get().wrapping_sub(1), piece.previous());
         let fits_before = previous.end.get().saturating_add(nodes) as usize <= PIECE;

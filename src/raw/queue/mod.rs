@@ -14,8 +14,6 @@ mod cursor;
 mod piece;
 mod rings;
 
-use std::ptr::NonNull;
-
 pub(crate) use cursor::{Cursor, Place};
 pub(crate) use piece::PIECE;
 pub(super) use piece::Slot;
@@ -120,10 +118,7 @@ impl<'t, R> Tree<'t, R> {
             _ => queues.grow(queue),
         };
         // SAFETY: a tail that is not aligned is a slot in a piece of this arena, as is what `grow` gives.
-        unsafe {
-            Slot::fill(slot, node.0, key, order);
-            Piece::around(NonNull::new_unchecked(slot)).users.update(|users| users.wrapping_add(1));
-        }
+        unsafe { Slot::fill(slot, node.0, key, order) };
     }
 
     /// Takes a node out of its queue, if it is in one.
@@ -180,7 +175,7 @@ impl<'t, R> Tree<'t, R> {
     }
 
     /// Adds nodes that are in no queue to one that is sorted by key and then by order, as they must be too. The nodes
-    /// after each newcomer move back only as far as the next blank slot. It uses `entries` to work in.
+    /// after a newcomer move back only until blank slots have made room. It uses `entries` to work in.
     pub fn merge(self, queue: QueueId, entries: &mut Vec<Entry<'t, R>>) {
         // The nodes that have had to leave their slots are listed behind the newcomers.
         let (mut new, mut moved) = (0..entries.len(), entries.len());

@@ -29,7 +29,8 @@ pub(super) struct Piece<R> {
     /// only after `Queues::last`.
     pub(super) start: Cell<u32>,
     pub(super) end: Cell<u32>,
-    /// The number of its nodes, and of the cursors that are on it.
+    /// The number of its nodes, and of the cursors that are on it. A node is counted in when `end` passes its slot, which
+    /// spares a push the start of the piece. It is counted off when it leaves, so until then the number may wrap below zero.
     pub(super) users: Cell<u32>,
     /// It makes the slots end where the piece does.
     pub(super) padding: [u8; 24 - 2 * size_of::<usize>()],
@@ -68,6 +69,13 @@ impl<R> Piece<R> {
     pub fn previous(&self) -> &Self {
         // SAFETY: as in `next`.
         unsafe { self.previous.get().as_ref() }
+    }
+
+    /// Moves `end` on, and counts in the nodes that have been pushed since it last moved.
+    #[inline]
+    pub fn fill_to(&self, end: u32) {
+        let pushed = end.wrapping_sub(self.end.replace(end));
+        self.users.update(|users| users.wrapping_add(pushed));
     }
 
     /// Makes `next` the piece after this one.

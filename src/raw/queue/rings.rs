@@ -26,12 +26,13 @@ impl<R> Default for Queues<R> {
 }
 
 impl<R> Queues<R> {
+    /// The last piece of a queue. This brings its `end` and its `users` up to date.
     #[inline]
     pub(super) fn last(&self, queue: QueueId) -> Option<&Piece<R>> {
         let tail = NonNull::new(self.tails.get(queue.0 as usize)?)?;
         // SAFETY: the byte before a tail is in a piece of this pool, which frees none while it is borrowed.
         let last = unsafe { Piece::around(tail.byte_sub(1)) };
-        last.end.set(((tail.addr().get() - last.slot_at(0).addr()) / size_of::<Slot<R>>()) as u32);
+        last.fill_to(((tail.addr().get() - last.slot_at(0).addr()) / size_of::<Slot<R>>()) as u32);
         Some(last)
     }
 
@@ -72,10 +73,12 @@ impl<R> Queues<R> {
         self.free.set(Some(piece.next.get()).filter(|next| *next != piece.into()));
         piece.queue.set(queue);
         piece.start.set(0);
+        piece.end.set(1);
+        piece.users.set(1);
         // SAFETY: as in `last`.
         match NonNull::new(tail).map(|tail| unsafe { Piece::around(tail.byte_sub(1)) }) {
             Some(last) => {
-                last.end.set(PIECE as u32);
+                last.fill_to(PIECE as u32);
                 piece.link(last.next());
                 last.link(piece);
             }
@@ -120,16 +123,20 @@ impl<R> Queues<R> {
     #[inline]
     pub(super) fn release(&self, piece: &Piece<R>) {
         piece.users.update(|users| users.wrapping_sub(1));
-        if piece.users.get() == 0 {
-            self.unlink(piece);
+        if piece.users.get().cast_signed() <= 0 {
+            self.unlink_if_unused(piece);
         }
     }
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn unlink(&self, piece: &Piece<R>) {
+    extern "rust-cold" fn unlink_if_unused(&self, piece: &Piece<R>) {
         let previous = piece.previous();
         if self.is_last(piece) {
+            self.last(piece.queue.get());
+            if piece.users.get() != 0 {
+                return;
+            }
             self.set_last(piece.queue.get(), Some(previous).filter(|it| !std::ptr::eq(*it, piece)));
         }
         previous.link(piece.next());

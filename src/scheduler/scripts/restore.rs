@@ -196,7 +196,7 @@ impl<'t> Scheduler<'t> {
         let anchor = self.add_anchor(&admitted);
         self.make_script(anchor.0, &mut admitted.origin, number);
         let root = self.adopt(make(anchor.0));
-        (root, self.install(root, admitted.origin, anchor, location))
+        (root, self.install::<false>(root, admitted.origin, anchor, location))
     }
 
     /// Gives a script that has been emptied a new root, with nothing that would disturb a replay.
