@@ -1,44 +1,40 @@
 //! Plays the frames of a skip, with their phases and fixed steps.
 
-use std::cell::RefCell;
-
 use super::walk_members;
-use crate::behaviour::{Phase, PhaseId};
+use crate::behaviour::PhaseId;
 use crate::clock::{Position, Section, tolerance};
-use crate::scheduler::{Scheduler, Stage, Wait, log_quietly};
+use crate::scheduler::{Scheduler, Stage, Timeline, Wait, log_quietly};
 use crate::tree::{Flags, Node, Woken};
 
 /// The most frames and fixed steps in one skip, so that an endless loop cannot hang the game's frame.
 const MOST_FRAMES: u32 = 1_000_000;
 const MOST_STEPS: u64 = 10_000_000;
 
+/// Lists the phases that the game runs, in its order.
+pub(super) fn list_phases(scheduler: Scheduler<'_>, list: &mut Vec<(Position, PhaseId)>) {
+    let (time, phases) = (scheduler.time(), &scheduler.phases);
+    list.clear();
+    for (id, phase) in phases.ids().filter_map(|id| Some((id, phases.get(id)?))) {
+        // At the very beginning, a phase that has not run may just not have had its turn.
+        let so_far = if phase.is_fixed() { time.steps() } else { time.frame() };
+        if phases.last_ran(id).is_some() || so_far <= 1 {
+            list.push((phases.order.position(id, phase), id));
+        }
+    }
+    list.sort_unstable_by_key(|(position, id)| (*position, id.0));
+}
+
 /// Plays one skip, whose nodes are on its timeline.
 pub(super) struct Player<'a, 't> {
     pub scheduler: Scheduler<'t>,
-    pub phases: &'a RefCell<Vec<(Position, PhaseId)>>,
+    pub skipped: &'a Timeline,
+    pub phases: &'a [(Position, PhaseId)],
 }
 
 impl<'t> Player<'_, 't> {
-    /// Lists the phases that the game runs, in its order.
-    fn list_phases(&self) {
-        let time = self.scheduler.time();
-        // At the very beginning, a phase that has not run may just not have had its turn.
-        let is_run = |id, phase: Phase| {
-            let so_far = if phase.is_fixed() { time.steps() } else { time.frame() };
-            self.scheduler.phases.last_ran(id).is_some() || so_far <= 1
-        };
-        let known =
-            self.scheduler.phases.ids().filter_map(|id| Some((id, self.scheduler.phases.get(id)?)));
-        let run = known.filter(|&(id, phase)| is_run(id, phase));
-        let mut list = self.phases.borrow_mut();
-        list.clear();
-        list.extend(run.map(|(id, phase)| (self.scheduler.phases.order.position(id, phase), id)));
-        list.sort_unstable_by_key(|(position, id)| (*position, id.0));
-    }
-
     /// Whether more frames would change nothing for the nodes of the skip.
     fn is_skip_idle(&self) -> bool {
-        let mut is_idle = self.scheduler.skipped().graces.borrow().is_empty();
+        let mut is_idle = self.skipped.graces.borrow().is_empty();
         walk_members(self.scheduler, |node| {
             is_idle = is_idle && !self.waits_for_time(node);
             is_idle
@@ -63,11 +59,10 @@ impl<'t> Player<'_, 't> {
 
     /// Plays as many frames as a wait of `seconds` would take, or until nothing needs more of them.
     pub(super) fn play(&self, seconds: f64) {
-        let clocks = &self.scheduler.skipped().clocks;
+        let clocks = &self.skipped.clocks;
         let (dt, first_step) = (clocks.typical_frame(), clocks.time().steps());
         let frames = ((seconds - tolerance(seconds)) / dt).ceil();
         let (here, steps_owed) = (self.scheduler.phases.order.now(), clocks.steps_owed());
-        self.list_phases();
         self.finish_pass();
         self.play_between(here, Position::END, 0);
 
@@ -83,7 +78,7 @@ impl<'t> Player<'_, 't> {
             }
             before_frame = now;
             clocks.begin_plain_frame(dt);
-            self.scheduler.follow_clocks(self.scheduler.skipped());
+            self.scheduler.follow_clocks(self.skipped);
 
             let is_last = f64::from(frame) >= frames;
             if is_last || frame == MOST_FRAMES || clocks.time().steps() - first_step >= MOST_STEPS {
@@ -108,16 +103,14 @@ impl<'t> Player<'_, 't> {
     /// Plays the passes of a frame that come after `from`, up to and including `to`. If that is in a
     /// fixed step, it is in the one after which `steps_owed` are left.
     fn play_between(&self, from: Position, to: Position, steps_owed: u32) {
-        let clocks = &self.scheduler.skipped().clocks;
+        let clocks = &self.skipped.clocks;
         self.play_section(Section::BeforeSteps, from, to);
         if from.section == Section::Steps {
             self.play_section(Section::Steps, from, to);
         }
         if from.section <= Section::Steps && to.section >= Section::Steps {
             let left_over = if to.section == Section::Steps { steps_owed } else { 0 };
-            while clocks.steps_owed() > left_over
-                && self.scheduler.next_step_on(self.scheduler.skipped())
-            {
+            while clocks.steps_owed() > left_over && self.scheduler.next_step_on(self.skipped) {
                 let to = if clocks.steps_owed() == left_over { to } else { Position::END };
                 self.play_section(Section::Steps, Position::START, to);
             }
@@ -126,14 +119,12 @@ impl<'t> Player<'_, 't> {
     }
 
     fn play_section(&self, section: Section, from: Position, to: Position) {
-        for &(position, phase) in self.phases.borrow().iter() {
+        for &(position, phase) in self.phases {
             let is_included = position.section == section && from < position && position <= to;
-            let has_work = || {
-                self.scheduler.phases.is_used(phase)
-                    || !self.scheduler.is_quiet(self.scheduler.skipped())
-            };
+            let has_work =
+                || self.scheduler.phases.is_used(phase) || !self.scheduler.is_quiet(self.skipped);
             if is_included && has_work() {
-                self.scheduler.open_pass_on(self.scheduler.skipped(), phase);
+                self.scheduler.open_pass_on(self.skipped, phase);
                 self.play_stages(phase, true);
             }
         }
@@ -144,7 +135,7 @@ impl<'t> Player<'_, 't> {
         if scheduler.has_skipped_starts() {
             scheduler.with_host(|host| host.check_owners(scheduler));
         }
-        scheduler.run_on(scheduler.skipped(), Some(phase), || {
+        scheduler.run_on(self.skipped, Some(phase), || {
             if with_starts {
                 scheduler.run_first_stage(phase);
             }

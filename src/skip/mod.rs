@@ -4,12 +4,11 @@
 //! rest of the current frame, and then new frames up to the same point in the last of them. The nodes then move
 //! back with what is left of their waits. To them, it is as if that many frames had gone by.
 
-mod deferred;
 mod frames;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
-use deferred::Deferred;
+use rustc_hash::FxHashMap;
 
 use crate::behaviour::PhaseId;
 use crate::clock::Position;
@@ -29,7 +28,12 @@ pub(crate) struct Skip {
 
 #[derive(Default)]
 pub(crate) struct Skips {
-    deferred: RefCell<Deferred>,
+    /// The skips that wait for the next pass, in order.
+    pub deferred: RefCell<Vec<Skip>>,
+    /// The positions in `deferred` of those that were asked for inside a skip.
+    from_skips: RefCell<FxHashMap<Aim, usize>>,
+    /// Those that this pass plays, the next one last.
+    admitted: RefCell<Vec<Skip>>,
     /// The phases that the skip under way plays, in order.
     phases: RefCell<Vec<(Position, PhaseId)>>,
     /// The waits that are on their way from one timeline to the other.
@@ -53,31 +57,24 @@ impl Skips {
     #[inline]
     pub fn admit_deferred(&self) {
         if self.any_deferred() {
-            self.deferred.borrow_mut().admit();
+            self.admitted.borrow_mut().extend(self.deferred.borrow_mut().drain(..).rev());
+            self.from_skips.borrow_mut().clear();
         }
-    }
-
-    /// The skips that wait for the next pass, in order.
-    #[cfg(feature = "save")]
-    pub fn deferred(&self) -> Vec<Skip> {
-        self.deferred.borrow().waiting().to_vec()
     }
 
     /// Forgets the skips that wait for the next pass, but those that `is_kept` picks.
     #[cfg(feature = "save")]
     pub fn retain_deferred(&self, scheduler: Scheduler<'_>, is_kept: impl Fn(Aim) -> bool) {
-        for &skip in self.deferred.take().waiting() {
-            match is_kept(skip.aim) {
-                true => self.deferred.borrow_mut().push(skip),
-                false => scheduler.targets.let_go(skip.aim),
-            }
+        self.from_skips.borrow_mut().clear();
+        for skip in self.deferred.borrow_mut().extract_if(.., |skip| !is_kept(skip.aim)) {
+            scheduler.targets.let_go(skip.aim);
         }
     }
 
     /// Plays the skips that the current pass has admitted.
     #[inline]
     pub fn play_admitted(&self, scheduler: Scheduler<'_>) {
-        let next = || self.deferred.borrow_mut().pop_due();
+        let next = || self.admitted.borrow_mut().pop();
         while let Some(skip) = next() {
             self.play(scheduler, skip);
             scheduler.clean_up();
@@ -96,9 +93,13 @@ impl Skips {
         let Some(aim) = scheduler.keep(target) else { return };
         let skip = Skip { aim, seconds };
         if scheduler.timeline().is_skip {
-            if self.deferred.borrow_mut().merge(skip) {
-                scheduler.targets.let_go(aim);
-            }
+            // Those with the same target become one. Otherwise a coroutine that skips itself in every frame would
+            // multiply its skips in each pass.
+            let mut deferred = self.deferred.borrow_mut();
+            let at = *self.from_skips.borrow_mut().entry(aim).or_insert(deferred.len());
+            let Some(known) = deferred.get_mut(at) else { return deferred.push(skip) };
+            known.seconds = known.seconds.max(seconds);
+            scheduler.targets.let_go(aim);
         } else if !may_run
             || scheduler.running().is(Flags::CONDITION)
             || scheduler.is_in_cleanup()
@@ -121,7 +122,8 @@ impl Skips {
             skipped.target.set(Some(aim));
             skipped.set_to(scheduler.game());
             self.move_members(scheduler, true);
-            frames::Player { scheduler, phases: &self.phases }.play(seconds);
+            frames::list_phases(scheduler, &mut self.phases.borrow_mut());
+            frames::Player { scheduler, skipped, phases: &self.phases.borrow() }.play(seconds);
             if let Stage::Posts(phase) | Stage::Starts(phase) | Stage::AfterStarts(phase) =
                 scheduler.stage()
             {
@@ -158,12 +160,15 @@ impl Skips {
 impl Storage for Skips {
     fn fit(&mut self, _: usize) {
         self.deferred.fit(0);
+        self.from_skips.fit(0);
+        self.admitted.fit(0);
         self.phases.fit(0);
         self.moving.fit(0);
     }
 
     fn bytes(&self) -> usize {
-        self.deferred.bytes() + self.phases.bytes() + self.moving.bytes()
+        let skips = self.deferred.bytes() + self.from_skips.bytes() + self.admitted.bytes();
+        skips + self.phases.bytes() + self.moving.bytes()
     }
 }
 
@@ -178,14 +183,13 @@ fn walk_members<'t>(scheduler: Scheduler<'t>, mut visit: impl FnMut(Node<'t>) ->
 
 /// Whether a target covers a node that is in the middle of a step, or that a drive is about to resume.
 fn covers_running(scheduler: Scheduler<'_>, aim: Aim) -> bool {
-    let is_found = Cell::new(false);
+    let mut is_found = false;
     scheduler.for_each_named(aim, |anchor| {
         scheduler.node_of(anchor).walk(|node| {
-            let is_running =
+            is_found |=
                 node.holds() == Holds::Borrowed || scheduler.wait_of(node).wait == Wait::Nothing;
-            is_found.set(is_found.get() || is_running);
-            !is_found.get()
+            !is_found
         });
     });
-    is_found.get()
+    is_found
 }
