@@ -51,7 +51,17 @@ fn begin(call: Entry) -> bool {
     })
 }
 
-/// Moves the result of the child at this position into the journal, and frees all the children's journals.
+/// Takes the result of the child at this position, moves it into the journal, and frees all the children's journals.
+/// If they have not run, the result comes from the journal.
+#[inline]
+fn take_result<T: Value>(has_run: bool, position: u32) -> T {
+    if !has_run {
+        return replayed(Entry::Result);
+    }
+    adopt_result(position);
+    child_result()
+}
+
 fn adopt_result(position: u32) {
     with_journal(|journals, journal| {
         let result = journals[journal.children.borrow()[position as usize]].data.borrow();
@@ -93,11 +103,7 @@ impl<T: Value> Call<T> {
     /// Takes the child's result.
     #[inline]
     pub fn result(self) -> T {
-        if self.0.is_none() {
-            return replayed(Entry::Result);
-        }
-        adopt_result(0);
-        child_result()
+        take_result(self.0.is_some(), 0)
     }
 }
 
@@ -143,11 +149,7 @@ impl Select {
     /// Takes the result of the arm that has won, which is at `position`, and closes the scope.
     #[inline]
     pub fn close<T: Value>(self, position: u32, _: Choice<T>) -> T {
-        if self.0.is_none() {
-            return replayed(Entry::Result);
-        }
-        adopt_result(position);
-        child_result()
+        take_result(self.0.is_some(), position)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::error::{Error, Kind};
+use super::error::Error;
 use super::journals::{JournalId, Status};
 use super::names::{PhaseName, TagName, TargetName};
 use super::registry::Registry;
@@ -17,6 +17,11 @@ use crate::target::{Aim, Target};
 use crate::tree::{Flags, Node, Role, Woken};
 
 const FOREIGN_WAIT: &str = "something that is not one of a script's waits";
+
+#[cold]
+fn unsaved_wait(entry: &Entry, wait: &str) -> Error {
+    Error(format!("cannot save the script `{}`: it waits for {wait}", entry.name))
+}
 
 /// A target as a script could name it. It is `None` for the id of a coroutine that is no script.
 pub(super) fn saved_target(scheduler: Scheduler<'_>, aim: Aim) -> Option<Target> {
@@ -40,14 +45,18 @@ pub(super) struct Capture<'a, 't> {
 
 impl<'t> Capture<'_, 't> {
     fn tag(&self, tag: Tag) -> Result<TagName, Error> {
-        self.registry.name_of(tag).ok_or_else(|| Kind::UnregisteredTag(format!("{tag:?}")).into())
+        self.registry.name_of(tag).ok_or_else(|| {
+            Error(format!("cannot save the tag {tag:?}; name it with `Coroutines::register_tag`"))
+        })
     }
 
     fn phase(&self, id: PhaseId) -> Result<PhaseName, Error> {
-        let name = self.scheduler.phases.get(id).unwrap_or_default().into();
+        let name = PhaseName::from(self.scheduler.phases.get(id).unwrap_or_default());
         match self.registry.phase(&name) {
             Some(_) => Ok(name),
-            None => Err(Kind::UnregisteredPhase(name.to_string()).into()),
+            None => Err(Error(format!(
+                "cannot save the phase `{name}`; add it with `Coroutines::register_phase`"
+            ))),
         }
     }
 
@@ -108,7 +117,7 @@ impl<'t> Capture<'_, 't> {
                     .filter(|part| part.role() != Role::Wait && !part.is(Flags::STOPPED))
                 {
                     let child = listed.get_mut(first_child + part.position() as usize);
-                    child.ok_or(Kind::UnsavedWait(entry.name, FOREIGN_WAIT))?.1 = Some(part);
+                    child.ok_or_else(|| unsaved_wait(entry, FOREIGN_WAIT))?.1 = Some(part);
                 }
                 if let Some(wait) = self.wait(entry, next, node)? {
                     waits.reserve_exact(waits.is_empty().into());
@@ -151,8 +160,7 @@ impl<'t> Capture<'_, 't> {
         if waiter.is_awaiting() {
             return Ok(None);
         }
-        let (parked, unsaved) =
-            (scheduler.wait_of(waiter), |what| Err(Kind::UnsavedWait(entry.name, what).into()));
+        let (parked, unsaved) = (scheduler.wait_of(waiter), |what| Err(unsaved_wait(entry, what)));
         let wait = match parked.wait {
             scheduler::Wait::Start => Wait::Start,
             scheduler::Wait::Cleanup => Wait::Cleanup,

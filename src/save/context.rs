@@ -78,6 +78,19 @@ macro_rules! recorded {
     };
 }
 
+/// Declares methods that record what the method of `Ctx` with the same name reads.
+macro_rules! recorded_reads {
+    ($($call:ident: fn $name:ident($($argument:ident: $type:ty)?) -> $result:ty;)*) => {$(
+        #[doc = concat!("See [`Ctx::", stringify!($name), "`].")]
+        #[inline]
+        #[must_use]
+        #[track_caller]
+        pub fn $name(self $(, $argument: $type)?) -> $result {
+            recorded!($call, Ctx.$name($($argument)?))
+        }
+    )*};
+}
+
 /// The calls that are recorded.
 impl Sx {
     /// Calls `body` with the [`Ctx`], for all that has no method here:
@@ -140,54 +153,14 @@ impl Sx {
         recorded!(Despawn, Ctx.despawn(entity))
     }
 
-    /// See [`Ctx::exists`].
-    #[must_use]
-    #[track_caller]
-    pub fn exists(self, entity: Entity) -> bool {
-        recorded!(Exists, Ctx.exists(entity))
-    }
-
-    /// See [`Ctx::dt`].
-    #[inline]
-    #[must_use]
-    #[track_caller]
-    pub fn dt(self) -> f32 {
-        recorded!(Dt, Ctx.dt())
-    }
-
-    /// See [`Ctx::time`].
-    #[must_use]
-    #[track_caller]
-    pub fn time(self) -> f64 {
-        recorded!(Time, Ctx.time())
-    }
-
-    /// See [`Ctx::frame`].
-    #[must_use]
-    #[track_caller]
-    pub fn frame(self) -> u64 {
-        recorded!(Frame, Ctx.frame())
-    }
-
-    /// See [`Ctx::lateness`].
-    #[must_use]
-    #[track_caller]
-    pub fn lateness(self) -> f64 {
-        recorded!(Lateness, Ctx.lateness())
-    }
-
-    /// See [`Ctx::is_asked_to_stop`].
-    #[must_use]
-    #[track_caller]
-    pub fn is_asked_to_stop(self) -> bool {
-        recorded!(IsAskedToStop, Ctx.is_asked_to_stop())
-    }
-
-    /// See [`Ctx::is_alive`].
-    #[must_use]
-    #[track_caller]
-    pub fn is_alive(self, id: CoroutineId) -> bool {
-        recorded!(IsAlive, Ctx.is_alive(id))
+    recorded_reads! {
+        Exists: fn exists(entity: Entity) -> bool;
+        Dt: fn dt() -> f32;
+        Time: fn time() -> f64;
+        Frame: fn frame() -> u64;
+        Lateness: fn lateness() -> f64;
+        IsAskedToStop: fn is_asked_to_stop() -> bool;
+        IsAlive: fn is_alive(id: CoroutineId) -> bool;
     }
 
     /// Starts another script. See [`Ctx::start_script`].

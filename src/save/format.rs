@@ -6,7 +6,7 @@ use serde::de::Error as _;
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::error::{Error, Kind};
+use super::error::Error;
 use super::format_1;
 use super::snapshot::{Pages, Snapshot};
 use super::state::{SchedulerState, ScriptState};
@@ -39,10 +39,8 @@ fn contents(data: &mut Data, version: u32) -> Option<Contents> {
         return data.read_whole();
     }
     let (scheduler, scripts): (_, Vec<format_1::Script>) = data.read_whole()?;
-    Some((
-        scheduler,
-        scripts.into_iter().map(|script| script.convert().map(Arc::new)).collect::<Option<_>>()?,
-    ))
+    let scripts = scripts.into_iter().map(|script| script.convert().map(Arc::new));
+    Some((scheduler, scripts.collect::<Option<_>>()?))
 }
 
 fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -116,9 +114,6 @@ pub fn add_checksum(mut file: Vec<u8>) -> Vec<u8> {
 /// If the file has been cut short or changed, or has no checksum.
 pub fn verify_checksum(file: &[u8]) -> Result<&[u8], Error> {
     let (contents, line) = file.split_at(file.len().saturating_sub(checksum_line(&[]).len()));
-    if line == checksum_line(contents).as_bytes() {
-        Ok(contents)
-    } else {
-        Err(Kind::WrongChecksum.into())
-    }
+    let why = "the file is damaged, cut short, or not a saved game: its checksum does not match";
+    if line == checksum_line(contents).as_bytes() { Ok(contents) } else { Err(Error(why.into())) }
 }

@@ -13,9 +13,8 @@ use super::entry::Call;
 use super::inbox::Inbox;
 use super::journals::Status;
 use super::state::{Header, JournalState, ScriptState, Wait, WaitState, is_tree};
-use crate::clock::Deadline;
 use crate::ecs::saving::{Cursor, Data};
-use crate::scheduler::{Retiming, Timing};
+use crate::scheduler::Timing;
 
 #[derive(Deserialize)]
 pub(super) struct Script {
@@ -42,22 +41,12 @@ struct Fiber {
     has_returned: bool,
     /// The arm that has ended its innermost scope, if a pause keeps the fiber from going on from there.
     winner: Option<u32>,
-    timing: Option<FiberTiming>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-struct FiberTiming {
-    deadline: Deadline,
-    rate: f64,
-    is_past: bool,
-    /// Today's `tally` is the first of these two inside `no_drift`, and the second elsewhere.
-    row_length: f64,
-    retiming: Option<Retiming>,
-    memo: f64,
+    /// Its `tally` holds only inside `no_drift`. Elsewhere the number after it takes its place.
+    timing: Option<(Timing, f64)>,
 }
 
 /// Where the frame of a journal runs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Place {
     /// It is `None` for an arm that has lost.
     fiber: Option<usize>,
@@ -72,12 +61,12 @@ struct Place {
 
 impl Fiber {
     fn wait_state(&self, seat: usize, place: Place) -> WaitState {
-        let timing = self.timing.map(
-            |FiberTiming { deadline, rate, is_past, row_length, retiming, memo }| {
-                let tally = if place.is_in_no_drift { row_length } else { memo };
-                Timing { deadline, rate, is_past, tally, retiming }
-            },
-        );
+        let timing =
+            self.timing.map(
+                |(timing, tally)| {
+                    if place.is_in_no_drift { timing } else { Timing { tally, ..timing } }
+                },
+            );
         let (wait, order, is_aside) = (self.wait.clone(), self.order, self.is_aside);
         WaitState { seat: seat as u32, wait, order, is_aside, is_in_condition: false, timing }
     }
@@ -90,13 +79,7 @@ impl Script {
             .fibers
             .first()
             .filter(|_| is_tree(&self.journals, self.checkpoint_end, &self.data))?;
-        let top = Place {
-            fiber: Some(0),
-            scopes: 0,
-            is_in_no_drift: false,
-            has_finished: false,
-            is_limit: false,
-        };
+        let top = Place { fiber: Some(0), ..Place::default() };
         let (mut places, mut data) = (vec![top], Data::default());
         let (mut journals, mut waits, mut end) = (Vec::new(), Vec::new(), self.checkpoint_end);
         data.append(&self.data, Cursor::default(), end);

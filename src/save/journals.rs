@@ -86,14 +86,12 @@ impl Journals {
         let (id, journal) = self.journals.claim();
         journal.status.set(Status::NotBegun);
         journal.is_built_in.set(false);
-
         id
     }
 
     #[inline]
     pub fn add_child(&self, parent: &Journal) -> JournalId {
         let id = self.add();
-
         parent.children.borrow_mut().push(id);
         id
     }

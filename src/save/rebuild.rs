@@ -14,7 +14,7 @@ use crate::tree::{Flags, Kind, Node, NodeKey, Role, Woken};
 /// A node that waits for nothing yet, and what it is to wait for.
 pub(super) type Waiter<'a> = (NodeKey, &'a WaitState);
 
-/// Adds the nodes that wait to `waiters`, and says whether the script has the shape that was saved. `nodes` is an empty
+/// Adds the nodes that wait to `waiters`, and says whether the script has the shape that was saved. `nodes` is a
 /// list to work in.
 pub(super) fn match_up<'a, 't>(
     scheduler: Scheduler<'t>,
@@ -23,6 +23,7 @@ pub(super) fn match_up<'a, 't>(
     waiters: &mut Vec<Waiter<'a>>,
 ) -> bool {
     // The position of each node in this list is its seat.
+    nodes.clear();
     nodes.push(root);
     for (seat, children) in
         [1].into_iter().chain(saved.journals.iter().map(|it| it.children)).enumerate()

@@ -22,7 +22,7 @@ use crate::ecs::saving::{Resources, World, look_up, restore_with};
 use crate::scheduler::{IfRunning, Restoring, Scheduler, StartOptions};
 use crate::skip::Skips;
 use crate::target::{Target, Tuning};
-use crate::tree::Flags;
+use crate::tree::{Flags, Node};
 
 /// What a restore does with the coroutines that are not scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,11 +78,15 @@ pub fn replay_all(world: &mut World, resources: &mut Resources) -> Result<Vec<Pr
     }))
 }
 
-struct Restore<'a, 't> {
-    scheduler: Scheduler<'t>,
+pub(super) struct Restore<'a, 't> {
+    pub scheduler: Scheduler<'t>,
     snapshot: &'a Snapshot,
-    scripts: &'a Scripts,
-    registry: &'a Registry,
+    pub scripts: &'a Scripts,
+    pub registry: &'a Registry,
+    /// The nodes that wait, in the order in which their scripts were revived.
+    pub waiters: Vec<Waiter<'a>>,
+    /// A list for `match_up` to work in.
+    pub nodes: Vec<Node<'t>>,
     problems: Vec<Problem>,
     unknown_tags: FxHashSet<&'a str>,
     /// The rows of the snapshot whose scripts are dropped, or come back in other rows.
@@ -97,30 +101,40 @@ fn restore(
 ) -> Vec<Problem> {
     let (scripts, state) = (Scripts::of(scheduler), &snapshot.scheduler);
     let registry = &*scripts.registry.borrow();
-    let (problems, unknown_tags, vacated) = Default::default();
-    let mut restore =
-        Restore { scheduler, snapshot, scripts, registry, problems, unknown_tags, vacated };
+    let (waiters, nodes, problems, unknown_tags, vacated) = Default::default();
+    let mut restore = Restore {
+        scheduler,
+        snapshot,
+        scripts,
+        registry,
+        waiters,
+        nodes,
+        problems,
+        unknown_tags,
+        vacated,
+    };
 
     let (mut revivals, missing) = restore.clear(replays_all);
     scheduler.pass_script_number(state.latest);
     scheduler.set_clock_state((state.clocks, state.scale));
     scheduler.set_phase_positions(
-        state.phases.iter().filter_map(|it| Some((registry.phase(&it.name)?, it.position))),
+        state.phases.iter().filter_map(|(name, at)| Some((registry.phase(name)?, *at))),
     );
     // Every script has its anchor before any is replayed, since one may hold another's id.
     revivals.extend(missing.into_iter().filter_map(|(row, saved)| restore.spawn(row, saved)));
     restore.set_tunings();
 
-    let (mut nodes, mut waiters) = (Vec::new(), Vec::with_capacity(revivals.len()));
+    restore.waiters.reserve_exact(revivals.len());
     revivals.retain_mut(|script| {
-        let (is_alive, problem) = script.revive(scheduler, registry, &mut nodes, &mut waiters);
-        problem.into_iter().for_each(|cause| restore.report(&script.saved.header, cause));
+        let listed = restore.waiters.len();
+        let is_alive = restore.revive(script);
+        script.waiters = restore.waiters.len() - listed;
         restore.vacated.extend((!is_alive || script.key.id != script.row).then_some(script.row));
         is_alive
     });
     scheduler.end_replays();
-    restore.set_timings(&mut revivals, &waiters);
-    put_waits(scheduler, registry, waiters);
+    restore.set_timings(&mut revivals);
+    put_waits(scheduler, registry, std::mem::take(&mut restore.waiters));
     scheduler.end_restore();
     restore.set_graces_and_skips(skips);
     restore.note_as_captured(&revivals);
@@ -128,7 +142,7 @@ fn restore(
 }
 
 impl<'a> Restore<'a, '_> {
-    fn report(&mut self, header: &Header, cause: Cause) {
+    pub fn report(&mut self, header: &Header, cause: Cause) {
         let (id, owner) = (Some(header.number.into()), header.owner.map(entity_of));
         self.problems.push(Problem { name: header.name.to_string(), id, owner, cause });
     }
@@ -174,7 +188,7 @@ impl<'a> Restore<'a, '_> {
             }
         }
         scheduler.discard_scripts(|row| is_wanted.get(row.index()) != Some(&true));
-        for script in changed.iter().filter(|script| script.is_alive(scheduler)) {
+        for script in changed.iter().filter(|script| self.is_alive(script)) {
             scheduler.empty_script(script.key.id);
         }
         (changed, missing)
@@ -252,13 +266,13 @@ impl<'a> Restore<'a, '_> {
             is_whole.then(|| (targets.tunings_version(), saved.clone()));
     }
 
-    /// Gives the replayed scripts their speeds, and their waiters, which are listed in order, their deadlines.
-    fn set_timings(&self, scripts: &mut [Revival<'_>], mut waiters: &[Waiter<'_>]) {
-        let scheduler = self.scheduler;
+    /// Gives the replayed scripts their speeds, and their waiters their deadlines.
+    fn set_timings(&self, scripts: &mut [Revival<'_>]) {
+        let (scheduler, mut waiters) = (self.scheduler, &self.waiters[..]);
         for script in scripts {
             let own =
                 waiters.split_off(..script.waiters).expect("each script has listed its waiters");
-            if !script.is_alive(scheduler) {
+            if !self.is_alive(script) {
                 continue;
             }
             scheduler.retune_replayed(script.key.id, script.saved.is_asked);
@@ -275,16 +289,15 @@ impl<'a> Restore<'a, '_> {
     fn set_graces_and_skips(&mut self, skips: &Skips) {
         let (scheduler, state) = (self.scheduler, &self.snapshot.scheduler);
         for &(number, end) in &state.graces {
-            scheduler
-                .find_script(number)
-                .into_iter()
-                .for_each(|script| scheduler.limit_grace(script, end));
+            if let Some(script) = scheduler.find_script(number) {
+                scheduler.limit_grace(script, end);
+            }
         }
         skips.retain_deferred(scheduler, |aim| saved_target(scheduler, aim).is_none());
         for (name, seconds) in &state.skips {
-            self.target(name)
-                .into_iter()
-                .for_each(|target| skips.defer(scheduler, target, *seconds));
+            if let Some(target) = self.target(name) {
+                skips.defer(scheduler, target, *seconds);
+            }
         }
     }
 
@@ -297,7 +310,7 @@ impl<'a> Restore<'a, '_> {
             if script.key.id != script.row {
                 captured.set(script.key.id, Some(script.saved.clone()));
             }
-            if script.is_alive(self.scheduler) {
+            if self.is_alive(script) {
                 self.scheduler.set_changed(script.key.id, !script.is_exact);
             }
         }

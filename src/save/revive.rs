@@ -4,14 +4,13 @@ use std::mem;
 use std::sync::Arc;
 
 use super::inbox::Inbox;
-use super::rebuild::{Waiter, match_up};
-use super::registry::{Registry, ScriptType};
+use super::rebuild::match_up;
+use super::registry::ScriptType;
 use super::report::Cause;
+use super::restore::Restore;
 use super::state::{ScriptState, Wait, WaitState};
-use super::table::Scripts;
 use crate::behaviour::{AnchorId, AnchorKey};
 use crate::ecs::saving::Cursor;
-use crate::scheduler::Scheduler;
 use crate::tree::Node;
 
 /// The wait of a script that starts again from its checkpoint.
@@ -46,111 +45,99 @@ impl<'a> Revival<'a> {
     ) -> Self {
         Self { row, saved, key, script_type, waiters: 0, is_exact: true }
     }
+}
 
-    pub fn is_alive(&self, scheduler: Scheduler<'_>) -> bool {
-        scheduler.targets.anchors.find_live(self.key).is_some()
+impl<'a, 't> Restore<'a, 't> {
+    pub fn is_alive(&self, script: &Revival<'_>) -> bool {
+        self.scheduler.targets.anchors.find_live(script.key).is_some()
     }
 
-    /// Makes its frames, and lists the nodes that wait. Says whether it is alive, and what there is to report. `nodes`
-    /// is a list to work in.
-    pub fn revive<'t>(
-        &mut self,
-        scheduler: Scheduler<'t>,
-        registry: &Registry,
-        nodes: &mut Vec<Node<'t>>,
-        waiters: &mut Vec<Waiter<'a>>,
-    ) -> (bool, Option<Cause>) {
-        let (saved, listed, mut cause) = (&**self.saved, waiters.len(), Cause::NewVersion);
-        if !self.is_alive(scheduler) {
-            return (false, None);
+    /// Makes a script's frames, and lists the nodes that wait. Says whether it is alive.
+    pub fn revive(&mut self, script: &mut Revival<'a>) -> bool {
+        let (scheduler, saved, id) = (self.scheduler, &**script.saved, script.key.id);
+        let (listed, mut cause) = (self.waiters.len(), Cause::NewVersion);
+        if !self.is_alive(script) {
+            return false;
         }
-        if self.script_type.version == saved.header.version
-            && let Some(root) = self.set_up(scheduler)
+        if script.script_type.version == saved.header.version
+            && let Some(root) = self.set_up(script)
         {
             if saved.is_new() {
-                self.begin_with(scheduler, &saved.waits[0], waiters);
-                return (true, None);
+                self.waiters.push((scheduler.tree().key_of(root), &saved.waits[0]));
+                return true;
             }
-            nodes.clear();
-            if self.replay(scheduler, registry, root)
-                && self.is_alive(scheduler)
-                && match_up(scheduler, (root, saved), nodes, waiters)
+            if self.replay(script, root)
+                && self.is_alive(script)
+                && match_up(scheduler, (root, saved), &mut self.nodes, &mut self.waiters)
             {
-                self.waiters = waiters.len() - listed;
-                return (true, None);
+                return true;
             }
             cause = Cause::Diverged;
-            waiters.truncate(listed);
-            if self.is_alive(scheduler) {
-                scheduler.empty_script(self.key.id);
+            self.waiters.truncate(listed);
+            if self.is_alive(script) {
+                scheduler.empty_script(id);
             }
         }
-        if saved.is_stopped() || !self.is_alive(scheduler) || self.set_up(scheduler).is_none() {
-            if self.is_alive(scheduler) {
-                scheduler.stop_anchor(self.key.id);
-            }
-            scheduler.clean_up();
-            return (false, (!saved.is_stopped()).then_some(Cause::BadCheckpoint));
+        if !saved.is_stopped()
+            && self.is_alive(script)
+            && let Some(root) = self.set_up(script)
+        {
+            script.is_exact = false;
+            self.scripts.with_entry(id, |it| it.inboxes.iter_mut().for_each(Inbox::start_again));
+            self.waiters.push((scheduler.tree().key_of(root), RESTART));
+            self.report(&saved.header, cause);
+            return true;
         }
-        self.is_exact = false;
-        Scripts::of(scheduler)
-            .with_entry(self.key.id, |it| it.inboxes.iter_mut().for_each(Inbox::start_again));
-        self.begin_with(scheduler, RESTART, waiters);
-        (true, Some(cause))
+        if self.is_alive(script) {
+            scheduler.stop_anchor(id);
+        }
+        scheduler.clean_up();
+        if !saved.is_stopped() {
+            self.report(&saved.header, Cause::BadCheckpoint);
+        }
+        false
     }
 
-    /// Lists the root of a script that is to take its first step.
-    fn begin_with(
-        &mut self,
-        scheduler: Scheduler<'_>,
-        start: &'a WaitState,
-        waiters: &mut Vec<Waiter<'a>>,
-    ) {
-        waiters.push((scheduler.tree().key_of(scheduler.node_of(self.key.id)), start));
-        self.waiters = 1;
-    }
-
-    /// Gives the script a root that runs from the saved checkpoint, if that decodes.
-    fn set_up<'t>(&mut self, scheduler: Scheduler<'t>) -> Option<Node<'t>> {
-        let ScriptState { header, data, checkpoint_end, inboxes, .. } = &**self.saved;
-        let (ScriptType { set_up, location, .. }, scripts) =
-            (self.script_type, Scripts::of(scheduler));
-        let (script, mut checkpoint) = (self.key.id, scripts.new_data());
+    /// Gives a script a root that runs from the saved checkpoint, if that decodes.
+    fn set_up(&self, script: &mut Revival<'_>) -> Option<Node<'t>> {
+        let ScriptState { header, data, checkpoint_end, inboxes, .. } = &**script.saved;
+        let (ScriptType { set_up, location, .. }, scheduler) = (script.script_type, self.scheduler);
+        let (id, mut checkpoint) = (script.key.id, self.scripts.new_data());
         checkpoint.append(data, Cursor::default(), *checkpoint_end);
-        let frame = set_up(scheduler, script, (checkpoint, header.version))?;
-        scripts.with_entry(script, |entry| {
+        let frame = set_up(scheduler, id, (checkpoint, header.version))?;
+        self.scripts.with_entry(id, |entry| {
             // A script that has lost a tag, or has a new name or version, needs a new header.
-            self.is_exact = (entry.name, entry.version) == (&*header.name, header.version)
+            script.is_exact = (entry.name, entry.version) == (&*header.name, header.version)
                 && (header.tags.is_empty()
-                    || scheduler.targets.tags_of(script).count() == header.tags.len());
-            entry.header = self.is_exact.then(|| header.clone());
+                    || scheduler.targets.tags_of(id).count() == header.tags.len());
+            entry.header = script.is_exact.then(|| header.clone());
             for saved in inboxes {
                 match entry.inboxes.iter_mut().find(|inbox| inbox.name == saved.name) {
                     Some(inbox) => inbox.clone_from(saved),
-                    None => self.is_exact = false,
+                    None => script.is_exact = false,
                 }
             }
         });
-        Some(scheduler.renew_script(script, frame, location))
+        Some(scheduler.renew_script(id, frame, location))
     }
 
     /// Replays a script that has just been set up, and says whether that matched its journals.
-    fn replay<'t>(&self, scheduler: Scheduler<'t>, registry: &Registry, root: Node<'t>) -> bool {
-        let is_lost = |state: &WaitState| matches!(&state.wait, Wait::Phase(name) if registry.phase(name).is_none());
-        if self.saved.waits.iter().any(is_lost) {
+    fn replay(&self, script: &Revival<'_>, root: Node<'t>) -> bool {
+        let is_lost = |state: &WaitState| matches!(&state.wait, Wait::Phase(name) if self.registry.phase(name).is_none());
+        if script.saved.waits.iter().any(is_lost) {
             return false;
         }
-        let scripts = Scripts::of(scheduler);
-        self.fill_journals(scripts);
-        scripts.journals.replay.has_diverged.set(false);
-        scheduler.replay(root);
-        !scripts.journals.replay.has_diverged.get()
+        self.fill_journals(script);
+        let has_diverged = &self.scripts.journals.replay.has_diverged;
+        has_diverged.set(false);
+        self.scheduler.replay(root);
+        !has_diverged.get()
     }
 
-    fn fill_journals(&self, scripts: &Scripts) {
-        let (journals, saved) = (&scripts.journals, self.saved);
+    fn fill_journals(&self, script: &Revival<'_>) {
+        let (journals, saved) = (&self.scripts.journals, script.saved);
         let (mut ids, mut start) = (journals.scratch(), saved.checkpoint_end);
-        ids.push(scripts.with_entry(self.key.id, |entry| entry.top));
+        ids.push(self.scripts.with_entry(script.key.id, |entry| entry.top));
         for (at, state) in saved.journals.iter().enumerate() {
             let (journal, start) = (&journals[ids[at]], mem::replace(&mut start, state.end));
             journal.status.set(state.status);

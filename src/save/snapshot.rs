@@ -4,16 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::capture::Capture;
-use super::error::{Error, Kind};
-use super::names::TargetName;
-use super::state::{PhaseState, SchedulerState, ScriptState};
+use super::error::Error;
+use super::state::{SchedulerState, ScriptState, Tunings};
 use super::table::Scripts;
 use crate::behaviour::AnchorId;
 use crate::collections::Id;
 use crate::ecs::saving::{Resources, World, with_owners_checked};
 use crate::scheduler::Scheduler;
 use crate::skip::Skips;
-use crate::target::Tuning;
 
 /// The scripts in a page. A snapshot counts one reference for each page, and a page in which a script has
 /// changed is copied.
@@ -46,9 +44,6 @@ impl Pages {
         rows.filter_map(|(index, state)| Some((AnchorId::from_index(index)?, state.as_ref()?)))
     }
 }
-
-/// The speeds and pauses that are set.
-pub(super) type Tunings = Arc<Vec<(TargetName, Tuning)>>;
 
 /// What the latest snapshot or restore found.
 #[derive(Default)]
@@ -88,7 +83,8 @@ impl Snapshot {
     /// Without a [`Coroutines`](crate::Coroutines) resource.
     #[track_caller]
     pub fn take(world: &mut World, resources: &Resources) -> Result<Self, Error> {
-        with_owners_checked(world, resources, Self::of).unwrap_or(Err(Kind::InFrame.into()))
+        let why = "a snapshot cannot be taken by a system or a post; take it between frames";
+        with_owners_checked(world, resources, Self::of).unwrap_or_else(|| Err(Error(why.into())))
     }
 
     fn of(scheduler: Scheduler<'_>, skips: &Skips) -> Result<Self, Error> {
@@ -110,7 +106,7 @@ impl Snapshot {
         let ((clocks, scale), phases) = (scheduler.clock_state(), &scheduler.phases);
         let phases = phases.ids().filter_map(|id| {
             let phase = phases.last_ran(id).and(phases.get(id))?;
-            Some(PhaseState { name: phase.into(), position: phases.order.position(id, phase) })
+            Some((phase.into(), phases.order.position(id, phase)))
         });
         let graces = scheduler.game().graces.borrow().sorted().into_iter();
         let graces = graces.filter(|&(row, _)| scheduler.is_script(row));
@@ -122,7 +118,7 @@ impl Snapshot {
             tunings,
             graces: graces.map(|(script, end)| (scheduler.script_number(script), end)).collect(),
             skips: capture
-                .targets(skips.deferred().into_iter().map(|skip| (skip.aim, skip.seconds)))?,
+                .targets(skips.deferred.borrow().iter().map(|skip| (skip.aim, skip.seconds)))?,
         };
         Ok(Self { scheduler, scripts: captured.scripts.clone() })
     }

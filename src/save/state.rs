@@ -93,12 +93,8 @@ pub(super) struct ScriptState {
     pub inboxes: Vec<Inbox>,
 }
 
-/// A phase that the game has run, and where in the frame. `skip_ahead` needs to know.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct PhaseState {
-    pub name: PhaseName,
-    pub position: Position,
-}
+/// The speeds and pauses that are set.
+pub(super) type Tunings = Arc<Vec<(TargetName, Tuning)>>;
 
 /// All but the scripts.
 #[derive(Clone, Serialize, Deserialize)]
@@ -107,8 +103,9 @@ pub(super) struct SchedulerState {
     pub latest: ScriptNumber,
     pub clocks: ClockState,
     pub scale: f64,
-    pub phases: Vec<PhaseState>,
-    pub tunings: Arc<Vec<(TargetName, Tuning)>>,
+    /// The phases that the game has run, and where in the frame. `skip_ahead` needs to know.
+    pub phases: Vec<(PhaseName, Position)>,
+    pub tunings: Tunings,
     /// The game time at which each grace ends, the earliest first.
     pub graces: Vec<(ScriptNumber, f64)>,
     /// The skips that wait for the next pass, and their seconds.
