@@ -1,7 +1,7 @@
 //! Describes the live behaviours, in time proportional to their number.
 
 use super::{CoroutineInfo, HoldInfo, Waiting};
-use crate::behaviour::{AnchorId, Phase};
+use crate::behaviour::{AnchorId, Phase, Reason};
 use crate::clock::{Clock, FRAME};
 use crate::ecs::entity_of;
 use crate::scheduler::{Scheduler, Wait};
@@ -80,11 +80,17 @@ fn waiting<'t>(scheduler: Scheduler<'t>, node: Node<'t>, wait: Wait) -> Waiting 
         Wait::Phase(phase) | Wait::Listener(phase) => {
             Waiting::Phase(scheduler.phases.get(phase).unwrap_or_default())
         }
-        Wait::Message(reason) => Waiting::blocked(reason),
+        Wait::Message(Reason::Signal) => Waiting::Signal,
+        Wait::Message(Reason::Latch) => Waiting::Latch,
+        Wait::Message(Reason::Channel) => Waiting::Channel,
+        Wait::Message(Reason::Subscription) => Waiting::Subscription,
+        Wait::Message(Reason::Semaphore) => Waiting::Semaphore,
+        Wait::Message(Reason::Task) => Waiting::Task,
+        Wait::Message(Reason::Future) => Waiting::Future,
         Wait::Ended(other) => Waiting::Ended(scheduler.id_of(other)),
         Wait::Despawned(_) => Waiting::Despawned,
         Wait::AskedToStop => Waiting::AskedToStop,
-        Wait::Turn(Woken::Job) => Waiting::Job,
+        Wait::Message(Reason::Job) | Wait::Turn(Woken::Job) => Waiting::Job,
         Wait::Children => Waiting::Children,
         Wait::Parent => Waiting::Parent,
         Wait::Forever => Waiting::Forever,

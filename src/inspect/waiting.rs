@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::behaviour::{CoroutineId, Phase, Reason};
+use crate::behaviour::{CoroutineId, Phase};
 
 /// What a coroutine waits for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,21 +53,6 @@ pub enum Waiting {
     Parent,
     /// To be stopped.
     Forever,
-}
-
-impl Waiting {
-    pub(super) fn blocked(reason: Reason) -> Self {
-        match reason {
-            Reason::Signal => Self::Signal,
-            Reason::Latch => Self::Latch,
-            Reason::Channel => Self::Channel,
-            Reason::Subscription => Self::Subscription,
-            Reason::Semaphore => Self::Semaphore,
-            Reason::Task => Self::Task,
-            Reason::Job => Self::Job,
-            Reason::Future => Self::Future,
-        }
-    }
 }
 
 impl fmt::Display for Waiting {

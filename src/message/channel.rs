@@ -1,7 +1,6 @@
 //! A queue in which each item goes to one receiver.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::sync::Arc;
 
 use super::line::Line;
@@ -101,8 +100,4 @@ impl<T: Send + 'static> Default for Channel<T> {
     }
 }
 
-impl<T> fmt::Debug for Channel<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Channel").finish_non_exhaustive()
-    }
-}
+super::opaque_debug!(Channel<T>);

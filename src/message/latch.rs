@@ -1,7 +1,6 @@
 //! A value that is set once and then remembered.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 
@@ -162,8 +161,4 @@ impl<T: Clone + Send + 'static> Default for Latch<T> {
     }
 }
 
-impl<T> fmt::Debug for Latch<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Latch").finish_non_exhaustive()
-    }
-}
+super::opaque_debug!(Latch<T>);

@@ -295,7 +295,7 @@ pin_project_lite::pin_project! {
     }
 
     impl<T> PinnedDrop for Recv<T> {
-                #[inline(always)]
+        #[inline(always)]
         fn drop(this: Pin<&mut Self>) {
             if this.visit.part != Part::Nowhere {
                 this.leave();

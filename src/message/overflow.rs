@@ -28,7 +28,7 @@ impl Overflow {
         self.waiters.contains_key(&number)
     }
 
-    /// Adds the running node or renews its wait, and returns the ticket that it must block on.
+    /// Adds the running node or renews its wait.
     pub fn wait(&mut self, inbox: &Arc<Inbox>, ticket: Ticket, number: u64, home: PhaseId) {
         if self.waiters.insert(number, (inbox.clone(), ticket, home)).is_none() {
             self.order.push(Reverse(number));

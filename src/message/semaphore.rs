@@ -1,6 +1,5 @@
 //! A limit on how many may do something at once.
 
-use std::fmt;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -91,14 +90,5 @@ impl Drop for Permit {
     }
 }
 
-impl fmt::Debug for Semaphore {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Semaphore").finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Permit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Permit").finish_non_exhaustive()
-    }
-}
+super::opaque_debug!(Semaphore);
+super::opaque_debug!(Permit);

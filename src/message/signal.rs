@@ -1,6 +1,5 @@
 //! An event that is forgotten once it has fired.
 
-use std::fmt;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -140,8 +139,4 @@ impl<T: Clone + Send + 'static> Default for Signal<T> {
     }
 }
 
-impl<T> fmt::Debug for Signal<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Signal").finish_non_exhaustive()
-    }
-}
+super::opaque_debug!(Signal<T>);

@@ -1,15 +1,12 @@
 //! One listener's queue of a signal's values.
 
 use std::collections::VecDeque;
-use std::fmt;
-use std::ops::{Coroutine, CoroutineState};
-use std::pin::Pin;
 use std::sync::{Arc, Weak};
 
-use super::line::{Line, Recv};
-use crate::behaviour::{Behaviour, Ctx, Reason, YieldInstruction};
+use super::line::Line;
+use crate::behaviour::{Behaviour, Reason};
+use crate::compose::{Title, Titled};
 use crate::raw::Name;
-use crate::scheduler::Named;
 
 /// Keeps every value of a [`Signal`](crate::Signal), in order, until it is taken.
 ///
@@ -25,7 +22,7 @@ impl<T: Send + 'static> Subscription<T> {
     /// If it is stopped or loses a race, it takes nothing.
     #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
     pub fn next(&self) -> impl Behaviour<T> + use<T> {
-        NextKept { recv: self.0.recv() }
+        Titled::<_, Next>::new(self.0.recv())
     }
 
     /// Takes the oldest value, if there is one.
@@ -34,35 +31,15 @@ impl<T: Send + 'static> Subscription<T> {
     }
 }
 
-pin_project_lite::pin_project! {
-    /// Differs from a channel's `Recv` only in the name that inspection shows.
-    struct NextKept<T> {
-        #[pin]
-        recv: Recv<T>,
-    }
-}
+struct Next;
 
-impl<T: Send + 'static> Coroutine<Ctx> for NextKept<T> {
-    type Yield = YieldInstruction;
-    type Return = T;
-
-    #[inline(always)]
-    fn resume(self: Pin<&mut Self>, cx: Ctx) -> CoroutineState<YieldInstruction, T> {
-        self.project().recv.resume(cx)
-    }
-}
-
-impl<T> Named for NextKept<T> {
-    fn name() -> Name {
+impl Title for Next {
+    fn title(_: Name) -> Name {
         "Subscription::next".into()
     }
 }
 
-impl<T> fmt::Debug for Subscription<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Subscription").finish_non_exhaustive()
-    }
-}
+super::opaque_debug!(Subscription<T>);
 
 /// A signal's subscriptions, oldest first. Those that have been dropped are weeded out when it
 /// fires, and before the list grows.

@@ -8,8 +8,7 @@ use pin_list::id::Checked;
 use pin_list::{NodeData, PinList};
 
 use crate::behaviour::Ticket;
-use crate::scheduler::Scheduler;
-use crate::scheduler::{Claim, Inbox};
+use crate::scheduler::{Claim, Inbox, Scheduler};
 
 /// A waiter is handed a `V` when it is woken. While it waits, it has an `N` as a note for the list's owner.
 type Types<V, N> =

@@ -80,9 +80,8 @@ impl<'t> Scheduler<'t> {
 
     #[inline(always)]
     fn take_delivered_claim(self, ticket: Ticket) -> Option<Claim> {
-        self.mail
-            .claims
-            .take(self.tree().upgrade(ticket.node)?.claim(), |its| its.number == ticket.number)
+        let position = self.tree().upgrade(ticket.node)?.claim();
+        self.mail.claims.take(position, |its| its.number == ticket.number)
     }
 
     #[cold]
@@ -96,11 +95,8 @@ impl<'t> Scheduler<'t> {
     pub(super) fn pass_over(self, node: Node<'t>, woken: Woken, last_ran: u32) {
         self.touch(node);
         node.set_aside(Aside::Runnable(woken), last_ran);
-        self.mail
-            .claims
-            .take(node.claim(), |it| it.node.address() == node.address())
-            .into_iter()
-            .for_each(give_up);
+        let claim = self.mail.claims.take(node.claim(), |it| it.node.address() == node.address());
+        claim.into_iter().for_each(give_up);
     }
 
     /// Called between frames. Passes on the items that are reserved for receivers who cannot run soon, most
@@ -128,14 +124,12 @@ impl<'t> Scheduler<'t> {
         let (mail, mut kept) = (&self.mail, 0);
         let mut claims = mail.claims.list.borrow_mut();
         for position in 0..claims.len() {
-            let receiver = Some(&claims[position]).filter(|it| it.claim.is_some()).and_then(
-                |WakeUp { ticket, claim }| {
-                    let receiver = self.tree().upgrade(ticket.node)?;
-                    (receiver.claim() == position && !self.is_stalled(receiver, claim))
-                        .then_some(receiver)
-                },
-            );
-            if let Some(receiver) = receiver {
+            let WakeUp { ticket, claim } = &claims[position];
+            if claim.is_some()
+                && let Some(receiver) = self.tree().upgrade(ticket.node)
+                && receiver.claim() == position
+                && !self.is_stalled(receiver, claim)
+            {
                 receiver.set_claim(kept);
                 claims.swap(kept, position);
                 kept += 1;

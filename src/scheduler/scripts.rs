@@ -132,9 +132,8 @@ impl Parts {
     /// too, so this leaves a random gap.
     pub fn pass_script_number(&self, saved: ScriptNumber) {
         if saved > self.scripts.latest.get() {
-            self.scripts
-                .latest
-                .set(ScriptNumber(saved.0 + (RandomState::new().hash_one(self.id) >> 32)));
+            let gap = RandomState::new().hash_one(self.id) >> 32;
+            self.scripts.latest.set(ScriptNumber(saved.0 + gap));
         }
     }
 

@@ -92,14 +92,10 @@ impl<'t> Scheduler<'t> {
 
     #[inline(never)]
     fn run_found_arms(self, node: Node<'t>, generation: u32, found: Found<'t>) -> bool {
-        let next = match found {
-            Found::Nothing => None,
-            Found::End(next) => next,
-            Found::Work(first) => {
-                self.list_checks(node, node.earlier(), first);
-                None
-            }
-        };
+        if let Found::Work(first) = found {
+            self.list_checks(node, node.earlier(), first);
+        }
+        let next = if let Found::End(next) = found { next } else { None };
         self.drive(next);
         self.take_mail();
         is_still_live(node, generation)

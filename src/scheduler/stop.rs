@@ -44,11 +44,9 @@ impl<'t> Scheduler<'t> {
     /// does not record that.
     pub fn stop_all_but_new_scripts(self, owner: OwnerId) -> bool {
         let is_new = |anchor: &AnchorId| {
-            self.targets.anchors[*anchor].is(Marks::SCRIPT)
-                && matches!(
-                    self.node_of(*anchor).state(),
-                    State::Queued(Queued::Start) | State::Aside(Aside::Start)
-                )
+            let state = self.node_of(*anchor).state();
+            self.is_script(*anchor)
+                && matches!(state, State::Queued(Queued::Start) | State::Aside(Aside::Start))
         };
         let anchors = || self.targets.owners.anchors(owner);
         let has_any = self.has_scripts() && anchors().any(|anchor| is_new(&anchor));
@@ -137,10 +135,8 @@ impl Scheduler<'_> {
         let Some(aim) = self.aim(target) else { return };
         self.for_each_named(aim, |anchor| {
             let root = self.node_of(anchor);
-            self.limit_grace(
-                anchor,
-                self.timeline_of(root).clocks.time().time() + (grace - tolerance(grace)),
-            );
+            let now = self.timeline_of(root).clocks.time().time();
+            self.limit_grace(anchor, now + (grace - tolerance(grace)));
             self.touch(root);
             // The coroutines from `start_child` are woken before the coroutine that they belong to.
             for wakes_own in [false, true] {

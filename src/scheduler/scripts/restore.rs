@@ -20,10 +20,8 @@ impl Scheduler<'_> {
     /// wanted.
     #[inline]
     pub fn can_stay(self, row: AnchorId) -> bool {
-        self.scripts
-            .rows
-            .get(row)
-            .is_some_and(|row| !(row.has_changed.get() || row.has_held_id.get()))
+        let row = self.scripts.rows.get(row);
+        row.is_some_and(|row| !(row.has_changed.get() || row.has_held_id.get()))
     }
 
     /// Says whether a script differs from the state that was last captured.
@@ -47,17 +45,14 @@ impl Scheduler<'_> {
         while let Some(id) = from_end(0) {
             let root = |turns| Some(self.targets.anchors.get(from_end(turns)?)?.node.get());
             root(8).into_iter().for_each(|root| self.tree().prefetch(root));
-            root(4)
-                .and_then(|root| self.tree().upgrade(root)?.child())
-                .into_iter()
-                .for_each(Node::prefetch);
+            let top = root(4).and_then(|root| self.tree().upgrade(root)?.child());
+            top.into_iter().for_each(Node::prefetch);
             let row = &self.scripts.rows[id];
             if row.has_changed.get() {
                 visit(id)?;
                 self.set_changed(id, false);
             }
             changed.borrow_mut().pop();
-
             row.is_listed.set(false);
         }
         Ok(())
@@ -95,18 +90,17 @@ impl<'t> Scheduler<'t> {
                 true
             });
         }
-        self.targets
-            .watches
-            .watchers()
-            .filter_map(|it| self.tree().upgrade(it))
-            .for_each(|node| self.touch(node));
+        for watcher in self.targets.watches.watchers().filter_map(|it| self.tree().upgrade(it)) {
+            self.touch(watcher);
+        }
         if restoring == Restoring::Everything {
-            self.targets
-                .roots()
-                .filter(|&root| !self.is_script(root))
-                .for_each(|root| self.stop_anchor(root));
+            self.unsaved_roots().for_each(|root| self.stop_anchor(root));
         }
         self.admit_delayed_cleanups();
+    }
+
+    fn unsaved_roots(self) -> impl Iterator<Item = AnchorId> {
+        self.parts().targets.roots().filter(move |&root| !self.is_script(root))
     }
 
     /// Notes that the game runs these phases, and where. It must come after `set_clock_state`, which moves the frame.
@@ -130,7 +124,7 @@ impl<'t> Scheduler<'t> {
         self.scale.set(scale);
         game.timers.rewind(self.tree(), clocks);
 
-        for root in self.targets.roots().filter(|&root| !self.is_script(root)) {
+        for root in self.unsaved_roots() {
             self.node_of(root).walk(|node| {
                 let deadline = node.deadline();
                 if node.has_deadline() && node.rate(deadline.clock) != 0.0 {
