@@ -9,8 +9,9 @@ use ordered_float::OrderedFloat;
 use crate::collections::{Storage, recycle};
 use crate::raw::{Entry, Node, Tree, Weak};
 
-/// Up to this many due timers are simply pushed on the heap.
+/// Up to this many due timers are simply pushed on the heap, unless they are a handful, which is quicker to sort.
 const FEW: usize = 16;
+const HANDFUL: usize = 8;
 /// How many sleepers are prefetched together.
 const BATCH: usize = 16;
 
@@ -114,13 +115,14 @@ impl Heap {
     }
 
     pub fn sort<'t, R>(&'t self, tree: Tree<'t, R>, mut crowd: Vec<Timer<'t, R>>) -> Due<'t, R> {
-        let is_sorted = crowd.is_sorted_by(Timer::is_before);
-        if !is_sorted && crowd.len() <= FEW {
+        if crowd.len() <= HANDFUL {
+            insertion_sort(&mut crowd);
+        } else if crowd.len() <= FEW {
             for timer in crowd.drain(..) {
                 timer.node.prefetch();
                 self.push(tree, timer);
             }
-        } else if !is_sorted {
+        } else if !crowd.is_sorted_by(Timer::is_before) {
             let mut unsorted = recycle(self.spares[1].take());
             unsorted.extend_from_slice(&crowd);
             deal(&unsorted, &mut crowd, &mut self.cells.borrow_mut());
@@ -270,7 +272,7 @@ mod tests {
     #[test]
     fn orders_by_deadline_and_then_by_yield_with_those_that_come_late() {
         let mut rng = fastrand::Rng::with_seed(3);
-        for (count, distinct) in [(5, 3), (300, 1), (300, 4), (300, 100_000)] {
+        for (count, distinct) in [(5, 3), (14, 3), (300, 1), (300, 4), (300, 100_000)] {
             let arena = crate::raw::Arena::<(), _>::new(|_| Heap::default());
             arena.enter(|handle| {
                 let (tree, node) = (handle.tree(), idle_node(handle));

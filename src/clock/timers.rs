@@ -63,10 +63,20 @@ impl Timers {
         clock: Clock,
         clocks: &Clocks,
     ) -> &Wheel {
-        self.place(home, clock).get_or_init(|| {
-            self.homes.update(|homes| homes.max(home.index() + 1));
-            Box::new(Wheel::new(tree, clock, clocks.now(clock)))
-        })
+        let wheel = self.place(home, clock).get();
+        wheel.map_or_else(move || self.add_wheel(tree, home, clock, clocks), |wheel| &**wheel)
+    }
+
+    #[cold]
+    fn add_wheel<R>(
+        &self,
+        tree: Tree<'_, R>,
+        home: PhaseId,
+        clock: Clock,
+        clocks: &Clocks,
+    ) -> &Wheel {
+        self.homes.update(|homes| homes.max(home.index() + 1));
+        self.place(home, clock).get_or_init(|| Box::new(Wheel::new(tree, clock, clocks.now(clock))))
     }
 
     /// Whether the due timers of this home and clock are firing right now.

@@ -168,6 +168,7 @@ impl Ctx {
     /// # Panics
     ///
     /// If the resource is missing, is [`Coroutines`], or conflicts with an outer closure's borrow.
+    #[inline]
     #[track_caller]
     pub fn resource<P, R>(self, access: impl ResourceAccess<P, R>) -> R {
         let (_, name) = resource_of(&access);
@@ -178,6 +179,7 @@ impl Ctx {
     }
 
     /// Like [`resource`](Self::resource), but `None` if the resource is missing.
+    #[inline]
     #[track_caller]
     pub fn try_resource<P, R>(self, access: impl ResourceAccess<P, R>) -> Option<R> {
         if resource_of(&access).0 == TypeId::of::<Coroutines>() {
@@ -185,7 +187,10 @@ impl Ctx {
                 "`Coroutines` is busy running this pass; use `cx.start`, `cx.stop` and their kin",
             );
         }
-        granted(Session::current(|_, session| session.lender.resource(access)))
+        granted(Session::current(
+            #[inline(always)]
+            |_, session| session.lender.resource(access),
+        ))
     }
 
     /// Calls `body` with the whole world: for queries, and to add and remove components.

@@ -3,10 +3,10 @@
 //! Of the arms of a race that end in one pass, the earliest listed wins. So a later arm only *leads* until
 //! the last stage of the pass, where the races that still have a leader are settled.
 
-use super::Scheduler;
 use super::call::STRAY;
 use super::drive::{MOST_NARROW, OVERWORKED, Task};
 use super::queues::PhaseQueue;
+use super::{Scheduler, Timeline};
 use crate::behaviour::PhaseId;
 use crate::scope::{self, Verdict};
 use crate::tree::{Flags, Kind, Node, Role, State, Woken};
@@ -281,12 +281,15 @@ impl<'t> Scheduler<'t> {
 
     /// The last stage of a pass. The nodes that each turn wakes go before the next turn.
     pub(super) fn run_turns(self, phase: PhaseId) {
-        let turns = &self.timeline().turns;
-        let woken = self.queues.of_phase(phase, PhaseQueue::Woken, self.timeline().is_skip);
-        while !turns.borrow().is_empty() {
-            self.pass.is_settling.set(true);
-            self.catching(|| self.run_turn());
-            self.pass.is_settling.set(false);
+        let Timeline { turns, is_skip, .. } = self.timeline();
+        let woken = self.queues.of_phase(phase, PhaseQueue::Woken, *is_skip);
+        while let Some(node) = { turns.borrow_mut().next(self.tree()) } {
+            // It may have been skipped since it began to wait.
+            if node.is(Flags::SKIPPING) == *is_skip {
+                self.pass.is_settling.set(true);
+                self.catching(move || self.run_turn(node));
+                self.pass.is_settling.set(false);
+            }
             self.clean_up();
             if self.inbox().wake_ups.has_items() || !self.tree().is_empty(woken) {
                 self.run_woken(phase);
@@ -295,22 +298,20 @@ impl<'t> Scheduler<'t> {
         turns.borrow_mut().clear();
     }
 
-    fn run_turn(self) {
-        let timeline = self.timeline();
-        let node = timeline.turns.borrow_mut().next(self.tree());
-        // The race or the receiver may have been stopped, outraced or skipped since it began to wait.
-        let node = node.filter(|node| node.is(Flags::SKIPPING) == timeline.is_skip);
-        match node.map(|node| (node, node.state())) {
-            Some((race, State::Leading)) => {
+    /// The race or the receiver may have been stopped or outraced since it began to wait.
+    #[inline]
+    fn run_turn(self, node: Node<'t>) {
+        match node.state() {
+            State::Leading => {
                 self.agenda.refuel();
-                self.drive(Some(self.settle_lead(race)));
+                self.drive(Some(self.settle_lead(node)));
             }
-            Some((receiver, State::GivingWay)) if receiver.is(Flags::PAUSED) => {
-                self.pass_over(receiver, Woken::Receiver, self.pass_number());
+            State::GivingWay if node.is(Flags::PAUSED) => {
+                self.pass_over(node, Woken::Receiver, self.pass_number())
             }
-            Some((receiver, State::GivingWay)) => {
-                receiver.proceed();
-                self.take_turn(receiver);
+            State::GivingWay => {
+                node.proceed();
+                self.take_turn(node);
             }
             _ => {}
         }
@@ -321,6 +322,7 @@ impl<'t> Scheduler<'t> {
 #[inline]
 fn prefetch_for_settling(race: Node<'_>) {
     race.prefetch_listing();
+    race.prefetch_rest();
     [race.parent(), race.child()].into_iter().flatten().for_each(Node::prefetch);
 }
 

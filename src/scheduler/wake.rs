@@ -241,6 +241,7 @@ impl<'t> Scheduler<'t> {
             Queued::Woken(woken),
             self.woken_queue(node, last_ran, node.is(Flags::SKIPPING)),
         );
+        node.prefetch_rest();
         node.parent().into_iter().for_each(Node::prefetch);
         scope::alert(node);
     }

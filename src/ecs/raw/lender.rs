@@ -321,6 +321,7 @@ impl<'a> Lender<'a> {
     }
 
     /// Calls `access` with its resource, if there is one.
+    #[inline(always)]
     pub fn resource<P, R, F: ResourceAccess<P, R>>(
         &self,
         access: F,

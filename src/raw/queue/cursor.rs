@@ -74,7 +74,7 @@ impl<'t, R> Place<'t, R> {
         let is_here = self.slot.node.get() == Some(node.0);
         if is_here {
             self.slot.node.set(None);
-            // While the cursor is on the piece, the count stays above zero.
+            // The cursor keeps the piece, so this need not free it.
             self.piece.users.update(|users| users.wrapping_sub(1));
             node.header().slot.set(None);
         }
