@@ -1,66 +1,24 @@
 //! A hash map that grows a page at a time.
 
 use std::cell::Cell;
-use std::hash::Hash;
 
-use super::{Buckets, Chained, Hook, Linked, Links, Slab, Storage, hash_of, ids};
+use super::{Key, Keyed, ids, storage};
 
 ids! { struct RowId; }
 
-struct Row<K, V> {
-    hook: Hook,
-    chain: Cell<Option<RowId>>,
-    /// `None` in a vacant row.
-    entry: Cell<Option<(K, V)>>,
-}
-
-impl<K, V> Default for Row<K, V> {
-    fn default() -> Self {
-        Self { hook: Hook::default(), chain: Cell::default(), entry: Cell::default() }
-    }
-}
-
-impl<K, V> Linked for Row<K, V> {
-    fn links(&self) -> Links {
-        self.hook.links()
-    }
-
-    fn set_links(&self, links: Links) {
-        self.hook.set_links(links);
-    }
-}
-
-impl<K: Copy + Hash, V: Copy> Chained<RowId> for Row<K, V> {
-    fn hash(&self) -> usize {
-        self.entry.get().map_or(0, |(key, _)| hash_of(key) as usize)
-    }
-
-    fn chain(&self) -> &Cell<Option<RowId>> {
-        &self.chain
-    }
-}
-
 pub(crate) struct Map<K, V> {
-    rows: Slab<RowId, Row<K, V>>,
-    by_key: Buckets<RowId>,
+    rows: Keyed<RowId, K, Cell<Option<V>>>,
 }
+
+storage!([K: Key, V] for Map<K, V>: rows);
 
 impl<K, V> Default for Map<K, V> {
     fn default() -> Self {
-        Self { rows: Slab::default(), by_key: Buckets::default() }
+        Self { rows: Keyed::default() }
     }
 }
 
-impl<K: Copy + Eq + Hash, V: Copy> Map<K, V> {
-    #[inline]
-    fn find(&self, key: K) -> Option<(RowId, &Row<K, V>)> {
-        if self.is_empty() {
-            return None;
-        }
-        let matches = |row: &Row<K, V>| row.entry.get().is_some_and(|(its, _)| its == key);
-        self.by_key.find(&self.rows, hash_of(key) as usize, matches)
-    }
-
+impl<K: Key, V: Copy> Map<K, V> {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.rows.len() == 0
@@ -68,45 +26,29 @@ impl<K: Copy + Eq + Hash, V: Copy> Map<K, V> {
 
     #[inline]
     pub fn get(&self, key: K) -> Option<V> {
-        Some(self.find(key)?.1.entry.get()?.1)
+        self.rows.value(key)?.get()
     }
 
     /// The entry that was just given may be removed without ending the walk.
     pub fn iter(&self) -> impl Iterator<Item = (K, V)> {
-        self.rows.ids().filter_map(|id| self.rows[id].entry.get())
+        self.rows.iter().filter_map(|(id, key)| Some((key, self.rows[id].get()?)))
     }
 
     pub fn insert(&self, key: K, value: V) {
-        if let Some((_, row)) = self.find(key) {
-            return row.entry.set(Some((key, value)));
-        }
-        let (id, row) = self.rows.claim();
-        row.entry.set(Some((key, value)));
-        self.by_key.insert(&self.rows, id);
+        self.rows.intern(key).1.set(Some(value));
     }
 
     pub fn remove(&self, key: K) -> Option<V> {
-        let (id, row) = self.find(key)?;
-        self.by_key.remove(&self.rows, id);
-        self.rows.release(id, row);
-        Some(row.entry.take()?.1)
-    }
-}
-
-impl<K: Copy + Hash, V: Copy> Storage for Map<K, V> {
-    fn fit(&mut self, entries: usize) {
-        self.rows.fit(entries);
-        self.by_key.fit(&self.rows, entries);
-    }
-
-    fn bytes(&self) -> usize {
-        self.rows.bytes() + self.by_key.bytes()
+        let id = self.rows.find(key)?;
+        self.rows.remove(id);
+        self.rows[id].take()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::collections::Storage;
 
     #[test]
     fn keeps_the_latest_value_of_each_key_across_pages() {

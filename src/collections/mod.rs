@@ -1,7 +1,8 @@
 //! Containers with typed ids, which grow a page at a time and can give memory back.
 
-mod buckets;
+mod groups;
 mod id;
+mod keyed;
 mod map;
 mod ring;
 mod slab;
@@ -10,11 +11,11 @@ mod table;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, Hasher};
 
-pub(crate) use buckets::{Buckets, Chained};
+pub(crate) use groups::Groups;
 pub(crate) use id::{Id, ids};
-
+pub(crate) use keyed::{Key, Keyed, Row};
 pub(crate) use map::Map;
-pub(crate) use ring::{Hook, Linked, Links, Node, Rings, hooks};
+pub(crate) use ring::{Hook, Hooked, Rings, hooks};
 pub(crate) use slab::Slab;
 pub(crate) use table::Table;
 
@@ -30,6 +31,23 @@ pub(crate) trait Storage {
     /// The heap bytes held.
     fn bytes(&self) -> usize;
 }
+
+/// Implements [`Storage`] for a struct by passing each call on to these fields. `field * n` holds `n` for each item.
+macro_rules! storage {
+    ($([$($generics:tt)+])? for $type:ty: $($field:ident $(* $each:literal)?),+) => {
+        impl$(<$($generics)+>)? $crate::collections::Storage for $type {
+            fn fit(&mut self, items: usize) {
+                $($crate::collections::Storage::fit(&mut self.$field, items $(* $each)?);)+
+            }
+
+            fn bytes(&self) -> usize {
+                0 $(+ $crate::collections::Storage::bytes(&self.$field))+
+            }
+        }
+    };
+}
+
+pub(crate) use storage;
 
 impl<T> Storage for Vec<T> {
     fn fit(&mut self, items: usize) {

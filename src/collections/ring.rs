@@ -9,14 +9,14 @@ use super::{Id, Table};
 
 /// Refers to a head or to a member.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Node(u32);
+pub(super) struct Node(u32);
 
 impl Node {
     pub const NONE: Self = Self(0);
     const HEAD: u32 = 1 << 31;
 
     #[inline(always)]
-    pub(super) fn of_member(id: impl Id) -> Self {
+    pub fn of_member(id: impl Id) -> Self {
         Self(id.raw().get())
     }
 
@@ -26,14 +26,14 @@ impl Node {
     }
 
     #[inline(always)]
-    pub(super) fn member<M: Id>(self) -> Option<M> {
+    pub fn member<M: Id>(self) -> Option<M> {
         // One comparison rules out both `NONE` and a head.
         if (1..Self::HEAD).contains(&self.0) { M::from_index(self.0) } else { None }
     }
 
     /// In a list that has no head, the next member.
     #[inline(always)]
-    pub(super) fn free_row<M: Id>(self) -> Option<M> {
+    pub fn free_row<M: Id>(self) -> Option<M> {
         M::from_index(self.0)
     }
 
@@ -44,47 +44,23 @@ impl Node {
 }
 
 /// A row's two neighbours.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Links {
-    pub prev: Node,
-    pub next: Node,
-}
-
-/// A row that can be in a ring.
-pub(crate) trait Linked {
-    fn links(&self) -> Links;
-
-    fn set_links(&self, links: Links);
-
-    #[inline(always)]
-    fn set_prev(&self, prev: Node) {
-        self.set_links(Links { prev, ..self.links() });
-    }
-
-    #[inline(always)]
-    fn set_next(&self, next: Node) {
-        self.set_links(Links { next, ..self.links() });
-    }
-}
-
-/// Links that a row keeps in a field of their own.
 #[derive(Default)]
 pub(crate) struct Hook {
     prev: Cell<Node>,
-    next: Cell<Node>,
+    pub(super) next: Cell<Node>,
 }
 
-impl AsRef<Self> for Hook {
-    #[inline(always)]
-    fn as_ref(&self) -> &Self {
-        self
-    }
+/// A row that is only a value with a hook.
+#[derive(Default)]
+pub(crate) struct Hooked<T> {
+    hook: Hook,
+    pub value: T,
 }
 
 /// Says which field is the [`Hook`] of each of these row types.
 macro_rules! hooks {
-    ($($row:ident.$field:ident),+) => {$(
-        impl AsRef<$crate::collections::Hook> for $row {
+    ($($row:ident $(<$($generic:ident),+>)? .$field:ident),+) => {$(
+        impl$(<$($generic),+>)? AsRef<$crate::collections::Hook> for $row$(<$($generic),+>)? {
             #[inline(always)]
             fn as_ref(&self) -> &$crate::collections::Hook {
                 &self.$field
@@ -95,11 +71,14 @@ macro_rules! hooks {
 
 pub(crate) use hooks;
 
+hooks!(Hooked<T>.hook);
+
 impl Hook {
     /// Makes this the head of an empty ring. `id` names the row that it is in.
     #[inline(always)]
-    pub fn begin_ring(&self, id: impl Id) {
-        self.set_links(Links { prev: Node::of_head(id), next: Node::of_head(id) });
+    pub(super) fn begin_ring(&self, id: impl Id) {
+        self.prev.set(Node::of_head(id));
+        self.next.set(Node::of_head(id));
     }
 
     /// For a head, whether its ring has no members.
@@ -115,105 +94,46 @@ impl Hook {
     }
 }
 
-impl<T: AsRef<Hook>> Linked for T {
-    #[inline(always)]
-    fn links(&self) -> Links {
-        Links { prev: self.as_ref().prev.get(), next: self.as_ref().next.get() }
-    }
-
-    #[inline(always)]
-    fn set_links(&self, links: Links) {
-        self.set_prev(links.prev);
-        self.set_next(links.next);
-    }
-
-    #[inline(always)]
-    fn set_prev(&self, prev: Node) {
-        self.as_ref().prev.set(prev);
-    }
-
-    #[inline(always)]
-    fn set_next(&self, next: Node) {
-        self.as_ref().next.set(next);
-    }
-}
-
-/// Follows the links of a ring's members until it comes to the head.
-struct Walk<'a, M, B> {
-    members: &'a Table<M, B>,
-    next: Node,
-}
-
-impl<M: Id, B: Linked> Iterator for Walk<'_, M, B> {
-    type Item = M;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<M> {
-        let member = self.next.member()?;
-        self.next = self.members[member].links().next;
-        Some(member)
-    }
-}
-
 /// All the rings between a table of heads and a table of members.
 pub(crate) struct Rings<'a, H, A, M, B> {
     pub heads: &'a Table<H, A>,
     pub members: &'a Table<M, B>,
 }
 
-impl<H, A, M, B> Clone for Rings<'_, H, A, M, B> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<H, A, M, B> Copy for Rings<'_, H, A, M, B> {}
-
-impl<'a, H: Id, A: Linked, M: Id, B: Linked> Rings<'a, H, A, M, B> {
-    #[inline(always)]
-    pub fn first(self, head: H) -> Option<M> {
-        self.heads[head].links().next.member()
-    }
-
+impl<H: Id, A: AsRef<Hook>, M: Id, B: AsRef<Hook>> Rings<'_, H, A, M, B> {
     /// The members in order. The one that was just given may be removed without ending the walk.
     #[inline(always)]
     pub fn iter(self, head: H) -> impl Iterator<Item = M> {
-        Walk { members: self.members, next: self.heads[head].links().next }
+        let first = self.heads[head].as_ref().next();
+        std::iter::successors(first, move |&id| self.members[id].as_ref().next())
     }
 
+    /// Adds a member at the back. The head and the member each come with their row.
     #[inline(always)]
-    pub fn push_back(self, head: H, id: M, member: &B) {
-        self.push_behind((head, &self.heads[head]), id, member);
-    }
-
-    /// Like `push_back`, for a caller that has the head's row at hand.
-    #[inline(always)]
-    pub fn push_behind(self, (head, row): (H, &A), id: M, member: &B) {
-        let node = Node::of_member(id);
-        let prev = row.links().prev;
-        member.set_links(Links { prev, next: Node::of_head(head) });
-        row.set_prev(node);
+    pub fn push(self, (head, head_row): (H, &A), (id, row): (M, &B)) {
+        let (node, prev) = (Node::of_member(id), head_row.as_ref().prev.get());
+        row.as_ref().prev.set(prev);
+        row.as_ref().next.set(Node::of_head(head));
+        head_row.as_ref().prev.set(node);
         match prev.member() {
-            Some(last) => self.members[last].set_next(node),
-            None => row.set_next(node),
+            Some(last) => self.members[last].as_ref().next.set(node),
+            None => head_row.as_ref().next.set(node),
         }
     }
 
-    /// Joins the neighbours of a member that had these links, which takes it out of its ring.
+    /// Joins the neighbours of a member, which takes it out of its ring.
     #[inline(always)]
-    pub fn unlink(self, Links { prev, next }: Links) {
-        self.join(prev, next);
+    pub fn unlink(self, member: &B) {
+        let (prev, next) = (member.as_ref().prev.get(), member.as_ref().next.get());
+        self.hook(prev).next.set(next);
+        self.hook(next).prev.set(prev);
     }
 
     #[inline(always)]
-    fn join(self, prev: Node, next: Node) {
-        match prev.member() {
-            Some(member) => self.members[member].set_next(next),
-            None => self.heads[prev.head()].set_next(next),
-        }
-        match next.member() {
-            Some(member) => self.members[member].set_prev(prev),
-            None => self.heads[next.head()].set_prev(prev),
+    fn hook(&self, node: Node) -> &Hook {
+        match node.member() {
+            Some(member) => self.members[member].as_ref(),
+            None => self.heads[node.head()].as_ref(),
         }
     }
 }
@@ -227,25 +147,25 @@ mod tests {
 
     #[test]
     fn random_operations_match_plain_lists() {
-        let (heads, members) = (Table::<Head, Hook>::default(), Table::<Member, Hook>::default());
+        let (heads, members) = <(Table<Head, Hooked<()>>, Table<Member, Hooked<()>>)>::default();
         heads.cover(4);
         members.cover(40);
-        let rings = Rings { heads: &heads, members: &members };
+        let rings = || Rings { heads: &heads, members: &members };
         let head = |index: usize| Head::from_index(index as u32 + 1).unwrap();
-        (0..3).for_each(|index| heads[head(index)].begin_ring(head(index)));
+        (0..3).for_each(|index| heads[head(index)].hook.begin_ring(head(index)));
 
         let (mut rng, mut model) = (fastrand::Rng::with_seed(1), [const { Vec::new() }; 3]);
         for _ in 0..2000 {
             let (member, ring) = (Member::from_index(rng.u32(1..40)).unwrap(), rng.usize(..3));
             if let Some(list) = model.iter_mut().find(|list| list.contains(&member)) {
-                rings.unlink(members[member].links());
+                rings().unlink(&members[member]);
                 list.retain(|other| *other != member);
             } else {
-                rings.push_back(head(ring), member, &members[member]);
+                rings().push((head(ring), &heads[head(ring)]), (member, &members[member]));
                 model[ring].push(member);
             }
             for (index, list) in model.iter().enumerate() {
-                assert!(rings.iter(head(index)).eq(list.iter().copied()));
+                assert!(rings().iter(head(index)).eq(list.iter().copied()));
             }
         }
     }

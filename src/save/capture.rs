@@ -32,8 +32,8 @@ pub(super) fn saved_target(scheduler: Scheduler<'_>, aim: Aim) -> Option<Target>
             scheduler.targets.anchors.find(key).filter(|_| scheduler.is_script(key.id))?;
             Target::Id(scheduler.id_of(key.id))
         }
-        Aim::Tag(id) => Target::Tag(tag(id)?),
-        Aim::Owner(owner, id) => Target::Owner(owner, id.and_then(tag)),
+        Aim::Tag(id) => Target::Tag(tag(id)),
+        Aim::Owner(owner, id) => Target::Owner(owner, id.map(tag)),
     })
 }
 

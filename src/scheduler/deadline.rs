@@ -177,20 +177,14 @@ impl Scheduler<'_> {
     pub fn drop_missed_turns(self, period: f64) {
         let (node, deadline) = (self.running(), self.running().deadline());
         let behind = -self.time_until(node, deadline);
-        self.set_time_until(
-            node,
-            period - Some(behind % period).filter(|it| it.is_finite()).unwrap_or(0.0),
-            deadline.clock,
-        );
+        let into_turn = Some(behind % period).filter(|it| it.is_finite()).unwrap_or(0.0);
+        self.set_time_until(node, period - into_turn, deadline.clock);
         self.warn_of_long_frame(behind);
     }
 
     #[cold]
     pub(super) fn warn_of_long_frame(self, behind: f64) {
-        let name = self
-            .running()
-            .anchor()
-            .map(|it| self.name_of(self.node_of(self.targets.coroutine_of(it))));
+        let name = self.coroutine_of(self.running()).map(|it| self.name_of(self.node_of(it)));
         log_quietly(|| {
             log::warn!(
                 "`{}` made up a million turns after a long frame, and dropped the other {behind:.0} seconds",

@@ -90,7 +90,7 @@ impl<'t> Scheduler<'t> {
     }
 
     fn coroutine_key(self, node: Node<'t>) -> Option<AnchorKey> {
-        Some(self.targets.anchors.key_of(self.targets.coroutine_of(node.anchor()?)))
+        Some(self.targets.anchors.key_of(self.coroutine_of(node)?))
     }
 
     /// What a node's coroutine has done to catch up in this pass.
@@ -167,11 +167,8 @@ impl Ctx {
             if !(node.is(Flags::PAST_DEADLINE) && last.clock.counts_seconds()) {
                 return 0.0;
             }
-            let early = if last.clock == node.game_clock() {
-                scheduler.tolerance_of(node, 0.0)
-            } else {
-                0.0
-            };
+            let is_in_row = last.clock == node.game_clock();
+            let early = if is_in_row { scheduler.tolerance_of(node, 0.0) } else { 0.0 };
             (0.0 - scheduler.time_until(node, last) - early).max(0.0)
         })
     }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 use super::Scheduler;
-use crate::behaviour::{CoroutineId, OwnerKey};
+use crate::behaviour::{AnchorId, CoroutineId, OwnerKey};
 use crate::target::Marks;
 use crate::tree::{Flags, Node};
 
@@ -67,6 +67,11 @@ pub(crate) fn log_quietly(log: impl FnOnce()) {
 }
 
 impl<'t> Scheduler<'t> {
+    /// The started coroutine that a node is part of.
+    pub(super) fn coroutine_of(self, node: Node<'t>) -> Option<AnchorId> {
+        Some(self.targets.coroutine_of(node.anchor()?))
+    }
+
     /// Notes the call that is to blame if the next failure has this message. A user's code may catch
     /// the panic, so a failure with another message is not that call's.
     #[cold]
@@ -77,8 +82,7 @@ impl<'t> Scheduler<'t> {
     /// Reports a failure of a node, and stops the coroutine that it is part of.
     #[cold]
     pub(super) fn fail(self, node: Node<'t>, payload: Payload) {
-        let anchor = node.anchor().filter(|_| !self.fails_replay());
-        let Some(coroutine) = anchor.map(|anchor| self.targets.coroutine_of(anchor)) else {
+        let Some(coroutine) = self.coroutine_of(node).filter(|_| !self.fails_replay()) else {
             return Scheduler::hidden(|| contain(|| drop(payload)));
         };
         let (root, message) = (self.node_of(coroutine), message_of(&*payload));
@@ -111,7 +115,7 @@ impl<'t> Scheduler<'t> {
 
     /// Whether the running code is part of a coroutine that has failed.
     pub fn has_failed(self) -> bool {
-        let coroutine = self.running().anchor().map(|anchor| self.targets.coroutine_of(anchor));
+        let coroutine = self.coroutine_of(self.running());
         coroutine.is_some_and(|id| self.targets.anchors[id].is(Marks::FAILED))
     }
 

@@ -7,7 +7,7 @@ use super::queues::PhaseQueue;
 use crate::behaviour::{PhaseId, Reason, Step, Ticket};
 use crate::clock::{Clock, FRAME};
 use crate::raw::QueueId;
-use crate::target::{Marks, Watched};
+use crate::target::{Marks, Watch, Watched};
 use crate::tree::{Flags, Node, Queued, State, Woken};
 
 const NAN_WAIT: &str = "it waited for NaN seconds";
@@ -205,7 +205,8 @@ impl<'t> Scheduler<'t> {
         if let Watched::Coroutine(other) = watched {
             self.targets.anchors[other].set(Marks::WATCHED, true);
         }
-        let watch = self.targets.watches.add(self.tree().downgrade(node), watched, order);
+        let watcher = self.tree().downgrade(node);
+        let (watch, ()) = self.targets.watches.insert(watched, Watch { watcher, order });
         node.begin_watch(watch, self.pass_number());
     }
 

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use super::{Config, Parts, Scheduler, Stage};
 use crate::behaviour::{AnchorId, AnchorKey, CoroutineId, Ctx, PhaseId};
 use crate::clock::{Clock, Clocks, Deadline, Graces, Timers};
-use crate::collections::Storage;
+use crate::collections::storage;
 use crate::scope::Turns;
 use crate::target::Aim;
 use crate::tree::{Flags, Node};
@@ -39,34 +39,20 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     pub(super) fn new(config: &Config, is_skip: bool) -> Self {
-        let clocks = Clocks::new(config.fixed_step, config.longest_frame);
-        let (
-            timers,
-            graces,
-            turns,
-            pass,
-            phase,
-            opened_at,
-            ticked_at,
-            stage,
-            latest_pass,
-            target,
-            members,
-        ) = Default::default();
         Self {
             is_skip,
-            clocks,
-            timers,
-            graces,
-            turns,
-            pass,
-            phase,
-            opened_at,
-            ticked_at,
-            stage,
-            latest_pass,
-            target,
-            members,
+            clocks: Clocks::new(config.fixed_step, config.longest_frame),
+            timers: Timers::default(),
+            graces: RefCell::default(),
+            turns: RefCell::default(),
+            pass: Cell::new(0),
+            phase: Cell::new(None),
+            opened_at: Cell::new(0),
+            ticked_at: Default::default(),
+            stage: Cell::default(),
+            latest_pass: Cell::new(0),
+            target: Cell::new(None),
+            members: RefCell::default(),
         }
     }
 
@@ -79,18 +65,7 @@ impl Timeline {
     }
 }
 
-impl Storage for Timeline {
-    fn fit(&mut self, nodes: usize) {
-        self.timers.fit(nodes);
-        self.graces.fit(nodes);
-        self.turns.fit(2 * nodes);
-        self.members.fit(0);
-    }
-
-    fn bytes(&self) -> usize {
-        self.timers.bytes() + self.graces.bytes() + self.turns.bytes() + self.members.bytes()
-    }
-}
+storage!(for Timeline: timers, graces, turns * 2, members * 0);
 
 impl Parts {
     /// The game's own timeline.

@@ -1,7 +1,7 @@
 //! Reserving memory, giving it back, counting it, and checking that the structure is whole.
 
 use super::frames::RESERVED_TYPES;
-use super::{Core, Parts, Scheduler};
+use super::{Core, Scheduler};
 use crate::behaviour::{OwnerKey, PhaseId};
 use crate::clock::Clock;
 use crate::collections::Storage;
@@ -16,13 +16,10 @@ impl Core {
         self.with(|scheduler| {
             scheduler.take_drops();
             scheduler.take_wake_ups();
-            for (id, key) in scheduler
-                .targets
-                .owners
-                .iter()
-                .filter(|&(id, key)| scheduler.is_idle_owner(id, key))
-            {
-                scheduler.remove_owner(id, key);
+            for (id, key) in scheduler.targets.owners.iter() {
+                if scheduler.is_idle_owner(id, key) {
+                    scheduler.remove_owner(id, key);
+                }
             }
             scheduler.forget_retimings();
         });
@@ -30,28 +27,18 @@ impl Core {
         let (capacity, frame_bytes) = (self.config.capacity, self.config.reserved_frame_bytes());
         self.0.shrink();
         self.0.reserve(capacity, frame_bytes, RESERVED_QUEUES);
-        let Parts {
-            pass,
-            agenda,
-            timelines,
-            frame_lists,
-            deadlines,
-            mail,
-            targets,
-            listed,
-            scripts,
-            ..
-        } = &mut self.0.parts;
-        targets.fit(capacity);
-        let rows = targets.anchors.end();
-        let [game, skipped] = timelines;
-        let parts: [&mut dyn Storage; 6] =
-            [&mut pass.from_cleanup, agenda, game, &mut deadlines.retimings, mail, listed];
-        parts.into_iter().for_each(|part| part.fit(capacity));
-        skipped.fit(0);
-        frame_lists.shrink();
-        deadlines.catch_ups.fit_beside(rows, capacity > 0);
-        scripts.shrink(rows);
+        let parts = &mut self.0.parts;
+        parts.targets.fit(capacity);
+        parts.pass.from_cleanup.fit(capacity);
+        parts.agenda.fit(capacity);
+        parts.mail.fit(capacity);
+        parts.listed.fit(capacity);
+        parts.timelines.iter_mut().for_each(|it| it.fit(if it.is_skip { 0 } else { capacity }));
+        parts.frame_lists.shrink();
+        let rows = parts.targets.anchors.end();
+        parts.deadlines.retimings.fit(capacity);
+        parts.deadlines.catch_ups.fit_beside(rows, capacity > 0);
+        parts.scripts.shrink(rows);
 
         self.with(|scheduler| {
             // An address from before the pool shrank has to be searched for, so those that last are renewed.
@@ -70,7 +57,7 @@ impl Scheduler<'_> {
         targets.owners[id].presence() == Presence::Active
             && targets.owners.anchors(id).next().is_none()
             && !targets.has_tunings_of(key)
-            && targets.watches.first(Watched::Owner(key)).is_none()
+            && targets.watches.shared(Watched::Owner(key)).is_none()
     }
 
     /// Makes the wheels and the lists of a home phase now, so that its first waits need not allocate.
@@ -98,29 +85,11 @@ impl Scheduler<'_> {
 
     /// The heap bytes held besides the pool.
     pub fn table_bytes(self) -> usize {
-        let Parts {
-            pass,
-            agenda,
-            timelines: [game, skipped],
-            deadlines,
-            mail,
-            targets,
-            listed,
-            ..
-        } = &*self;
-        let parts: [&dyn Storage; 9] = [
-            &pass.from_cleanup,
-            agenda,
-            game,
-            skipped,
-            &deadlines.retimings,
-            &deadlines.catch_ups,
-            mail,
-            targets,
-            listed,
-        ];
-        let others = self.tree().queue_bytes() + self.frame_lists.bytes() + self.scripts.bytes();
-        others + parts.iter().map(|part| part.bytes()).sum::<usize>()
+        let lists = self.pass.from_cleanup.bytes() + self.agenda.bytes() + self.listed.bytes();
+        let queues = self.tree().queue_bytes() + self.frame_lists.bytes() + self.mail.bytes();
+        let timelines = self.game().bytes() + self.skipped().bytes();
+        let deadlines = self.deadlines.retimings.bytes() + self.deadlines.catch_ups.bytes();
+        lists + queues + timelines + deadlines + self.targets.bytes() + self.scripts.bytes()
     }
 
     /// Checks every node and queue after a pass. A large scheduler is checked after fewer of its passes, so that

@@ -79,7 +79,7 @@ impl<'t> Scheduler<'t> {
             State::Leading => Wait::Turn(Woken::Plain),
             State::GivingWay => Wait::Turn(Woken::Receiver),
             State::Blocked(reason) => Wait::Message(reason),
-            State::Watching => match watches.watched(node.watch()) {
+            State::Watching => match watches.key(node.watch()) {
                 Watched::Coroutine(other) => Wait::Ended(other),
                 Watched::Owner(owner) => Wait::Despawned(owner),
             },
@@ -89,7 +89,8 @@ impl<'t> Scheduler<'t> {
             State::Forever => Wait::Forever,
         };
         let listing = node.listing();
-        let watch_order = || if state == State::Watching { watches.order(node.watch()) } else { 0 };
+        let watch_order =
+            || if state == State::Watching { watches.get(node.watch()).order } else { 0 };
         let (order, queue) =
             (listing.map_or_else(watch_order, |it| it.order), listing.map(|it| it.queue));
         Parked { wait, order, is_aside: matches!(state, State::Aside(_)), queue }

@@ -270,10 +270,10 @@ impl<'t> Scheduler<'t> {
     /// Wakes all that wait for a coroutine's end or an owner's removal.
     pub fn wake_watchers(self, watched: Watched) {
         let watches = &self.targets.watches;
-        while let Some(watch) = watches.first(watched) {
+        while let Some(watch) = watches.of(watched).next() {
             let watcher = self
                 .tree()
-                .upgrade(watches.watcher(watch))
+                .upgrade(watches.get(watch).watcher)
                 .expect("segue bug: a watcher was freed");
             self.make_runnable(watcher, Woken::Plain, watcher.last_ran());
         }

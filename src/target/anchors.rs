@@ -102,7 +102,7 @@ impl Anchor {
 
 #[derive(Default)]
 pub(crate) struct Anchors {
-    slab: Slab<AnchorId, Anchor, false>,
+    slab: Slab<AnchorId, Anchor>,
     /// The highest generation of the rows that `fit` has dropped.
     dropped_generation: u32,
 }

@@ -31,15 +31,14 @@ impl Aim {
     }
 }
 
-/// Looks up the live coroutine that an id names.
-pub(crate) trait FindId: FnOnce(CoroutineId) -> Option<AnchorKey> {}
-
-impl<F: FnOnce(CoroutineId) -> Option<AnchorKey>> FindId for F {}
-
 impl Targets {
-    /// `None` if the target is a stale id, or has a tag that nothing uses.
+    /// `None` if the target is a stale id, or has a tag that nothing uses. `find` looks up a live coroutine.
     #[inline]
-    pub fn aim(&self, target: Target, find: impl FindId) -> Option<Aim> {
+    pub fn aim(
+        &self,
+        target: Target,
+        find: impl FnOnce(CoroutineId) -> Option<AnchorKey>,
+    ) -> Option<Aim> {
         Some(match target {
             Target::All => Aim::All,
             Target::Id(id) => Aim::Coroutine(find(id)?),
@@ -51,7 +50,11 @@ impl Targets {
 
     /// Like `aim`, for a target that must cover later starts too. Its tag is kept until the result is given
     /// to `let_go`.
-    pub fn keep(&self, target: Target, find: impl FindId) -> Option<Aim> {
+    pub fn keep(
+        &self,
+        target: Target,
+        find: impl FnOnce(CoroutineId) -> Option<AnchorKey>,
+    ) -> Option<Aim> {
         let _interned = match target {
             Target::Tag(tag) | Target::Owner(_, Some(tag)) => Some(self.labels.intern_tag(tag)),
             _ => None,

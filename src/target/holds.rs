@@ -3,17 +3,13 @@
 use std::cell::Cell;
 use std::panic::Location;
 
-use super::{Aim, Speed};
+use super::{Aim, Rate, Speed};
 use crate::behaviour::{AnchorKey, HoldId};
-use crate::collections::{Hook, Linked, Map, Rings, Slab, Storage, hooks, ids};
+use crate::collections::{Groups, Map, storage};
 
 /// When a hold ends and up to this many are left, their product is worked out afresh, so that it is
 /// exact. With more, it is divided by the one that has ended.
 const MOST_MULTIPLIED: usize = 16;
-
-ids! {
-    struct SubjectId;
-}
 
 /// What a hold is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,22 +51,8 @@ impl Terms {
 }
 
 /// What all the holds on one subject come to.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Total {
-    pub speed: Speed,
-    pub paused: bool,
-}
-
 #[derive(Default)]
-struct HoldRow {
-    hook: Hook,
-    /// `None` until the row is first claimed.
-    terms: Cell<Option<Terms>>,
-}
-
-#[derive(Default)]
-struct SubjectRow {
-    holds: Hook,
+struct Total {
     len: Cell<usize>,
     pauses: Cell<usize>,
     /// Speeds of zero are counted apart from the product, since it could not be divided by them.
@@ -78,17 +60,13 @@ struct SubjectRow {
     product: Cell<Speed>,
 }
 
-hooks!(HoldRow.hook, SubjectRow.holds);
-
 #[derive(Default)]
 pub(crate) struct Holds {
-    holds: Slab<HoldId, HoldRow>,
-    subjects: Slab<SubjectId, SubjectRow>,
-    /// It has only subjects with holds on them.
-    by_subject: Map<Subject, SubjectId>,
+    holds: Groups<Subject, HoldId, Terms, Total>,
     /// How many holds exempt a coroutine from a subject.
     exemptions: Map<(AnchorKey, Subject), usize>,
-    exempt_children: Cell<usize>,
+    /// How many of those holds a coroutine from `start_child` has taken.
+    pub exempt_children: Cell<usize>,
     /// The number of holds whose targets name an owner.
     on_owners: Cell<usize>,
     /// Whether speeds are multiplied from the least up, so that the order of the holds cannot round
@@ -96,14 +74,12 @@ pub(crate) struct Holds {
     is_sorted: Cell<bool>,
 }
 
-impl Holds {
-    fn rings(&self) -> Rings<'_, SubjectId, SubjectRow, HoldId, HoldRow> {
-        Rings { heads: &self.subjects, members: &self.holds }
-    }
+storage!(for Holds: holds, exemptions);
 
+impl Holds {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.holds.len() == 0
+        self.holds.is_empty()
     }
 
     #[inline]
@@ -112,44 +88,27 @@ impl Holds {
     }
 
     pub fn terms(&self, id: HoldId) -> Terms {
-        self.holds[id].terms.get().expect("the hold was added")
+        self.holds.get(id)
     }
 
     /// The holds on a subject, oldest first.
     pub fn on(&self, subject: Subject) -> impl Iterator<Item = Terms> {
-        let holds = self.by_subject.get(subject).into_iter().flat_map(|id| self.rings().iter(id));
-        holds.map(|id| self.terms(id))
+        self.holds.of(subject).map(|id| self.terms(id))
     }
 
     #[inline]
-    pub fn total(&self, subject: Subject) -> Total {
-        let Some(id) = self.by_subject.get(subject) else { return Total::default() };
-        let row = &self.subjects[id];
+    pub fn total(&self, subject: Subject) -> Rate {
+        let Some(row) = self.holds.shared(subject) else { return Rate::default() };
         let speed = if row.zeros.get() > 0 { Speed::NORMAL * 0.0 } else { row.product.get() };
-        Total { speed, paused: row.pauses.get() > 0 }
+        Rate { speed, is_paused: row.pauses.get() > 0, is_set_paused: false }
     }
 
     pub fn exempts(&self, coroutine: AnchorKey, subject: Subject) -> bool {
         self.exemptions.get((coroutine, subject)).is_some()
     }
 
-    /// Whether any coroutine from `start_child` is exempt from something. Such a one may run at
-    /// another speed than its parent.
-    pub fn exempts_a_child(&self) -> bool {
-        self.exempt_children.get() > 0
-    }
-
     pub fn add(&self, terms: Terms) -> HoldId {
-        let subject = self.by_subject.get(terms.subject).unwrap_or_else(|| {
-            let (id, row) = self.subjects.claim();
-            row.holds.begin_ring(id);
-            self.by_subject.insert(terms.subject, id);
-            id
-        });
-        let (id, hold) = self.holds.claim();
-        hold.terms.set(Some(terms));
-        self.rings().push_back(subject, id, hold);
-        let row = &self.subjects[subject];
+        let (id, row) = self.holds.insert(terms.subject, terms);
         self.count(row, terms, |count| count + 1);
         row.product.set(match row.len.get() {
             ..=MOST_MULTIPLIED if self.is_sorted.get() => self.product(terms.subject),
@@ -159,20 +118,12 @@ impl Holds {
     }
 
     pub fn remove(&self, id: HoldId) {
-        let (hold, terms) = (&self.holds[id], self.terms(id));
-        self.rings().unlink(hold.links());
-        self.holds.release(id, hold);
-        let subject = self.by_subject.get(terms.subject).expect("a hold has a subject");
-        let row = &self.subjects[subject];
+        let (terms, row) = (self.terms(id), self.holds.remove(id));
         self.count(row, terms, |count| count - 1);
         row.product.set(match row.len.get() {
             ..=MOST_MULTIPLIED => self.product(terms.subject),
             _ => row.product.get() / factor(terms),
         });
-        if row.len.get() == 0 {
-            self.by_subject.remove(terms.subject);
-            self.subjects.release(subject, row);
-        }
     }
 
     /// The product for a subject that has at most `MOST_MULTIPLIED` holds.
@@ -191,7 +142,7 @@ impl Holds {
     }
 
     /// Changes each count that a hold is part of.
-    fn count(&self, row: &SubjectRow, terms: Terms, change: fn(usize) -> usize) {
+    fn count(&self, row: &Total, terms: Terms, change: fn(usize) -> usize) {
         row.len.update(change);
         if let Subject::Target(Aim::Owner(..)) = terms.subject {
             self.on_owners.update(change);
@@ -221,20 +172,6 @@ fn factor(terms: Terms) -> f64 {
     }
 }
 
-impl Storage for Holds {
-    fn fit(&mut self, holds: usize) {
-        self.holds.fit(holds);
-        self.subjects.fit(holds);
-        self.by_subject.fit(holds);
-        self.exemptions.fit(holds);
-    }
-
-    fn bytes(&self) -> usize {
-        let maps = self.by_subject.bytes() + self.exemptions.bytes();
-        self.holds.bytes() + self.subjects.bytes() + maps
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -253,6 +190,6 @@ mod tests {
         many.into_iter().for_each(|id| holds.remove(id));
         assert_eq!(holds.total(subject).speed.value(), 0.3);
         holds.remove(kept);
-        assert!(holds.is_empty() && holds.total(subject) == Total::default());
+        assert!(holds.is_empty() && holds.total(subject) == Rate::default());
     }
 }

@@ -8,9 +8,7 @@ use std::cell::Cell;
 use super::Rate;
 use super::anchors::Anchor;
 use crate::behaviour::{AnchorId, Tag};
-use crate::collections::{
-    Buckets, Chained, Hook, Id, Linked, Rings, Slab, Storage, Table, hash_of, hooks, ids,
-};
+use crate::collections::{Hooked, Id, Keyed, Rings, Row, Slab, Table, hash_of, ids, storage};
 
 pub(crate) const MOST_TAGS: usize = 4;
 const RECENT: usize = 32;
@@ -68,20 +66,11 @@ impl Wording {
     }
 }
 
-#[derive(Default)]
-struct TagRow {
-    uses: Hook,
-    tag: Cell<Option<Tag>>,
-    /// The number of labels and of other users.
-    references: Cell<usize>,
-    hash: Cell<usize>,
-    chain: Cell<Option<TagId>>,
-}
+/// The ring of a label has its anchors that have not been stopped. Its key is the hash of its wording.
+pub(crate) type Label = Row<LabelId, u32, LabelData>;
 
 #[derive(Default)]
-pub(crate) struct Label {
-    /// Its anchors that have not been stopped.
-    anchors: Hook,
+pub(crate) struct LabelData {
     tags: [Cell<Option<TagId>>; MOST_TAGS],
     tag_bits: Cell<u8>,
     name: Cell<Option<&'static str>>,
@@ -90,13 +79,11 @@ pub(crate) struct Label {
     uses: [Cell<Option<UseId>>; MOST_TAGS],
     /// The number of anchors, stopped or not, and of starts that are under way.
     references: Cell<u32>,
-    hash: Cell<usize>,
-    chain: Cell<Option<LabelId>>,
     /// What `Target::all()` and its tags come to, with the version of the settings and holds that it is for.
     pub(super) rate: Cell<Option<(u64, Rate)>>,
 }
 
-impl Label {
+impl LabelData {
     /// In the order of its `Wording`.
     #[inline]
     pub fn tags(&self) -> impl Iterator<Item = TagId> {
@@ -113,46 +100,22 @@ impl Label {
     }
 }
 
-#[derive(Default)]
-struct Use {
-    hook: Hook,
-    label: Cell<Option<LabelId>>,
-}
-
-hooks!(TagRow.uses, Label.anchors, Use.hook);
-
-impl Chained<TagId> for TagRow {
-    fn hash(&self) -> usize {
-        self.hash.get()
-    }
-
-    #[inline]
-    fn chain(&self) -> &Cell<Option<TagId>> {
-        &self.chain
-    }
-}
-
-impl Chained<LabelId> for Label {
-    fn hash(&self) -> usize {
-        self.hash.get()
-    }
-
-    #[inline]
-    fn chain(&self) -> &Cell<Option<LabelId>> {
-        &self.chain
-    }
-}
+/// A tag behind its hash, so that its own `Eq` is called only if the hashes match.
+type TagKey = (u64, Tag);
+type Use = Hooked<Cell<Option<LabelId>>>;
 
 #[derive(Default)]
 pub(crate) struct Labels {
-    tags: Slab<TagId, TagRow>,
-    by_tag: Buckets<TagId>,
-    labels: Slab<LabelId, Label>,
-    by_wording: Buckets<LabelId>,
+    /// The number of labels and of other users that each tag has. Its ring has its uses.
+    tags: Keyed<TagId, TagKey, Cell<usize>>,
+    labels: Keyed<LabelId, u32, LabelData>,
     uses: Slab<UseId, Use>,
     /// Labels that were lately looked up and that consist of one tag, by the low bits of their hashes.
     recent: [Cell<Option<Recent>>; RECENT],
 }
+
+// The room is for labels that each have a tag of their own.
+storage!(for Labels: tags, labels, uses);
 
 #[derive(Clone, Copy)]
 struct Recent {
@@ -182,44 +145,29 @@ impl Drop for TagRef<'_> {
 /// Tags. The functions that take a `Tag` or a `Wording` call a tag's own `Eq`, which may panic.
 impl Labels {
     pub fn find_tag(&self, tag: Tag) -> Option<TagId> {
-        self.find_hashed(tag, hash_of(tag) as usize)
-    }
-
-    fn find_hashed(&self, tag: Tag, hash: usize) -> Option<TagId> {
-        let matches = |row: &TagRow| row.hash.get() == hash && row.tag.get() == Some(tag);
-        Some(self.by_tag.find(&self.tags, hash, matches)?.0)
+        self.tags.find((hash_of(tag), tag))
     }
 
     pub(super) fn intern_tag(&self, tag: Tag) -> TagRef<'_> {
-        let hash = hash_of(tag) as usize;
-        let id = self.find_hashed(tag, hash).unwrap_or_else(|| {
-            let (id, row) = self.tags.claim();
-            row.uses.begin_ring(id);
-            row.tag.set(Some(tag));
-            row.hash.set(hash);
-            self.by_tag.insert(&self.tags, id);
-            id
-        });
+        let (id, _) = self.tags.intern((hash_of(tag), tag));
         self.retain_tag(id);
         TagRef(self, id)
     }
 
     pub(super) fn retain_tag(&self, id: TagId) {
-        self.tags[id].references.update(|count| count + 1);
+        self.tags[id].update(|count| count + 1);
     }
 
     pub(super) fn release_tag(&self, id: TagId) {
-        let row = &self.tags[id];
-        row.references.update(|count| count - 1);
-        if row.references.get() == 0 {
-            self.by_tag.remove(&self.tags, id);
-            self.tags.release(id, row);
+        self.tags[id].update(|count| count - 1);
+        if self.tags[id].get() == 0 {
+            self.tags.remove(id);
         }
     }
 
     #[inline]
-    pub fn tag(&self, id: TagId) -> Option<Tag> {
-        self.tags[id].tag.get()
+    pub fn tag(&self, id: TagId) -> Tag {
+        self.tags.key(id).1
     }
 
     /// The live anchors that have a tag: the global ones, those with an owner, or else all.
@@ -228,13 +176,13 @@ impl Labels {
         (tag, is_global): (TagId, Option<bool>),
         anchors: &'a Table<AnchorId, Anchor>,
     ) -> impl Iterator<Item = AnchorId> {
-        let labels = self.use_rings().iter(tag).filter_map(|id| self.uses[id].label.get());
+        let labels = self.use_rings().iter(tag).filter_map(|id| self.uses[id].value.get());
         let is_picked =
             move |id: &LabelId| is_global.is_none_or(|it| it == self[*id].is_global.get());
         labels.filter(is_picked).flat_map(|id| self.rings(anchors).iter(id))
     }
 
-    fn use_rings(&self) -> Rings<'_, TagId, TagRow, UseId, Use> {
+    fn use_rings(&self) -> Rings<'_, TagId, Row<TagId, TagKey, Cell<usize>>, UseId, Use> {
         Rings { heads: &self.tags, members: &self.uses }
     }
 }
@@ -268,28 +216,26 @@ impl Labels {
 
     #[inline(never)]
     extern "rust-cold" fn find_or_add(&self, wording: Wording, is_global: bool) -> LabelId {
-        let hash = wording.name.map_or(wording.hash, |name| hash_of((wording.hash, name))) as usize;
-        let matches = |row: &Label| {
-            row.hash.get() == hash
-                && row.is_global.get() == is_global
+        let hash = wording.name.map_or(wording.hash, |name| hash_of((wording.hash, name))) as u32;
+        let matches = |row: &LabelData| {
+            row.is_global.get() == is_global
                 && row.name.get() == wording.name
                 && self.has_tags(row, &wording)
         };
-        let found = self.by_wording.find(&self.labels, hash, matches);
-        let (label, _) = found.unwrap_or_else(|| self.add(&wording, is_global, hash));
+        let found = self.labels.find_where(hash, matches);
+        let label = found.map_or_else(|| self.add(&wording, is_global, hash), |(id, _)| id);
         if let Some(tag) = wording.only_tag() {
-            self.recent[hash % RECENT].set(Some(Recent { tag, label, is_global }));
+            self.recent[hash as usize % RECENT].set(Some(Recent { tag, label, is_global }));
         }
         label
     }
 
     #[inline]
-    fn has_tags(&self, row: &Label, wording: &Wording) -> bool {
+    fn has_tags(&self, row: &LabelData, wording: &Wording) -> bool {
         for (ours, theirs) in row.tags.iter().zip(&wording.tags) {
             match (ours.get(), theirs) {
                 (None, None) => break,
-                (Some(ours), Some(theirs))
-                    if self.tag(ours).is_some_and(|ours| *theirs == ours) => {}
+                (Some(ours), Some(theirs)) if *theirs == self.tag(ours) => {}
                 _ => return false,
             }
         }
@@ -297,18 +243,11 @@ impl Labels {
     }
 
     #[inline(never)]
-    extern "rust-cold" fn add(
-        &self,
-        wording: &Wording,
-        is_global: bool,
-        hash: usize,
-    ) -> (LabelId, &Label) {
+    extern "rust-cold" fn add(&self, wording: &Wording, is_global: bool, hash: u32) -> LabelId {
         let tags = wording.tags.map(|tag| tag.map(|tag| self.intern_tag(tag)));
-        let (id, row) = self.labels.claim();
-        row.anchors.begin_ring(id);
+        let (id, row) = self.labels.add(hash);
         row.name.set(wording.name);
         row.is_global.set(is_global);
-        row.hash.set(hash);
         row.rate.set(None);
         for (at, tag) in tags.iter().enumerate() {
             let tag = tag.as_ref().map(|tag| tag.1);
@@ -316,15 +255,14 @@ impl Labels {
             row.uses[at].set(tag.map(|tag| self.add_use(tag, id)));
         }
         row.tag_bits.set(row.tags().fold(0, |bits, tag| bits | tag.bit()));
-        self.by_wording.insert(&self.labels, id);
-        (id, row)
+        id
     }
 
     fn add_use(&self, tag: TagId, label: LabelId) -> UseId {
         self.retain_tag(tag);
         let (id, row) = self.uses.claim();
-        row.label.set(Some(label));
-        self.use_rings().push_back(tag, id, row);
+        row.value.set(Some(label));
+        self.use_rings().push((tag, &self.tags[tag]), (id, row));
         id
     }
 
@@ -341,29 +279,13 @@ impl Labels {
     #[inline(never)]
     extern "rust-cold" fn remove(&self, id: LabelId, row: &Label) {
         for use_id in row.uses.iter().map_while(Cell::get) {
-            self.use_rings().unlink(self.uses[use_id].links());
+            self.use_rings().unlink(&self.uses[use_id]);
             self.uses.release(use_id, &self.uses[use_id]);
         }
         row.tags().for_each(|tag| self.release_tag(tag));
-        self.recent[row.hash.get() % RECENT].update(|recent| recent.filter(|it| it.label != id));
-        self.by_wording.remove(&self.labels, id);
-        self.labels.release(id, row);
-    }
-}
-
-impl Storage for Labels {
-    /// Holds room for `labels` that each have a tag of their own.
-    fn fit(&mut self, labels: usize) {
-        self.tags.fit(labels);
-        self.by_tag.fit(&self.tags, labels);
-        self.labels.fit(labels);
-        self.by_wording.fit(&self.labels, labels);
-        self.uses.fit(labels);
-    }
-
-    fn bytes(&self) -> usize {
-        let tags = self.tags.bytes() + self.by_tag.bytes() + self.uses.bytes();
-        tags + self.labels.bytes() + self.by_wording.bytes()
+        let recent = &self.recent[self.labels.key(id) as usize % RECENT];
+        recent.update(|recent| recent.filter(|it| it.label != id));
+        self.labels.remove(id);
     }
 }
 
@@ -385,7 +307,8 @@ mod tests {
         assert_eq!((labels.labels.len(), labels.tags.len()), (3, 2));
 
         [both, global, a].into_iter().for_each(|label| labels.release(label));
-        assert_eq!((labels.labels.len(), labels.uses.len(), labels.tags.len()), (1, 1, 1));
+        assert_eq!((labels.labels.len(), labels.tags.len()), (1, 1));
+        assert_eq!(labels.use_rings().iter(labels[a].tags().next().unwrap()).count(), 1);
         assert!(labels.find_tag("a".into()).is_some() && labels.find_tag("b".into()).is_none());
     }
 }

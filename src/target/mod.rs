@@ -30,10 +30,10 @@ pub(crate) use rate::{Affected, Rate};
 use speed::Speed;
 pub(crate) use tunings::Tuning;
 use tunings::Tunings;
-pub(crate) use watches::{Watched, Watches};
+pub(crate) use watches::{Watch, Watched, Watches};
 
 use crate::behaviour::{AnchorId, OwnerKey, Tag};
-use crate::collections::{Linked, Storage, Table};
+use crate::collections::{Storage, Table};
 
 /// How an anchor that is not a root is related to others.
 #[derive(Default)]
@@ -109,7 +109,7 @@ impl Targets {
         anchor.set(Marks::GROUPED, true);
         let label = anchor.label.get().map(|label| (label, &self.labels[label]));
         if let Some(label) = label {
-            self.labels.rings(&self.anchors).push_behind(label, id, anchor);
+            self.labels.rings(&self.anchors).push(label, (id, anchor));
         }
         if let Some(owner) = anchor.owner.get() {
             self.owners.join(owner, id, label.map_or(0, |(_, label)| label.tag_bits()), || {
@@ -154,7 +154,7 @@ impl Targets {
             self.owners.leave(owner, id).place.set(place);
         }
         if anchor.label.get().is_some() {
-            self.labels.rings(&self.anchors).unlink(anchor.links());
+            self.labels.rings(&self.anchors).unlink(anchor);
         }
     }
 
@@ -200,8 +200,8 @@ impl Targets {
     }
 
     pub fn tags_of(&self, id: AnchorId) -> impl Iterator<Item = Tag> {
-        let ids = self.label_of(&self.anchors[id]).into_iter().flat_map(Label::tags);
-        ids.filter_map(|tag| self.labels.tag(tag))
+        let ids = self.label_of(&self.anchors[id]).into_iter().flat_map(|label| label.tags());
+        ids.map(|tag| self.labels.tag(tag))
     }
 
     /// The started coroutine that an anchor is, or is an arm of.

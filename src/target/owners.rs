@@ -3,9 +3,7 @@
 use std::cell::Cell;
 
 use crate::behaviour::{AnchorId, OwnerKey};
-use crate::collections::{
-    Buckets, Chained, Hook, Linked, Rings, Slab, Storage, Table, hash_of, hooks, ids,
-};
+use crate::collections::{Hooked, Key, Keyed, Rings, Row, Storage, Table, hash_of, ids};
 
 /// An owner's first anchors are listed in its own row, so that a start reads only that.
 const IN_ROW: usize = 3;
@@ -27,11 +25,12 @@ pub(crate) enum Presence {
     Active,
 }
 
-/// A row lasts as long as its entity, so that later starts find their owner ready.
+/// A row lasts as long as its entity, so that later starts find their owner ready. Its ring has the anchors that
+/// are not among its `first`.
+pub(crate) type Owner = Row<OwnerId, OwnerKey, OwnerData>;
+
 #[derive(Default)]
-pub(crate) struct Owner {
-    /// `None` in a vacant row.
-    key: Cell<Option<OwnerKey>>,
+pub(crate) struct OwnerData {
     /// Where the ECS layer last found its components.
     pub place: Cell<u64>,
     /// Its oldest anchors, in order and with no gaps.
@@ -39,19 +38,7 @@ pub(crate) struct Owner {
     /// For each of those, the bits of its tags. Several tags share each bit.
     tag_bits: [Cell<u8>; IN_ROW],
     presence: Cell<Presence>,
-    /// The ring of its other anchors.
-    rest: Hook,
-    chain: Cell<Option<OwnerId>>,
 }
-
-/// An anchor's place in the ring of its owner's other anchors.
-#[derive(Default)]
-struct Member {
-    hook: Hook,
-    tag_bits: Cell<u8>,
-}
-
-hooks!(Owner.rest, Member.hook);
 
 impl Owner {
     #[inline]
@@ -68,7 +55,7 @@ impl Owner {
     /// Whether it has more anchors than its row lists.
     #[inline]
     pub fn is_crowded(&self) -> bool {
-        !self.rest.is_empty_ring()
+        !self.ring.is_empty_ring()
     }
 
     /// The anchors in its row that may have a tag with one of these bits.
@@ -80,40 +67,33 @@ impl Owner {
     }
 }
 
-/// Entities that were spawned together have consecutive keys. Giving those consecutive buckets
-/// saves a cache miss for each.
-#[inline]
-fn hash(OwnerKey(key): OwnerKey) -> usize {
-    hash_of(key.get() / 16).wrapping_add(key.get() % 16) as usize
-}
-
-impl Chained<OwnerId> for Owner {
+impl Key for OwnerKey {
+    /// Entities that were spawned together have consecutive keys. Giving those consecutive buckets
+    /// saves a cache miss for each.
     #[inline]
-    fn hash(&self) -> usize {
-        self.key.get().map_or(0, hash)
-    }
-
-    #[inline]
-    fn chain(&self) -> &Cell<Option<OwnerId>> {
-        &self.chain
+    fn bucket_hash(self) -> usize {
+        hash_of(self.0.get() / 16).wrapping_add(self.0.get() % 16) as usize
     }
 }
 
+/// An anchor's place in its owner's ring, with the bits of its tags.
+type Member = Hooked<Cell<u8>>;
+
+/// An owner is `Unseen` when it is added.
 #[derive(Default)]
 pub(crate) struct Owners {
-    rows: Slab<OwnerId, Owner>,
-    by_key: Buckets<OwnerId>,
+    rows: Keyed<OwnerId, OwnerKey, OwnerData>,
     members: Table<AnchorId, Member>,
     /// The number of owners that are `Absent`.
     absent: Cell<usize>,
 }
 
-impl std::ops::Index<OwnerId> for Owners {
-    type Output = Owner;
+impl std::ops::Deref for Owners {
+    type Target = Keyed<OwnerId, OwnerKey, OwnerData>;
 
     #[inline]
-    fn index(&self, id: OwnerId) -> &Owner {
-        &self.rows[id]
+    fn deref(&self) -> &Self::Target {
+        &self.rows
     }
 }
 
@@ -122,58 +102,11 @@ impl Owners {
         Rings { heads: &self.rows, members: &self.members }
     }
 
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.rows.len()
-    }
-
-    #[inline(always)]
-    fn find_row(&self, key: OwnerKey) -> Option<(OwnerId, &Owner)> {
-        self.by_key.find(&self.rows, hash(key), |row| row.key.get() == Some(key))
-    }
-
-    #[inline]
-    pub fn find(&self, key: OwnerKey) -> Option<OwnerId> {
-        Some(self.find_row(key)?.0)
-    }
-
-    pub fn key(&self, id: OwnerId) -> OwnerKey {
-        self.rows[id].key.get().expect("segue bug: an owner was used after it was removed")
-    }
-
-    /// Starts loading an owner that is about to be looked for.
-    #[inline]
-    pub fn prefetch(&self, key: OwnerKey) {
-        self.by_key.prefetch(&self.rows, hash(key));
-    }
-
-    /// Finds an owner, or adds it as `Unseen`.
-    #[inline(always)]
-    pub fn intern(&self, key: OwnerKey) -> (OwnerId, &Owner) {
-        self.find_row(key).unwrap_or_else(|| self.add(key))
-    }
-
-    #[inline(never)]
-    extern "rust-cold" fn add(&self, key: OwnerKey) -> (OwnerId, &Owner) {
-        let (id, row) = self.rows.claim();
-        row.rest.begin_ring(id);
-        row.key.set(Some(key));
-        self.by_key.insert(&self.rows, id);
-        (id, row)
-    }
-
     /// Forgets an owner that has no anchors.
     pub(super) fn remove(&self, id: OwnerId) {
         debug_assert!(self.anchors(id).next().is_none());
         self.set_presence(id, Presence::Unseen);
-        self.by_key.remove(&self.rows, id);
-        self.rows[id].key.set(None);
-        self.rows.release(id, &self.rows[id]);
-    }
-
-    /// Every owner. The one that was just given may be removed without ending the walk.
-    pub fn iter(&self) -> impl Iterator<Item = (OwnerId, OwnerKey)> {
-        self.rows.ids().filter_map(|id| Some((id, self.rows[id].key.get()?)))
+        self.rows.remove(id);
     }
 
     #[inline]
@@ -189,7 +122,7 @@ impl Owners {
     }
 
     pub fn is_absent(&self, key: OwnerKey) -> bool {
-        self.find_row(key).is_some_and(|(_, row)| row.presence() == Presence::Absent)
+        self.rows.value(key).is_some_and(|owner| owner.presence.get() == Presence::Absent)
     }
 
     /// `anchor_rows` gives the end of the table of anchors. The table here grows with it, and so never
@@ -212,16 +145,10 @@ impl Owners {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn join_ring(
-        &self,
-        id: OwnerId,
-        anchor: AnchorId,
-        tag_bits: u8,
-        anchor_rows: usize,
-    ) {
-        self.members.cover(anchor_rows);
-        self.members[anchor].tag_bits.set(tag_bits);
-        self.rings().push_back(id, anchor, &self.members[anchor]);
+    extern "rust-cold" fn join_ring(&self, id: OwnerId, anchor: AnchorId, bits: u8, rows: usize) {
+        self.members.cover(rows);
+        self.members[anchor].value.set(bits);
+        self.rings().push((id, &self.rows[id]), (anchor, &self.members[anchor]));
     }
 
     /// Takes an anchor out of its owner's list, and gives the owner's row.
@@ -236,7 +163,7 @@ impl Owners {
             row.first[at - 1].set(row.first[at].get());
             row.tag_bits[at - 1].set(row.tag_bits[at].get());
         }
-        let next = row.rest.next::<AnchorId>();
+        let next = row.ring.next::<AnchorId>();
         row.first[IN_ROW - 1].set(next);
         row.tag_bits[IN_ROW - 1].set(next.map_or(0, |next| self.leave_ring(next)));
         row
@@ -246,8 +173,8 @@ impl Owners {
     #[cold]
     #[inline(never)]
     extern "rust-cold" fn leave_ring(&self, anchor: AnchorId) -> u8 {
-        self.rings().unlink(self.members[anchor].links());
-        self.members[anchor].tag_bits.get()
+        self.rings().unlink(&self.members[anchor]);
+        self.members[anchor].value.get()
     }
 
     /// An owner's anchors, oldest first.
@@ -258,12 +185,11 @@ impl Owners {
 
     pub fn fit(&mut self, owners: usize, anchor_rows: usize) {
         self.rows.fit(owners);
-        self.by_key.fit(&self.rows, owners);
         self.members.fit_beside(anchor_rows, owners > 0);
     }
 
     pub fn bytes(&self) -> usize {
-        self.rows.bytes() + self.by_key.bytes() + self.members.bytes()
+        self.rows.bytes() + self.members.bytes()
     }
 }
 

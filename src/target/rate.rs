@@ -1,15 +1,15 @@
-//! Sets and holds speeds and pauses, and works out what they come to for an anchor.
+//! Takes and ends holds, and works out what all the speeds and pauses come to for an anchor.
 
 use std::panic::Location;
 
-use super::holds::{Holder, Total};
+use super::holds::Holder;
 use super::{Aim, Anchor, Effect, Marks, Speed, Subject, Targets, Terms, Tuning};
-use crate::behaviour::{AnchorId, HoldId, OwnerKey};
+use crate::behaviour::{AnchorId, HoldId};
 
 /// What some targets come to together.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Rate {
-    speed: Speed,
+    pub(super) speed: Speed,
     pub is_paused: bool,
     /// Whether it would be paused without the holds.
     pub is_set_paused: bool,
@@ -38,62 +38,6 @@ pub(crate) struct Affected {
     pub covered: Option<Aim>,
     /// A holder whose exemption has come or gone.
     pub holder: Option<AnchorId>,
-}
-
-/// Settings.
-impl Targets {
-    /// What is set and held on this very target.
-    pub fn tuning(&self, aim: Aim) -> Tuning {
-        let (set, held) = (self.tunings.get(aim), self.holds.total(Subject::Target(aim)));
-        Tuning { speed: (held.speed * set.speed).value(), paused: set.paused || held.paused }
-    }
-
-    /// Changes what is set on a target, and says whether that made a difference.
-    pub fn tune(&self, aim: Aim, change: impl FnOnce(&mut Tuning)) -> bool {
-        let before = self.tunings.get(aim);
-        let mut after = before;
-        change(&mut after);
-        if after == before {
-            return false;
-        }
-        // A tag is kept for as long as something is set on it, so that it covers later starts.
-        match aim.tag() {
-            Some(tag) if before == Tuning::NORMAL => self.labels.retain_tag(tag),
-            Some(tag) if after == Tuning::NORMAL => self.labels.release_tag(tag),
-            _ => {}
-        }
-        if let Aim::Coroutine(key) = aim {
-            self.anchors[key.id].set(Marks::TUNED, after != Tuning::NORMAL);
-        }
-        self.tunings.set(aim, after);
-        self.note_change(aim);
-        true
-    }
-
-    fn note_change(&self, aim: Aim) {
-        self.version.update(|version| version + u64::from(matches!(aim, Aim::All | Aim::Tag(_))));
-    }
-
-    /// Forgets what is set on an owner, with or without a tag.
-    pub fn forget_tunings_of(&self, owner: OwnerKey) {
-        self.tunings.forget_owner(owner, |tag| self.labels.release_tag(tag));
-    }
-
-    pub fn has_tunings_of(&self, owner: OwnerKey) -> bool {
-        self.tunings.has_owner(owner)
-    }
-
-    /// The targets on which something is set.
-    #[cfg(feature = "save")]
-    pub fn tunings(&self) -> impl Iterator<Item = (Aim, Tuning)> {
-        self.tunings.iter()
-    }
-
-    /// Changes whenever `tunings` would give something else.
-    #[cfg(feature = "save")]
-    pub fn tunings_version(&self) -> u64 {
-        self.tunings.version()
-    }
 }
 
 /// Holds.
@@ -157,7 +101,7 @@ impl Targets {
         let after = self.holds.total(terms.subject);
         self.note_change(aim);
         // An exemption that comes or goes matters only if there are other holds to be exempt from.
-        let matters = is_exempt() != was_exempt && ![before, after].contains(&Total::default());
+        let matters = is_exempt() != was_exempt && ![before, after].contains(&Rate::default());
         let holder = holder.filter(|_| matters).map(|holder| holder.id);
         (result, Affected { covered: (after != before).then_some(aim), holder })
     }
@@ -185,7 +129,7 @@ impl Targets {
     /// names it.
     #[inline]
     pub fn exempts_a_child(&self) -> bool {
-        self.holds.exempts_a_child()
+        self.holds.exempt_children.get() > 0
     }
 }
 
@@ -267,7 +211,7 @@ impl Targets {
     /// Like `shared_rate`, to add the other targets that name `named`.
     #[inline(never)]
     fn and_own_rate(&self, mut rate: Rate, named: AnchorId, id: AnchorId) -> Rate {
-        let is_wanted = |owner| self.holds.any_on_owners() || self.tunings.has_owner(owner);
+        let is_wanted = |owner| self.holds.any_on_owners() || self.has_tunings_of(owner);
         self.for_each_own_naming(named, is_wanted, |aim| rate = self.and_target(rate, aim, id));
         rate
     }
@@ -276,18 +220,11 @@ impl Targets {
     fn and_target(&self, mut rate: Rate, aim: Aim, id: AnchorId) -> Rate {
         let Tuning { speed, paused } = self.tunings.get(aim);
         if paused || speed != 1.0 {
-            rate = rate.and(Rate {
-                speed: Speed::NORMAL * speed,
-                is_paused: paused,
-                is_set_paused: paused,
-            });
+            let speed = Speed::NORMAL * speed;
+            rate = rate.and(Rate { speed, is_paused: paused, is_set_paused: paused });
         }
         let held = self.holds.total(Subject::Target(aim));
-        if held != Total::default() && !self.is_exempt(id, aim) {
-            rate =
-                rate.and(Rate { speed: held.speed, is_paused: held.paused, is_set_paused: false });
-        }
-        rate
+        if held == Rate::default() || self.is_exempt(id, aim) { rate } else { rate.and(held) }
     }
 }
 
@@ -314,12 +251,8 @@ mod tests {
 
         let tag = targets.keep(Target::Tag("slow".into()), |_| None).unwrap();
         assert!(targets.tune(Aim::All, |tuning| tuning.speed = 3.0));
-        let (hold, affected) = targets.hold(
-            Subject::Target(tag),
-            Effect::Speed(0.5),
-            Some(holder),
-            Location::caller(),
-        );
+        let (subject, half) = (Subject::Target(tag), Effect::Speed(0.5));
+        let (hold, affected) = targets.hold(subject, half, Some(holder), Location::caller());
         assert_eq!((affected.covered, speeds()), (Some(tag), [3.0, 1.5, 3.0]));
         targets.end_hold(hold);
         assert_eq!(speeds(), [3.0; 3]);

@@ -2,9 +2,11 @@
 
 use std::cell::Cell;
 
-use super::{Aim, TagId};
+use super::{Aim, Marks, Subject, TagId, Targets};
 use crate::behaviour::OwnerKey;
-use crate::collections::{Map, Storage};
+use crate::collections::{Groups, Map, ids, storage};
+
+ids! { struct ListingId; }
 
 /// What was set on one target.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,26 +20,17 @@ impl Tuning {
     pub const NORMAL: Self = Self { speed: 1.0, paused: false };
 }
 
-#[derive(Clone, Copy)]
-struct Entry {
-    tuning: Tuning,
-    /// The entries of one owner form a ring, so that they can all be forgotten with it. These are
-    /// the tags of the neighbours. The entry with no tag is in the ring for as long as any other is.
-    prev: Option<TagId>,
-    next: Option<TagId>,
-}
-
-const UNTUNED: Entry = Entry { tuning: Tuning::NORMAL, prev: None, next: None };
-
 #[derive(Default)]
-pub(crate) struct Tunings {
-    /// Targets that are not here are normal.
-    entries: Map<Aim, Entry>,
-    /// How many of them name an owner and no tag.
-    on_owners: Cell<usize>,
+pub(super) struct Tunings {
+    /// Targets that are not here are normal. One that names an owner is also listed in `by_owner`.
+    entries: Map<Aim, (Tuning, Option<ListingId>)>,
+    /// The tags of each owner's entries, so that they can all be forgotten with it.
+    by_owner: Groups<OwnerKey, ListingId, Option<TagId>>,
     /// Counts the changes to `entries`.
     version: Cell<u64>,
 }
+
+storage!(for Tunings: entries, by_owner);
 
 impl Tunings {
     /// Whether every target is normal.
@@ -48,136 +41,112 @@ impl Tunings {
 
     #[inline]
     pub fn any_on_owners(&self) -> bool {
-        self.on_owners.get() > 0
-    }
-
-    /// Whether anything is set on this owner, with or without a tag.
-    #[inline]
-    pub fn has_owner(&self, owner: OwnerKey) -> bool {
-        self.any_on_owners() && self.entries.get(Aim::Owner(owner, None)).is_some()
+        !self.by_owner.is_empty()
     }
 
     #[inline]
-    pub fn get(&self, target: Aim) -> Tuning {
-        self.entries.get(target).map_or(Tuning::NORMAL, |entry| entry.tuning)
+    pub fn get(&self, aim: Aim) -> Tuning {
+        self.entries.get(aim).map_or(Tuning::NORMAL, |(tuning, _)| tuning)
     }
 
-    pub fn set(&self, target: Aim, tuning: Tuning) {
-        let has_owner = || match target {
-            Aim::Owner(owner, _) => {
-                usize::from(self.entries.get(Aim::Owner(owner, None)).is_some())
-            }
-            _ => 0,
-        };
-        let before = has_owner();
-        self.set_entry(target, tuning);
-        self.on_owners.update(|count| count + has_owner() - before);
-    }
-
-    fn set_entry(&self, target: Aim, tuning: Tuning) {
+    pub fn set(&self, aim: Aim, tuning: Tuning) {
         self.version.update(|version| version + 1);
-        let entries = &self.entries;
-        let is_new = entries.get(target).is_none();
-        entries.insert(target, Entry { tuning, ..entry(entries, target) });
-        if let Aim::Owner(owner, tag @ Some(_)) = target {
-            if is_new {
-                let last = entry(entries, Aim::Owner(owner, None)).prev;
-                link(entries, owner, last, tag);
-                link(entries, owner, tag, None);
-            }
-            if tuning == Tuning::NORMAL {
-                let Entry { prev, next, .. } = entries.remove(target).unwrap_or(UNTUNED);
-                link(entries, owner, prev, next);
-                remove_if_unused(entries, Aim::Owner(owner, None));
-            }
-        } else {
-            remove_if_unused(entries, target);
-        }
-    }
-
-    /// Forgets all that was set on an owner. `untagged` is called with the tag of each entry that had one.
-    #[inline]
-    pub fn forget_owner(&self, owner: OwnerKey, untagged: impl Fn(TagId)) {
-        if !self.has_owner(owner) {
-            return;
-        }
-        self.on_owners.update(|count| count - 1);
-        let next = |tag| {
-            let entry = self.entries.remove(Aim::Owner(owner, tag))?;
-            self.version.update(|version| version + 1);
-            entry.next
+        let listing = match (self.entries.get(aim), aim) {
+            (Some((_, listing)), _) => listing,
+            (None, Aim::Owner(owner, tag)) => Some(self.by_owner.insert(owner, tag).0),
+            (None, _) => None,
         };
-        let mut tag = next(None);
-        while let Some(id) = tag {
-            tag = next(tag);
-            untagged(id);
+        if tuning != Tuning::NORMAL {
+            return self.entries.insert(aim, (tuning, listing));
+        }
+        self.entries.remove(aim);
+        if let Some(listing) = listing {
+            self.by_owner.remove(listing);
+        }
+    }
+}
+
+impl Targets {
+    /// What is set and held on this very target.
+    pub fn tuning(&self, aim: Aim) -> Tuning {
+        let (set, held) = (self.tunings.get(aim), self.holds.total(Subject::Target(aim)));
+        Tuning { speed: (held.speed * set.speed).value(), paused: set.paused || held.is_paused }
+    }
+
+    /// Changes what is set on a target, and says whether that made a difference.
+    pub fn tune(&self, aim: Aim, change: impl FnOnce(&mut Tuning)) -> bool {
+        let before = self.tunings.get(aim);
+        let mut after = before;
+        change(&mut after);
+        if after == before {
+            return false;
+        }
+        // A tag is kept for as long as something is set on it, so that it covers later starts.
+        match aim.tag() {
+            Some(tag) if before == Tuning::NORMAL => self.labels.retain_tag(tag),
+            Some(tag) if after == Tuning::NORMAL => self.labels.release_tag(tag),
+            _ => {}
+        }
+        if let Aim::Coroutine(key) = aim {
+            self.anchors[key.id].set(Marks::TUNED, after != Tuning::NORMAL);
+        }
+        self.tunings.set(aim, after);
+        self.note_change(aim);
+        true
+    }
+
+    pub(super) fn note_change(&self, aim: Aim) {
+        self.version.update(|version| version + u64::from(matches!(aim, Aim::All | Aim::Tag(_))));
+    }
+
+    /// Forgets what is set on an owner, with or without a tag.
+    pub fn forget_tunings_of(&self, owner: OwnerKey) {
+        if self.has_tunings_of(owner) {
+            for tag in self.tunings.by_owner.of(owner).map(|id| self.tunings.by_owner.get(id)) {
+                self.tune(Aim::Owner(owner, tag), |tuning| *tuning = Tuning::NORMAL);
+            }
         }
     }
 
+    #[inline]
+    pub fn has_tunings_of(&self, owner: OwnerKey) -> bool {
+        self.tunings.by_owner.shared(owner).is_some()
+    }
+
+    /// The targets on which something is set.
     #[cfg(feature = "save")]
-    pub fn version(&self) -> u64 {
-        self.version.get()
+    pub fn tunings(&self) -> impl Iterator<Item = (Aim, Tuning)> {
+        self.tunings.entries.iter().map(|(aim, (tuning, _))| (aim, tuning))
     }
 
-    /// The targets that are not normal.
+    /// Changes whenever `tunings` would give something else.
     #[cfg(feature = "save")]
-    pub fn iter(&self) -> impl Iterator<Item = (Aim, Tuning)> {
-        let all = self.entries.iter().map(|(target, entry)| (target, entry.tuning));
-        all.filter(|(_, tuning)| *tuning != Tuning::NORMAL)
-    }
-}
-
-impl Storage for Tunings {
-    fn fit(&mut self, targets: usize) {
-        self.entries.fit(targets);
-    }
-
-    fn bytes(&self) -> usize {
-        self.entries.bytes()
-    }
-}
-
-fn entry(entries: &Map<Aim, Entry>, target: Aim) -> Entry {
-    entries.get(target).unwrap_or(UNTUNED)
-}
-
-/// Makes two of an owner's entries neighbours.
-fn link(entries: &Map<Aim, Entry>, owner: OwnerKey, prev: Option<TagId>, next: Option<TagId>) {
-    let [before, after] = [prev, next].map(|tag| Aim::Owner(owner, tag));
-    entries.insert(before, Entry { next, ..entry(entries, before) });
-    entries.insert(after, Entry { prev, ..entry(entries, after) });
-}
-
-fn remove_if_unused(entries: &Map<Aim, Entry>, target: Aim) {
-    let Entry { tuning, next, .. } = entry(entries, target);
-    if tuning == Tuning::NORMAL && next.is_none() {
-        entries.remove(target);
+    pub fn tunings_version(&self) -> u64 {
+        self.tunings.version.get()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::cell::RefCell;
-
     use super::*;
-    use crate::collections::Id;
+    use crate::target::Target;
 
     #[test]
     fn an_owner_is_forgotten_with_exactly_its_tuned_tags() {
-        let tunings = Tunings::default();
+        let targets = Targets::default();
         let [a, b] = [1, 2].map(|key: u64| OwnerKey(key.try_into().unwrap()));
-        let paused = Tuning { paused: true, ..Tuning::NORMAL };
-        for (owner, tag) in [(a, 1), (a, 2), (a, 3), (b, 2)] {
-            tunings.set(Aim::Owner(owner, TagId::from_index(tag)), paused);
-        }
-        tunings.set(Aim::Owner(a, TagId::from_index(2)), Tuning::NORMAL);
-        tunings.set(Aim::Owner(a, None), Tuning::NORMAL);
+        let pause = |owner, tag: u8, paused| {
+            let aim = targets.keep(Target::Owner(owner, Some(tag.into())), |_| None).unwrap();
+            assert!(targets.tune(aim, |tuning| tuning.paused = paused));
+            targets.let_go(aim);
+        };
+        [(a, 1), (a, 2), (a, 3), (b, 2)].into_iter().for_each(|(it, tag)| pause(it, tag, true));
+        pause(a, 2, false);
 
-        let forgotten = RefCell::new(Vec::new());
-        tunings.forget_owner(a, |tag| forgotten.borrow_mut().push(tag.index()));
-        assert_eq!(forgotten.into_inner(), [1, 3]);
-        assert_eq!(tunings.get(Aim::Owner(b, TagId::from_index(2))), paused);
-        tunings.set(Aim::Owner(b, TagId::from_index(2)), Tuning::NORMAL);
-        assert!(tunings.is_empty() && !tunings.any_on_owners());
+        targets.forget_tunings_of(a);
+        let is_kept = [1_u8, 2, 3].map(|tag| targets.labels.find_tag(tag.into()).is_some());
+        assert_eq!(is_kept, [false, true, false]);
+        pause(b, 2, false);
+        assert!(targets.tunings.is_empty() && !targets.tunings.any_on_owners());
     }
 }

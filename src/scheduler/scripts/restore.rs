@@ -90,9 +90,8 @@ impl<'t> Scheduler<'t> {
                 true
             });
         }
-        for watcher in self.targets.watches.watchers().filter_map(|it| self.tree().upgrade(it)) {
-            self.touch(watcher);
-        }
+        let watchers = self.targets.watches.values().map(|watch| watch.watcher);
+        watchers.filter_map(|it| self.tree().upgrade(it)).for_each(|node| self.touch(node));
         if restoring == Restoring::Everything {
             self.unsaved_roots().for_each(|root| self.stop_anchor(root));
         }
