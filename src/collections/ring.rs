@@ -125,15 +125,13 @@ impl<H: Id, A: AsRef<Hook>, M: Id, B: AsRef<Hook>> Rings<'_, H, A, M, B> {
     #[inline(always)]
     pub fn unlink(self, member: &B) {
         let (prev, next) = (member.as_ref().prev.get(), member.as_ref().next.get());
-        self.hook(prev).next.set(next);
-        self.hook(next).prev.set(prev);
-    }
-
-    #[inline(always)]
-    fn hook(&self, node: Node) -> &Hook {
-        match node.member() {
-            Some(member) => self.members[member].as_ref(),
-            None => self.heads[node.head()].as_ref(),
+        match prev.member() {
+            Some(member) => self.members[member].as_ref().next.set(next),
+            None => self.heads[prev.head()].as_ref().next.set(next),
+        }
+        match next.member() {
+            Some(member) => self.members[member].as_ref().prev.set(prev),
+            None => self.heads[next.head()].as_ref().prev.set(prev),
         }
     }
 }

@@ -53,10 +53,10 @@ impl Terms {
 /// What all the holds on one subject come to.
 #[derive(Default)]
 struct Total {
-    len: Cell<usize>,
-    pauses: Cell<usize>,
+    len: Cell<u32>,
+    pauses: Cell<u32>,
     /// Speeds of zero are counted apart from the product, since it could not be divided by them.
-    zeros: Cell<usize>,
+    zeros: Cell<u32>,
     product: Cell<Speed>,
 }
 
@@ -64,11 +64,11 @@ struct Total {
 pub(crate) struct Holds {
     holds: Groups<Subject, HoldId, Terms, Total>,
     /// How many holds exempt a coroutine from a subject.
-    exemptions: Map<(AnchorKey, Subject), usize>,
+    exemptions: Map<(AnchorKey, Subject), u32>,
     /// How many of those holds a coroutine from `start_child` has taken.
-    pub exempt_children: Cell<usize>,
+    pub exempt_children: Cell<u32>,
     /// The number of holds whose targets name an owner.
-    on_owners: Cell<usize>,
+    on_owners: Cell<u32>,
     /// Whether speeds are multiplied from the least up, so that the order of the holds cannot round
     /// their product differently.
     is_sorted: Cell<bool>,
@@ -110,7 +110,7 @@ impl Holds {
     pub fn add(&self, terms: Terms) -> HoldId {
         let (id, row) = self.holds.insert(terms.subject, terms);
         self.count(row, terms, |count| count + 1);
-        row.product.set(match row.len.get() {
+        row.product.set(match row.len.get() as usize {
             ..=MOST_MULTIPLIED if self.is_sorted.get() => self.product(terms.subject),
             _ => row.product.get() * factor(terms),
         });
@@ -120,7 +120,7 @@ impl Holds {
     pub fn remove(&self, id: HoldId) {
         let (terms, row) = (self.terms(id), self.holds.remove(id));
         self.count(row, terms, |count| count - 1);
-        row.product.set(match row.len.get() {
+        row.product.set(match row.len.get() as usize {
             ..=MOST_MULTIPLIED => self.product(terms.subject),
             _ => row.product.get() / factor(terms),
         });
@@ -142,7 +142,7 @@ impl Holds {
     }
 
     /// Changes each count that a hold is part of.
-    fn count(&self, row: &Total, terms: Terms, change: fn(usize) -> usize) {
+    fn count(&self, row: &Total, terms: Terms, change: fn(u32) -> u32) {
         row.len.update(change);
         if let Subject::Target(Aim::Owner(..)) = terms.subject {
             self.on_owners.update(change);

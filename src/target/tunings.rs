@@ -20,10 +20,18 @@ impl Tuning {
     pub const NORMAL: Self = Self { speed: 1.0, paused: false };
 }
 
+/// The fields of a `Tuning` are repeated, so that the listing fits into their padding.
+#[derive(Clone, Copy)]
+struct Entry {
+    speed: f64,
+    paused: bool,
+    listing: Option<ListingId>,
+}
+
 #[derive(Default)]
 pub(super) struct Tunings {
     /// Targets that are not here are normal. One that names an owner is also listed in `by_owner`.
-    entries: Map<Aim, (Tuning, Option<ListingId>)>,
+    entries: Map<Aim, Entry>,
     /// The tags of each owner's entries, so that they can all be forgotten with it.
     by_owner: Groups<OwnerKey, ListingId, Option<TagId>>,
     /// Counts the changes to `entries`.
@@ -46,18 +54,20 @@ impl Tunings {
 
     #[inline]
     pub fn get(&self, aim: Aim) -> Tuning {
-        self.entries.get(aim).map_or(Tuning::NORMAL, |(tuning, _)| tuning)
+        self.entries
+            .get(aim)
+            .map_or(Tuning::NORMAL, |Entry { speed, paused, .. }| Tuning { speed, paused })
     }
 
-    pub fn set(&self, aim: Aim, tuning: Tuning) {
+    pub fn set(&self, aim: Aim, tuning @ Tuning { speed, paused }: Tuning) {
         self.version.update(|version| version + 1);
         let listing = match (self.entries.get(aim), aim) {
-            (Some((_, listing)), _) => listing,
+            (Some(entry), _) => entry.listing,
             (None, Aim::Owner(owner, tag)) => Some(self.by_owner.insert(owner, tag).0),
             (None, _) => None,
         };
         if tuning != Tuning::NORMAL {
-            return self.entries.insert(aim, (tuning, listing));
+            return self.entries.insert(aim, Entry { speed, paused, listing });
         }
         self.entries.remove(aim);
         if let Some(listing) = listing {
@@ -116,7 +126,7 @@ impl Targets {
     /// The targets on which something is set.
     #[cfg(feature = "save")]
     pub fn tunings(&self) -> impl Iterator<Item = (Aim, Tuning)> {
-        self.tunings.entries.iter().map(|(aim, (tuning, _))| (aim, tuning))
+        self.tunings.entries.iter().map(|(aim, _)| (aim, self.tunings.get(aim)))
     }
 
     /// Changes whenever `tunings` would give something else.
