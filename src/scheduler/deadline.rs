@@ -111,7 +111,7 @@ impl<'t> Scheduler<'t> {
         length: f64,
     ) -> Option<f32> {
         assert!(IS_USUAL || node.serial() == serial, "{LOST_DEADLINE}");
-        let deadline = node.deadline();
+        let deadline = if IS_USUAL { node.deadline_in_seconds() } else { node.deadline() };
         let left = match IS_USUAL {
             // The speed is 1 on the real clock, so it is the rate on any clock that a tween can have.
             true => (deadline.value - self.game().clocks.now(deadline.clock)) * node.speed(),

@@ -8,7 +8,7 @@
 
 use std::cmp::Ordering;
 
-use crate::collections::{Id, Storage, ids};
+use crate::collections::{Id, ids, storage};
 use crate::tree::{self, Flags, NodeKey, State, Tree};
 
 ids! { struct TurnId; }
@@ -259,17 +259,7 @@ fn scope_around(node: tree::Node<'_>) -> Option<(tree::Node<'_>, u32)> {
     Some((scope, arm.position()))
 }
 
-impl Storage for Turns {
-    fn fit(&mut self, turns: usize) {
-        self.entries.fit(turns);
-        self.path.fit(turns);
-        self.roots.fit(turns);
-    }
-
-    fn bytes(&self) -> usize {
-        self.entries.bytes() + self.path.bytes() + self.roots.bytes()
-    }
-}
+storage!(for Turns: entries, path, roots);
 
 #[cfg(test)]
 mod tests {
