@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::error::Error;
 use super::journals::{JournalId, Status};
 use super::names::{PhaseName, TagName, TargetName};
@@ -127,7 +129,7 @@ impl<'t> Capture<'_, 't> {
 
             let mut data = Data { bytes: Vec::with_capacity(length), entities: Vec::new() };
             data.append_all(&entry.checkpoint);
-            let journals = Vec::from_iter(listed.iter().map(|&(id, _)| {
+            let journals = SmallVec::from_iter(listed.iter().map(|&(id, _)| {
                 let (journal, mut children) = (&journals[id], 0);
                 if journal.status.get() != Status::Dropped {
                     data.append_all(&journal.data.borrow());

@@ -161,7 +161,7 @@ impl Script {
             header,
             data,
             checkpoint_end,
-            journals,
+            journals: journals.into(),
             waits,
             is_paused,
             is_asked,

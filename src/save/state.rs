@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::inbox::Inbox;
 use super::journals::Status;
@@ -84,13 +85,30 @@ pub(super) struct ScriptState {
     pub data: Data,
     pub checkpoint_end: Cursor,
     /// Breadth first, from that of `Saved::run`.
-    pub journals: Vec<JournalState>,
+    #[serde(with = "as_list")]
+    pub journals: SmallVec<[JournalState; 2]>,
     /// They are sorted by seat. A frame has none if it only awaits its children, or if it is an arm that has lost.
     pub waits: Vec<WaitState>,
     pub is_paused: bool,
     pub is_asked: bool,
     /// Those that are not empty.
     pub inboxes: Vec<Inbox>,
+}
+
+/// Stores a `SmallVec` as a `Vec`, whose reader does not trust the length in a file.
+mod as_list {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use smallvec::{Array, SmallVec};
+
+    pub fn serialize<T: Serialize, S: Serializer>(list: &[T], to: S) -> Result<S::Ok, S::Error> {
+        list.serialize(to)
+    }
+
+    pub fn deserialize<'de, A: Array<Item: Deserialize<'de>>, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<SmallVec<A>, D::Error> {
+        Vec::deserialize(from).map(SmallVec::from_iter)
+    }
 }
 
 /// The speeds and pauses that are set.

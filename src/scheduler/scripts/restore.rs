@@ -47,6 +47,8 @@ impl Scheduler<'_> {
             root(8).into_iter().for_each(|root| self.tree().prefetch(root));
             let top = root(4).and_then(|root| self.tree().upgrade(root)?.child());
             top.into_iter().for_each(Node::prefetch);
+            from_end(8).into_iter().for_each(|later| self.scripts.rows.prefetch(later));
+            from_end(12).into_iter().for_each(|later| self.targets.anchors.prefetch(later));
             let row = &self.scripts.rows[id];
             if row.has_changed.get() {
                 visit(id)?;
