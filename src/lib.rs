@@ -55,11 +55,15 @@
 //! | see inside | [`Coroutines::inspect`], [`Coroutines::stats`], [`Failure`] |
 
 #![feature(auto_traits, cfg_sanitize, coroutine_trait, coroutines, hint_prefetch, negative_impls)]
-#![feature(cfg_target_thread_local, const_type_name, min_specialization, rust_cold_cc)]
+#![feature(cfg_target_thread_local, const_type_name, macro_attr, min_specialization)]
 #![feature(drop_guard, nonpoison_mutex, sync_nonpoison, vec_push_within_capacity)]
 #![cfg_attr(target_thread_local, feature(thread_local))]
+#![cfg_attr(target_arch = "x86_64", feature(rust_cold_cc))]
 #![deny(unsafe_code)]
 #![doc(test(attr(deny(unused_must_use))))]
+
+#[macro_use]
+mod cold;
 
 mod background;
 mod behaviour;

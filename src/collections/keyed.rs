@@ -133,7 +133,8 @@ impl<I: Id, K: Key, V: Default> Keyed<I, K, V> {
 
     /// Adds a row, even if another has the same key.
     #[inline(never)]
-    pub extern "rust-cold" fn add(&self, key: K) -> (I, &Row<I, K, V>) {
+    #[cold_call]
+    pub fn add(&self, key: K) -> (I, &Row<I, K, V>) {
         let (id, row) = self.rows.claim();
         row.ring.begin_ring(id);
         row.key.set(Some(key));

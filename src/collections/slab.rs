@@ -48,7 +48,8 @@ impl<I: Id, T: AsRef<Hook> + Default> Slab<I, T> {
 
     /// Gives a row that has never been used, and is linked to no other.
     #[cold]
-    extern "rust-cold" fn add_row(&self, prepare: impl FnOnce(&T)) -> I {
+    #[cold_call]
+    fn add_row(&self, prepare: impl FnOnce(&T)) -> I {
         let index = self.unused.get();
         let id = I::from_index(index).filter(|_| index < MOST_ROWS);
         let id = id.expect("the scheduler's tables are full: they hold about two billion rows");

@@ -58,7 +58,8 @@ impl<I: Id, T: Default> Table<I, T> {
     }
 
     #[cold]
-    extern "rust-cold" fn grow(&self, end: usize) {
+    #[cold_call]
+    fn grow(&self, end: usize) {
         while self.end() < end {
             // The page is built on the heap, since an unoptimised build would copy it about the stack.
             let page: Box<[T]> = std::iter::repeat_with(T::default).take(PAGE).collect();

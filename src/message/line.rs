@@ -105,7 +105,8 @@ impl<T> State<T> {
     /// Has the running node wait at the place that it has, with a new ticket.
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn wait_again(
+    #[cold_call]
+    fn wait_again(
         &mut self,
         scheduler: Scheduler<'_>,
         visit: &mut Visit,
@@ -148,11 +149,8 @@ impl<T> State<T> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn take_woken_again(
-        &mut self,
-        visit: &Visit,
-        node: Pin<&mut Node<(), Place>>,
-    ) -> bool {
+    #[cold_call]
+    fn take_woken_again(&mut self, visit: &Visit, node: Pin<&mut Node<(), Place>>) -> bool {
         match visit.part {
             Part::Overflow => !self.overflow.get_or_insert_default().contains(visit.number),
             _ => self.returning.take_handed(node).is_some(),
@@ -173,7 +171,8 @@ impl<T> State<T> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn wake_first_again(&mut self, claim: Claim) -> (PhaseId, bool) {
+    #[cold_call]
+    fn wake_first_again(&mut self, claim: Claim) -> (PhaseId, bool) {
         if let Some(overflow) = &mut self.overflow
             && let Some(number) = overflow.first()
             && self.returning.ends().is_none_or(|(first, _)| number < first.number)
@@ -317,7 +316,8 @@ impl<T> Recv<T> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn leave(self: Pin<&mut Self>) {
+    #[cold_call]
+    fn leave(self: Pin<&mut Self>) {
         let this = self.project();
         if this.line.0.lock().leave(this.visit, this.node) {
             // Dropping the claim passes the item on.

@@ -74,7 +74,8 @@ impl<V, N> Waiters<V, N> {
     /// Like `wait`, but a new node goes ahead of those whose notes its own note `precedes`.
     #[cold]
     #[inline(never)]
-    pub extern "rust-cold" fn wait_in_order(
+    #[cold_call]
+    pub fn wait_in_order(
         &mut self,
         inbox: &Arc<Inbox>,
         ticket: Ticket,
@@ -175,7 +176,8 @@ impl<V, N> Waiters<V, N> {
 
 #[cold]
 #[inline(never)]
-extern "rust-cold" fn wake_elsewhere(inbox: Arc<Inbox>, ticket: Ticket, claim: Claim) -> bool {
+#[cold_call]
+fn wake_elsewhere(inbox: Arc<Inbox>, ticket: Ticket, claim: Claim) -> bool {
     inbox.wake(ticket, claim)
 }
 
@@ -198,7 +200,8 @@ impl<'a> WakeBuffer<'a> {
     /// Sends a wake-up to another inbox, after those that have been collected.
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn send_with(&mut self, other: Arc<Inbox>, ticket: Ticket) {
+    #[cold_call]
+    fn send_with(&mut self, other: Arc<Inbox>, ticket: Ticket) {
         self.send();
         other.send_all(&[ticket]);
     }
@@ -255,7 +258,8 @@ pin_project_lite::pin_project! {
 
 #[cold]
 #[inline(never)]
-extern "rust-cold" fn leave<S: Source>(source: &S, node: Pin<&mut Node<S::Handed>>) {
+#[cold_call]
+fn leave<S: Source>(source: &S, node: Pin<&mut Node<S::Handed>>) {
     source.leave(node);
 }
 

@@ -355,7 +355,8 @@ impl<'t, B: Body<R, P>, R, P> Resumer<'t, B, R, P> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn learn(&self, node: Node<'t, R>) -> bool {
+    #[cold_call]
+    fn learn(&self, node: Node<'t, R>) -> bool {
         let contents = node.header().contents.get();
         let is_known =
             contents.vtable_if(Holds::Body).is_some_and(|it| it.body_type == TypeId::of::<B>());

@@ -23,7 +23,8 @@ impl<T: Copy> CellVec<T> {
 
     /// Takes the items out while `change` runs, so that may run any code.
     #[cold]
-    pub extern "rust-cold" fn change(&self, change: impl FnOnce(&mut Vec<T>)) {
+    #[cold_call]
+    pub fn change(&self, change: impl FnOnce(&mut Vec<T>)) {
         let mut items = self.with(std::mem::take);
         change(&mut items);
         drop(self.with(|empty| std::mem::replace(empty, items)));

@@ -148,7 +148,8 @@ impl<R: Default> Store<R> {
     /// Fills the free list of a class, and gives its first block.
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn cut(&self, class: &Class) -> NonNull<Header<R>> {
+    #[cold_call]
+    fn cut(&self, class: &Class) -> NonNull<Header<R>> {
         assert!(class.block.size() >= size_of::<Header<R>>());
         assert!(class.block.align() >= align_of::<Header<R>>());
         // SAFETY: the block is new, and fits a header. Nothing else points to it.
@@ -182,7 +183,8 @@ impl<R> Store<R> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn large_list(&self, class: &Class) -> &Link<R> {
+    #[cold_call]
+    fn large_list(&self, class: &Class) -> &Link<R> {
         loop {
             for LargeList { block, first } in self.large.iter().flatten() {
                 if *block.get_or_init(|| class.block) == class.block {
@@ -235,7 +237,8 @@ impl<R> Store<R> {
     }
 
     #[cold]
-    extern "rust-cold" fn search(&self, address: usize) -> Option<NonNull<Header<R>>> {
+    #[cold_call]
+    fn search(&self, address: usize) -> Option<NonNull<Header<R>>> {
         self.pool.find(address).map(NonNull::cast)
     }
 

@@ -160,7 +160,8 @@ impl Scheduler<'_> {
     /// Coroutines whose guards have been dropped do not count.
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn has_room_after_drops(self) -> bool {
+    #[cold_call]
+    fn has_room_after_drops(self) -> bool {
         self.len() < self.config.limit
     }
 

@@ -188,7 +188,8 @@ impl<'t> Scheduler<'t> {
     }
 
     #[inline(never)]
-    extern "rust-cold" fn may_be_beaten_in_race(self, node: Node<'t>) -> bool {
+    #[cold_call]
+    fn may_be_beaten_in_race(self, node: Node<'t>) -> bool {
         !self.pass.goes_early.get() && scope::is_in_race(node, |race| self.may_be_overtaken(race))
     }
 

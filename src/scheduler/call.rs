@@ -61,7 +61,8 @@ impl<'t> Scheduler<'t> {
     /// Fails a node that has resumed too many behaviours by hand, and has not awaited their children.
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn limit_abandoned(self, parent: Node<'t>) {
+    #[cold_call]
+    fn limit_abandoned(self, parent: Node<'t>) {
         let mut groups = parent.parts().skip(1).filter(|part| part.position() == 0);
         if !parent.is(Flags::STOPPED) && groups.nth(MOST_ABANDONED - 1).is_some() {
             self.fail(parent, Box::new(ABANDONED));
@@ -129,7 +130,8 @@ impl<'t> Scheduler<'t> {
 
     /// Takes the result of a node, and frees the node.
     #[inline(never)]
-    pub extern "rust-cold" fn take_output<T: 'static>(self, child: Node<'t>) -> T {
+    #[cold_call]
+    pub fn take_output<T: 'static>(self, child: Node<'t>) -> T {
         finished(self.tree().take_output(child))
     }
 

@@ -86,7 +86,8 @@ impl<'t> Scheduler<'t> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn take_undelivered_claim(self, ticket: Ticket) -> Claim {
+    #[cold_call]
+    fn take_undelivered_claim(self, ticket: Ticket) -> Claim {
         self.take_wake_ups();
         self.take_delivered_claim(ticket).unwrap_or_default()
     }

@@ -70,12 +70,8 @@ impl FrameLists {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn look_up<'t>(
-        &self,
-        tree: Tree<'t>,
-        node: Node<'t>,
-        lane: Lane,
-    ) -> QueueId {
+    #[cold_call]
+    fn look_up<'t>(&self, tree: Tree<'t>, node: Node<'t>, lane: Lane) -> QueueId {
         let Lists { numbers, lanes } = &mut *self.lists.borrow_mut();
         let known = numbers.len() as u32;
         let number = *numbers.entry(node.body_type()).or_insert(known);

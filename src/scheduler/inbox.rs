@@ -181,7 +181,8 @@ impl Inbox {
     /// Says whether it did, which it does unless the inbox is closed.
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn make_room(&self, list: &mut Vec<WakeUp>) -> bool {
+    #[cold_call]
+    fn make_room(&self, list: &mut Vec<WakeUp>) -> bool {
         let is_open = !self.is_closed.load(Ordering::Relaxed);
         list.reserve(is_open.into());
         is_open

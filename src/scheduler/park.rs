@@ -42,7 +42,8 @@ impl<'t> Scheduler<'t> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn end_watch(self, node: Node<'t>) {
+    #[cold_call]
+    fn end_watch(self, node: Node<'t>) {
         self.targets.watches.remove(node.watch());
     }
 

@@ -219,7 +219,8 @@ impl<'t> Scheduler<'t> {
     }
 
     #[inline(never)]
-    extern "rust-cold" fn touch_script(self, node: Node<'t>) {
+    #[cold_call]
+    fn touch_script(self, node: Node<'t>) {
         node.set(Flags::TOUCHED, true);
         self.scripts.set_changed(self.script_around(node), true);
     }

@@ -45,7 +45,8 @@ impl<'t> Scheduler<'t> {
 
     /// Has a new root join the skip that is under way, and take its speed and pause.
     #[inline(never)]
-    extern "rust-cold" fn adapt_new_root(self, root: Node<'t>, id: AnchorId) {
+    #[cold_call]
+    fn adapt_new_root(self, root: Node<'t>, id: AnchorId) {
         if self.skipped().target.get().is_some() {
             self.join_skip(root, id);
         }

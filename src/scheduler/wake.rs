@@ -213,7 +213,8 @@ impl<'t> Scheduler<'t> {
     /// Handles a wake-up for a wait that is over. A stopped receiver keeps its claim until it is dropped.
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn deliver_late(self, wake_up: &mut WakeUp, position: usize) {
+    #[cold_call]
+    fn deliver_late(self, wake_up: &mut WakeUp, position: usize) {
         match self.tree().upgrade(wake_up.ticket.node).filter(|node| node.is(Flags::STOPPED)) {
             Some(receiver) if wake_up.claim.is_some() => self.mail.claims.keep(receiver, position),
             _ => give_up(std::mem::take(&mut wake_up.claim)),
@@ -230,12 +231,8 @@ impl<'t> Scheduler<'t> {
     }
 
     #[inline(never)]
-    extern "rust-cold" fn enqueue_woken_with_care(
-        self,
-        node: Node<'t>,
-        woken: Woken,
-        last_ran: u32,
-    ) {
+    #[cold_call]
+    fn enqueue_woken_with_care(self, node: Node<'t>, woken: Woken, last_ran: u32) {
         self.enqueue(
             node,
             Queued::Woken(woken),

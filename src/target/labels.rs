@@ -215,7 +215,8 @@ impl Labels {
     }
 
     #[inline(never)]
-    extern "rust-cold" fn find_or_add(&self, wording: Wording, is_global: bool) -> LabelId {
+    #[cold_call]
+    fn find_or_add(&self, wording: Wording, is_global: bool) -> LabelId {
         let hash = wording.name.map_or(wording.hash, |name| hash_of((wording.hash, name))) as u32;
         let matches = |row: &LabelData| {
             row.is_global.get() == is_global
@@ -243,7 +244,8 @@ impl Labels {
     }
 
     #[inline(never)]
-    extern "rust-cold" fn add(&self, wording: &Wording, is_global: bool, hash: u32) -> LabelId {
+    #[cold_call]
+    fn add(&self, wording: &Wording, is_global: bool, hash: u32) -> LabelId {
         let tags = wording.tags.map(|tag| tag.map(|tag| self.intern_tag(tag)));
         let (id, row) = self.labels.add(hash);
         row.name.set(wording.name);
@@ -277,7 +279,8 @@ impl Labels {
     }
 
     #[inline(never)]
-    extern "rust-cold" fn remove(&self, id: LabelId, row: &Label) {
+    #[cold_call]
+    fn remove(&self, id: LabelId, row: &Label) {
         for use_id in row.uses.iter().map_while(Cell::get) {
             self.use_rings().unlink(&self.uses[use_id]);
             self.uses.release(use_id, &self.uses[use_id]);

@@ -145,7 +145,8 @@ impl Owners {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn join_ring(&self, id: OwnerId, anchor: AnchorId, bits: u8, rows: usize) {
+    #[cold_call]
+    fn join_ring(&self, id: OwnerId, anchor: AnchorId, bits: u8, rows: usize) {
         self.members.cover(rows);
         self.members[anchor].value.set(bits);
         self.rings().push((id, &self.rows[id]), (anchor, &self.members[anchor]));
@@ -172,7 +173,8 @@ impl Owners {
     /// Takes an anchor out of its ring, and gives the bits of its tags.
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn leave_ring(&self, anchor: AnchorId) -> u8 {
+    #[cold_call]
+    fn leave_ring(&self, anchor: AnchorId) -> u8 {
         self.rings().unlink(&self.members[anchor]);
         self.members[anchor].value.get()
     }

@@ -66,7 +66,8 @@ impl<R> Queues<R> {
     /// Adds a piece to the end of a queue whose last piece is full. It gives the first slot, which the caller must fill.
     #[cold]
     #[inline(never)]
-    pub(super) extern "rust-cold" fn grow(&self, queue: QueueId) -> *mut Slot<R> {
+    #[cold_call]
+    pub(super) fn grow(&self, queue: QueueId) -> *mut Slot<R> {
         let tail = self.tails.get(queue.0 as usize).expect("segue bug: there is no such queue");
         // SAFETY: the free list holds only pieces of this pool, which frees none while it is borrowed.
         let piece = unsafe { self.free.get().unwrap_or_else(|| self.cut()).as_ref() };
@@ -90,7 +91,8 @@ impl<R> Queues<R> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn cut(&self) -> NonNull<Piece<R>> {
+    #[cold_call]
+    fn cut(&self) -> NonNull<Piece<R>> {
         let blocks = self.pool.cut(Layout::new::<Piece<R>>(), |block| {
             let (piece, zero) = (block.cast::<Piece<R>>(), || Cell::new(0));
             let blank = |_| Slot { node: Cell::new(None), key: Cell::new(0), order: Cell::new(0) };
@@ -130,7 +132,8 @@ impl<R> Queues<R> {
 
     #[cold]
     #[inline(never)]
-    extern "rust-cold" fn unlink_if_unused(&self, piece: &Piece<R>) {
+    #[cold_call]
+    fn unlink_if_unused(&self, piece: &Piece<R>) {
         let previous = piece.previous();
         if self.is_last(piece) {
             self.last(piece.queue.get());
