@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use crate::trace::{Event, Task};
 
-/// The most ways of filling in unseen choices that are tried for one program.
+/// The most ways of filling in unseen choices that are tried in vain for one program. An attempt
+/// that gets further than all before it does not count.
 const MOST_ATTEMPTS: usize = 20_000;
 /// One attempt costs about the square of the trace's length. A long trace gets only as many as fit
 /// in this, so that a crowd which differs is reported soon.
@@ -48,14 +49,17 @@ pub fn search<'a, T>(
 ) -> Result<T, Mismatch> {
     let mut attempts = BinaryHeap::from([Attempt::default()]);
     let (mut furthest, mut model) = (0, Vec::new());
-    for _ in 0..(MOST_WORK / trace.len() / trace.len()).clamp(1, MOST_ATTEMPTS) {
-        let Some(attempt) = attempts.pop() else { break };
+    let mut left = (MOST_WORK / trace.len() / trace.len()).clamp(1, MOST_ATTEMPTS);
+    while left > 0
+        && let Some(attempt) = attempts.pop()
+    {
         let mut guesses = attempt.earlier[..attempt.length].to_vec();
         guesses.last_mut().into_iter().for_each(|(guess, _)| *guess += 1);
         let (Oracle { matched, instead, guesses, .. }, result) = run(Oracle::new(trace, guesses));
         if matched == trace.len() && instead.is_empty() {
             return Ok(result);
         }
+        left -= usize::from(matched <= furthest);
         let changes = Reverse(if matched > furthest { 0 } else { attempt.changes.0 + 1 });
         if matched >= furthest {
             (furthest, model) = (matched, instead);
