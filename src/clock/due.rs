@@ -92,6 +92,8 @@ type Spare = Vec<(f64, u64, usize)>;
 #[derive(Default)]
 pub(super) struct Heap {
     heap: RefCell<BinaryHeap<Reverse<HeapTimer>>>,
+    /// It is `false` only if the heap has been empty, and no timer has been moved, since the last `sort` began.
+    pub is_mixed: Cell<bool>,
     spares: [RefCell<Spare>; 2],
     /// While sorting: where each cell ends, and then each timer's cell.
     cells: RefCell<Vec<u32>>,
@@ -111,10 +113,12 @@ impl Heap {
 
     #[inline]
     pub fn push<'t, R>(&self, tree: Tree<'t, R>, timer: Timer<'t, R>) {
+        self.is_mixed.set(true);
         self.heap.borrow_mut().push(Reverse(HeapTimer(timer.key(), tree.downgrade(timer.node))));
     }
 
     pub fn sort<'t, R>(&'t self, tree: Tree<'t, R>, mut crowd: Vec<Timer<'t, R>>) -> Due<'t, R> {
+        self.is_mixed.set(false);
         if crowd.len() <= HANDFUL {
             insertion_sort(&mut crowd);
         } else if crowd.len() <= FEW {
@@ -216,22 +220,26 @@ pub(crate) struct Due<'t, R> {
 }
 
 impl<'t, R> Due<'t, R> {
-    /// The next timer. At the start of each batch it calls `before_batch`, and tells it whether that is the first.
+    /// Calls `visit` with each timer that is left, in order. At the start of each batch it calls `before_batch`, and tells it
+    /// whether that is the first. `visit` is also told whether the timer may have been moved since it was listed.
     #[inline(always)]
-    pub fn pop(&self, before_batch: impl FnOnce(bool)) -> Option<Timer<'t, R>> {
-        let read = self.read.get();
-        let next = self.crowd.get(read);
-        if !self.heap.heap.borrow().is_empty()
-            && let Some(earlier) = self.pop_heap(next)
-        {
-            return Some(earlier);
+    pub fn for_each(&self, before_batch: impl Fn(bool), mut visit: impl FnMut(Timer<'t, R>, bool)) {
+        loop {
+            let (read, is_mixed) = (self.read.get(), self.heap.is_mixed.get());
+            let next = self.crowd.get(read);
+            let timer = match (is_mixed.then(|| self.pop_heap(next)).flatten(), next) {
+                (Some(earlier), _) => earlier,
+                (None, None) => return,
+                (None, Some(next)) => {
+                    if read.is_multiple_of(BATCH) {
+                        before_batch(read == 0);
+                    }
+                    self.read.set(read + 1);
+                    *next
+                }
+            };
+            visit(timer, is_mixed);
         }
-        let &Timer { deadline, order, node } = next?;
-        if read.is_multiple_of(BATCH) {
-            before_batch(read == 0);
-        }
-        self.read.set(read + 1);
-        Some(Timer { deadline, order, node })
     }
 
     /// The sleepers that will probably be handed out after so many batches. They may have been freed.
@@ -286,8 +294,9 @@ mod tests {
                 let due = handle.parts().sort(tree, timers[2..].to_vec());
                 timers[..2].iter().for_each(|timer| handle.push(tree, *timer));
                 timers.sort_by_key(Timer::key);
-                let popped = std::iter::from_fn(|| due.pop(|_| ()));
-                assert!(popped.map(|timer| timer.key()).eq(timers.iter().map(Timer::key)));
+                let mut keys = Vec::new();
+                due.for_each(|_| (), |timer, _| keys.push(timer.key()));
+                assert_eq!(keys, Vec::from_iter(timers.iter().map(Timer::key)));
                 free(tree, node);
             });
         }

@@ -99,6 +99,12 @@ impl Timers {
         self.heap.push(tree, Timer { deadline, order, node });
     }
 
+    /// Notes that a timer has been put back with the order that it had, so that a copy of it may be out of date.
+    #[inline]
+    pub fn note_move(&self) {
+        self.heap.is_mixed.set(true);
+    }
+
     /// It is `false` if `fire` would surely find nothing.
     #[inline(always)]
     pub fn may_fire(&self, Firing { home, clocks, stands_in_for_fixed }: Firing) -> bool {

@@ -17,6 +17,8 @@ const LEVELS: usize = 3;
 const SLOTS: u32 = 512;
 /// A bucket is 2^`WIDER` times as wide as those of the level below.
 const WIDER: usize = 8;
+/// Timers move down at least this many at a time. The longer that they stay up, the more are cancelled first.
+const LEAST_SHARE: u32 = 16;
 const OVERFLOW: usize = LEVELS * SLOTS as usize;
 
 pub(crate) struct Wheel {
@@ -149,12 +151,13 @@ impl Wheel {
             }
             // Take from the next bucket in proportion to the time that has passed until it opens.
             let count = &self.counts[position(level - 1, last + 1)];
-            if count.get() > 0 && last - first < SLOTS {
+            if count.get() > LEAST_SHARE && last - first < SLOTS {
                 let opens = (u64::from(last + 1) << (level * WIDER)) as f64 * FRAME;
                 let share = (f64::from(count.get()) * (now - before) / (opens - before)) as u32;
-                let share = share.saturating_add(1);
-                count.update(|count| count.saturating_sub(share));
-                self.list(tree, position(level, last + 1), share as usize, due);
+                if share >= LEAST_SHARE {
+                    count.update(|count| count.saturating_sub(share));
+                    self.list(tree, position(level, last + 1), share as usize, due);
+                }
             }
         }
         if due.len() > sure {

@@ -1,7 +1,7 @@
-//! A table whose rows are found by key. Its index grows by one bucket at a time (linear hashing).
+//! A table whose rows are found by key. Its index grows a little at a time (linear hashing).
 //!
 //! An ordinary hash table rehashes all its entries at once, which takes many frames' worth of time
-//! when there are a million. This one splits a single bucket whenever it gains an entry.
+//! when there are a million. This one splits a bucket or two whenever it gains an entry.
 
 use std::cell::Cell;
 use std::hash::Hash;
@@ -12,10 +12,18 @@ use super::{Hook, Id, Slab, Storage, Table, hash_of, hooks, ids};
 ids! { struct BucketId; }
 
 pub(crate) trait Key: Copy + Eq {
+    /// The buckets for so many rows. More of them take memory, and make it rarer that a search meets another key's row.
+    fn buckets_for(rows: usize) -> usize;
+
     fn bucket_hash(self) -> usize;
 }
 
 impl<K: Copy + Eq + Hash> Key for K {
+    #[inline(always)]
+    default fn buckets_for(rows: usize) -> usize {
+        rows
+    }
+
     #[inline(always)]
     default fn bucket_hash(self) -> usize {
         hash_of(self) as usize
@@ -54,7 +62,7 @@ pub(crate) struct Keyed<I, K, V> {
     rows: Slab<I, Row<I, K, V>>,
     /// The first row of each bucket.
     firsts: Table<BucketId, Cell<Option<I>>>,
-    /// The number of buckets in use. It is at least the number of rows.
+    /// The number of buckets in use. It is at least `buckets_for` the rows.
     count: Cell<usize>,
     len: Cell<usize>,
 }
@@ -139,7 +147,7 @@ impl<I: Id, K: Key, V: Default> Keyed<I, K, V> {
         row.ring.begin_ring(id);
         row.key.set(Some(key));
         self.len.update(|len| len + 1);
-        if self.len() > self.count.get() {
+        while self.count.get() < K::buckets_for(self.len()) {
             self.split();
         }
         self.link(id, key);
@@ -181,9 +189,10 @@ impl<I: Id, K: Key, V: Default> Keyed<I, K, V> {
 impl<I: Id, K: Key, V: Default> Storage for Keyed<I, K, V> {
     fn fit(&mut self, rows: usize) {
         self.rows.fit(rows);
-        let buckets = (0..self.count.replace(self.len())).filter_map(|index| self.bucket(index));
+        let buckets = (0..self.count.replace(K::buckets_for(self.len())))
+            .filter_map(|index| self.bucket(index));
         buckets.for_each(|first| first.set(None));
-        let room = rows.max(self.len());
+        let room = K::buckets_for(rows.max(self.len()));
         self.firsts.fit(if room == 0 { 0 } else { room + 1 });
         self.iter().for_each(|(id, key)| self.link(id, key));
     }

@@ -6,7 +6,7 @@ use legion::storage::IntoComponentSource;
 use legion::{Entity, World};
 
 use super::Coroutines;
-use super::raw::{Access, Conflict, Lender, Place, Refusal, ResourceAccess, entity_of};
+use super::raw::{Access, Conflict, Place, Refusal, ResourceAccess, entity_of};
 use super::repeats::repeated_component;
 use super::session::Session;
 use crate::behaviour::Ctx;
@@ -123,7 +123,6 @@ impl Ctx {
             #[inline(always)]
             |scheduler, session| {
                 let node = scheduler.running();
-                node.set_hint(Lender::hint_of(&access));
                 session.lender.with_cached(
                     node.owner().map(entity_of),
                     Place::from_bits(node.place()),

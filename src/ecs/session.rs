@@ -108,8 +108,16 @@ impl Session<'_> {
 
     /// Like `world`, to remove one entity.
     pub fn despawn(&self, scheduler: Scheduler<'_>, entity: Entity) -> Result<bool, Conflict> {
+        // A coroutine most often despawns its own entity.
+        scheduler
+            .running()
+            .anchor()
+            .into_iter()
+            .for_each(|id| scheduler.targets.anchors.prefetch(id));
         scheduler.targets.owners.prefetch(key_of(entity));
         self.note_panicking();
+        self.lender.check_world_is_free()?;
+        self.presence.borrow_mut().expect_removal(entity, scheduler);
         self.lender.remove(
             entity,
             |world| self.presence.borrow().take_removals(world),
@@ -195,8 +203,8 @@ impl Host for Session<'_> {
         self.lender.is_world_lent() && !is_unwinding
     }
 
-    fn prefetch(&self, nodes: &[(u64, u8)]) {
-        nodes.iter().for_each(|&(place, hint)| self.lender.prefetch(hint, Place::from_bits(place)));
+    fn prefetch(&self, places: &[u64]) {
+        places.iter().for_each(|&place| self.lender.prefetch(Place::from_bits(place)));
     }
 
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String> {

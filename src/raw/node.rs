@@ -138,10 +138,10 @@ unsafe fn vtable_at(address: *const u8) -> &'static VTable {
 pub(super) struct Header<R> {
     pub parent: Link<R>,
     pub next: Link<R>,
-    pub earlier: Link<R>,
     pub child: Link<R>,
     /// Its place in a queue.
     pub slot: Cell<Option<NonNull<Slot<R>>>>,
+    pub earlier: Link<R>,
     pub record: R,
     pub contents: Cell<Contents>,
 }

@@ -49,15 +49,12 @@ impl<'t> Scheduler<'t> {
 
     #[inline(always)]
     fn begin_arms(self, parent: Node<'t>, first: Node<'t>, count: u32) -> Option<Node<'t>> {
+        let is_all = first.role() == Role::Arm(Kind::All);
         if !self.spend_fuel() {
             return self.fail_with(parent, OVERWORKED);
         }
         first.proceed();
-        parent.await_arms(if first.role() == Role::Arm(Kind::All) {
-            count
-        } else {
-            self.pass_number()
-        });
+        parent.await_arms(if is_all { count } else { self.pass_number() });
         if let Some(second) = first.next().filter(|_| count > 1) {
             self.agenda.push(Task::Arm(self.tree().key_of(second)));
         }

@@ -74,6 +74,7 @@ where
                 Some(Resumed::Yielded(Step::NextFrame)) => {}
                 resumed => {
                     std::hint::cold_path();
+                    scheduler.prefetch_kin(node);
                     scheduler.agenda.refuel();
                     if resumed.is_some() {
                         place.unpark_if(node);

@@ -2,8 +2,8 @@ use crate::behaviour::Seconds;
 
 /// Frame bytes reserved for each coroutine unless [`Config::frame_bytes`] says otherwise.
 const USUAL_FRAME: usize = 256;
-/// About what the tables take for each unit of capacity.
-const TABLE_BYTES: usize = 1650;
+/// At least what the tables take for each unit of capacity.
+const TABLE_BYTES: usize = 1740;
 
 /// The limits of the settings. A 32-bit process has less room to reserve.
 const MOST_CAPACITY: usize = 1 << if usize::BITS < 64 { 19 } else { 24 };

@@ -49,7 +49,7 @@ pub(super) struct Agenda {
     /// What the drives under way have yet to do, the next thing last.
     tasks: CellVec<Task>,
     /// How many of them belong to the innermost drive. The others belong to drives further up the call stack.
-    open: Cell<usize>,
+    open: Cell<u32>,
     /// How many more children and scopes the running node may enter without a real wait. It makes an
     /// endless loop fail instead of hanging the pass.
     pub fuel: Cell<u32>,

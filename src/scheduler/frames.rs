@@ -201,12 +201,15 @@ impl<'t> Scheduler<'t> {
                 let Some(node) = place.node().filter(|node| node.last_tick() != now) else {
                     return;
                 };
-                // An earlier arm may have moved the node to another place, by pausing and unpausing it.
-                if !node.is(Flags::CHECKED)
-                    || self.run_earlier_arms(node)
+                let is_still_due = || {
+                    place.prefetch_node_ahead();
+                    place.soon().and_then(Node::earlier).into_iter().for_each(Node::prefetch);
+                    // An earlier arm may move the node to another place, by pausing and unpausing it.
+                    self.run_earlier_arms(node)
                         && node.state() == State::Frame
                         && node.last_tick() != now
-                {
+                };
+                if !node.is(Flags::CHECKED) || is_still_due() {
                     node.set_last_tick(now);
                     turn(&place, node);
                 }

@@ -22,8 +22,8 @@ pub(crate) trait Host {
         false
     }
 
-    /// Starts loading the components of some nodes, for each of which it is given `Record::place` and `Record::hint`.
-    fn prefetch(&self, _nodes: &[(u64, u8)]) {}
+    /// Starts loading the components that some nodes will probably borrow, given the `Record::place` of each.
+    fn prefetch(&self, _places: &[u64]) {}
 
     /// Hands a job to a background thread, or says why it cannot.
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String>;

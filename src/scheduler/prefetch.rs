@@ -9,6 +9,8 @@ use crate::clock::Due;
 use crate::raw::{Cursor, PIECE};
 use crate::tree::{Flags, Node, Record};
 
+/// With fewer coroutines than this, most nodes are in the processor's nearer caches.
+const MANY: usize = 12_000;
 /// With fewer coroutines than this, it is enough to prefetch the nodes themselves, which each stage does as it goes.
 const CROWD: usize = 50_000;
 
@@ -23,8 +25,21 @@ pub(super) enum Outlook {
 
 impl<'t> Scheduler<'t> {
     #[inline(always)]
-    pub(super) fn is_crowded(self) -> bool {
+    fn is_crowded(self) -> bool {
         self.targets.live() > CROWD
+    }
+
+    #[inline(always)]
+    pub(super) fn has_many(self) -> bool {
+        self.targets.live() > MANY
+    }
+
+    /// Starts loading the nodes that the end of this one leads to. They would otherwise be loaded one after another.
+    #[inline(always)]
+    pub(super) fn prefetch_kin(self, node: Node<'t>) {
+        if self.has_many() {
+            prefetch_kin(node);
+        }
     }
 
     /// Call this before each piece of a queue. It clears `is_first`.
@@ -81,9 +96,9 @@ impl<'t> Scheduler<'t> {
         }
         let loaded = |distance| batch(distance).filter(|node| node.is_allocated());
         for distance in at(1) {
-            let (mut places, mut count) = ([(0, 0); PIECE], 0);
+            let (mut places, mut count) = ([0; PIECE], 0);
             for (node, place) in loaded(distance).zip(&mut places) {
-                (*place, count) = ((node.place(), node.hint()), count + 1);
+                (*place, count) = (node.place(), count + 1);
                 if will_leave(node) {
                     node.prefetch_rest();
                     [node.parent(), node.child()].into_iter().flatten().for_each(Node::prefetch);
@@ -106,4 +121,13 @@ impl<'t> Scheduler<'t> {
             }
         }
     }
+}
+
+#[inline(never)]
+#[cold_call]
+fn prefetch_kin(node: Node<'_>) {
+    let Some(parent) = node.parent() else { return };
+    [Some(parent), node.next(), node.earlier()].into_iter().flatten().for_each(Node::prefetch);
+    parent.prefetch_listing();
+    parent.parent().into_iter().for_each(Node::prefetch);
 }

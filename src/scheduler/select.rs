@@ -49,6 +49,11 @@ enum Found<'t> {
     Work(Option<Node<'t>>),
 }
 
+#[inline(always)]
+fn is_bare_condition(arm: Node<'_>) -> bool {
+    arm.is(Flags::BARE_WAIT) && arm.state() == State::Frame
+}
+
 /// Whether a node that had this generation has been neither freed nor stopped since.
 #[inline(always)]
 fn is_still_live(node: Node<'_>, generation: u32) -> bool {
@@ -101,8 +106,25 @@ impl<'t> Scheduler<'t> {
         is_still_live(node, generation)
     }
 
-    #[inline]
+    #[inline(always)]
     fn look_at_earlier_arms(self, node: Node<'t>, generation: u32) -> Found<'t> {
+        let is_alone = |arm: &Node<'t>| arm.earlier().is_none() && self.may_preempt(*arm, node);
+        match node.earlier().filter(is_alone).filter(|&arm| is_bare_condition(arm)) {
+            Some(arm) => self.ask(arm, node, generation),
+            None => self.look_at_few_arms(node, generation),
+        }
+    }
+
+    /// Asks an earlier arm that is a bare condition.
+    #[inline(always)]
+    fn ask(self, arm: Node<'t>, node: Node<'t>, generation: u32) -> Found<'t> {
+        let next = self.step(arm);
+        self.take_mail();
+        if is_still_live(node, generation) { Found::Nothing } else { Found::End(next) }
+    }
+
+    #[inline(never)]
+    fn look_at_few_arms(self, node: Node<'t>, generation: u32) -> Found<'t> {
         let (mut arms, mut count, mut quiet) = ([node; FEW], 0, Quiet::Yes);
         let mut next = node.earlier();
         while let Some(arm) = next {
@@ -116,13 +138,9 @@ impl<'t> Scheduler<'t> {
         }
 
         for &arm in arms[..count].iter().rev() {
-            if arm.is(Flags::BARE_WAIT) && arm.state() == State::Frame {
-                let next = self.step(arm);
-                if self.inbox().attention().is_raised() {
-                    self.take_mail();
-                }
-                if !is_still_live(node, generation) {
-                    return Found::End(next);
+            if is_bare_condition(arm) {
+                if let end @ Found::End(_) = self.ask(arm, node, generation) {
+                    return end;
                 }
                 quiet = Quiet::No;
             } else {

@@ -25,6 +25,7 @@ impl<'t> Scheduler<'t> {
         let reading = self.firing_time(node);
         self.touch(node);
         self.deadlines.sleepers.update(|sleepers| sleepers + 1);
+        let order = order.inspect(|_| self.timelines.iter().for_each(|it| it.timers.note_move()));
         let order = order.unwrap_or_else(|| self.queues.next_order());
         let Some(reading) = reading else {
             return tree.list_as_timer(
@@ -107,21 +108,23 @@ impl<'t> Scheduler<'t> {
         };
         self.run_stage(|| {
             let (this, due) = (self, &due);
-            while let Some(Timer { node, order, deadline }) =
-                due.pop(|is_first| this.prefetch_timers(due, is_first))
-            {
-                // It may have been cancelled or moved since it was listed, and its node may have been freed.
-                let Some(listing) = node.listing().filter(|listing| listing.order == order) else {
-                    continue;
-                };
-                if f64::from_bits(listing.key) - timeline.clocks.now(node.deadline().clock)
-                    == deadline
-                {
-                    this.end_sleep(node);
-                    this.take_turn(node);
-                    this.clean_up();
-                }
-            }
+            due.for_each(
+                |is_first| this.prefetch_timers(due, is_first),
+                #[inline(always)]
+                |Timer { node, order, deadline }, may_have_moved| {
+                    // It may have been cancelled or moved since it was listed, and its node may have been freed.
+                    let left =
+                        |key| f64::from_bits(key) - timeline.clocks.now(node.deadline().clock);
+                    if let Some(listing) = node.listing()
+                        && listing.order == order
+                        && (!may_have_moved || left(listing.key) == deadline)
+                    {
+                        this.end_sleep(node);
+                        this.take_turn(node);
+                        this.clean_up();
+                    }
+                },
+            );
         });
         timeline.timers.end_firing();
     }

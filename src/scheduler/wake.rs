@@ -177,8 +177,12 @@ impl<'t> Scheduler<'t> {
         // Leaving out a number is what `is_latest` relies on.
         mail.next_ticket.update(|next| next.wrapping_add(1));
         mail.first_fresh.set(mail.next_ticket.get());
-        if self.is_crowded() {
-            claims[start..].iter().for_each(|wake_up| tree.prefetch(wake_up.ticket.node));
+        if self.has_many() {
+            let woken = || claims[start..].iter().map(|wake_up| wake_up.ticket.node);
+            woken().for_each(|node| tree.prefetch(node));
+            for node in woken().filter_map(|node| tree.upgrade(node)) {
+                [node.parent(), node.next()].into_iter().flatten().for_each(Node::prefetch);
+            }
         }
         for (position, wake_up) in (start..).zip(&mut claims[start..]) {
             match self.deliver(wake_up.ticket) {

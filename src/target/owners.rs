@@ -68,6 +68,11 @@ impl Owner {
 }
 
 impl Key for OwnerKey {
+    #[inline]
+    fn buckets_for(rows: usize) -> usize {
+        2 * rows
+    }
+
     /// Entities that were spawned together have consecutive keys. Giving those consecutive buckets
     /// saves a cache miss for each.
     #[inline]
@@ -136,11 +141,12 @@ impl Owners {
         anchor_rows: impl FnOnce() -> usize,
     ) {
         let row = &self.rows[id];
-        if let Some(at) = row.first.iter().position(|first| first.get().is_none()) {
-            row.first[at].set(Some(anchor));
-            return row.tag_bits[at].set(tag_bits);
+        let at = row.first.iter().filter(|first| first.get().is_some()).count();
+        if at == IN_ROW {
+            return self.join_ring(id, anchor, tag_bits, anchor_rows());
         }
-        self.join_ring(id, anchor, tag_bits, anchor_rows());
+        row.first[at].set(Some(anchor));
+        row.tag_bits[at].set(tag_bits);
     }
 
     #[cold]
@@ -156,13 +162,17 @@ impl Owners {
     #[inline]
     pub(super) fn leave(&self, id: OwnerId, anchor: AnchorId) -> &Owner {
         let row = &self.rows[id];
-        let Some(at) = row.first.iter().position(|first| first.get() == Some(anchor)) else {
+        // The row is often not in the cache. No branch depends on the anchor's position, so the processor can go on meanwhile.
+        let mut is_found = false;
+        for at in 0..IN_ROW - 1 {
+            is_found |= row.first[at].get() == Some(anchor);
+            let from = at + usize::from(is_found);
+            row.first[at].set(row.first[from].get());
+            row.tag_bits[at].set(row.tag_bits[from].get());
+        }
+        if row.is_crowded() && !is_found && row.first[IN_ROW - 1].get() != Some(anchor) {
             self.leave_ring(anchor);
             return row;
-        };
-        for at in at + 1..IN_ROW {
-            row.first[at - 1].set(row.first[at].get());
-            row.tag_bits[at - 1].set(row.tag_bits[at].get());
         }
         let next = row.ring.next::<AnchorId>();
         row.first[IN_ROW - 1].set(next);

@@ -87,7 +87,7 @@ pub(crate) struct Origin {
 #[derive(Clone, Copy)]
 enum Word {
     Deadline,
-    /// The anchor in the low half, then the home and the hint, and the serial number in the top 16 bits.
+    /// The anchor in the low half, then the home, and the serial number in the top 16 bits.
     Small,
     Tally,
     Speed,
@@ -96,7 +96,6 @@ enum Word {
 }
 
 const HOME_SHIFT: u32 = 32;
-const HINT_SHIFT: u32 = 40;
 const SERIAL_SHIFT: u32 = 48;
 
 /// Its fields are cells, because a running behaviour can change any node, its own included. What a resume
@@ -267,18 +266,6 @@ impl Record {
         self.word(Word::Place).set(place);
     }
 
-    /// Stands for the components that it borrowed last, which are worth prefetching before its next step.
-    #[inline(always)]
-    pub fn hint(&self) -> u8 {
-        (self.word(Word::Small).get() >> HINT_SHIFT) as u8
-    }
-
-    #[inline(always)]
-    pub fn set_hint(&self, hint: u8) {
-        self.word(Word::Small)
-            .update(|small| small & !(0xff << HINT_SHIFT) | u64::from(hint) << HINT_SHIFT);
-    }
-
     #[inline(always)]
     pub fn flags(&self) -> Flags {
         self.flags.get()
@@ -386,7 +373,6 @@ impl Record {
     /// Begins a new timed wait or tween, and returns the serial number of its deadline.
     #[inline]
     pub fn begin_deadline(&self, deadline: Deadline) -> Serial {
-        // Only its own bytes are read, since the hint may have just been written.
         let serial = u64::from(self.serial().0.wrapping_add(1)) << SERIAL_SHIFT;
         self.word(Word::Small).update(|small| small & !(u64::MAX << SERIAL_SHIFT) | serial);
         self.set(Flags::PAST_DEADLINE | Flags::RETIMED, false);

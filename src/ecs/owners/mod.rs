@@ -110,6 +110,13 @@ impl Tracker {
         }
     }
 
+    /// Spares the feed and its locks the news of one removal. The caller must `poll_again` before anything else changes the world.
+    #[inline]
+    pub fn expect_removal(&mut self, entity: Entity, scheduler: Scheduler<'_>) {
+        self.feed.iter().for_each(|feed| feed.set_room(0));
+        self.suspect(key_of(entity), scheduler);
+    }
+
     /// Tells the feed which events are of interest now.
     #[inline]
     fn update_feed(&self, scheduler: Scheduler<'_>) {
@@ -181,7 +188,7 @@ impl Tracker {
     #[inline]
     fn take_events(&mut self, scheduler: Scheduler<'_>) {
         self.heed_deactivations(scheduler);
-        if let Some(feed) = self.feed.take() {
+        if let Some(feed) = self.feed.take_if(|feed| feed.moved.any()) {
             self.must_check_all |=
                 feed.moved.drain(|entity| self.suspect(key_of(entity), scheduler));
             self.feed = Some(feed);

@@ -9,14 +9,12 @@ use legion::storage::{Archetype, ArchetypeIndex, Component, UnknownComponentStor
 use legion::world::EntityLocation;
 use legion::{Entity, EntityStore, Read, World};
 
-use super::repair::archetypes;
+use super::key_of;
 use crate::collections::{hash_of, prefetch};
 
 /// The most components that one closure can borrow.
 pub(super) const MOST_PARAMS: usize = 8;
 const LINES: usize = 512;
-/// A spawn or a despawn checks up to this many lines. With more, it clears the cache.
-const MOST_CHECKED: usize = 64;
 
 /// Where an entity's components were last seen. It is only a guess until `holds` confirms it.
 #[derive(Clone, Copy)]
@@ -81,7 +79,7 @@ pub(super) type Sizes = [u32; 3];
 
 /// Stands for a list of parameters, though several lists share each. It is of a constant, and folds away.
 #[inline(always)]
-pub(super) fn hint_of(params: &TypeId) -> u8 {
+fn hint_of(params: &TypeId) -> u8 {
     hash_of(params) as u8
 }
 
@@ -142,7 +140,6 @@ const EMPTY: Line = Line {
 /// The memory of the cache, which is kept from pass to pass.
 pub(in crate::ecs) struct Columns {
     lines: Box<[Line; LINES]>,
-    filled: [u16; MOST_CHECKED],
     /// It is a multiple of 2^32. Beginning a new *epoch* makes every line stale at once.
     epoch: u64,
 }
@@ -151,7 +148,7 @@ impl Default for Columns {
     fn default() -> Self {
         let lines =
             vec![EMPTY; LINES].try_into().unwrap_or_else(|_| unreachable!("it has `LINES` lines"));
-        Self { lines, filled: [0; _], epoch: 0 }
+        Self { lines, epoch: 0 }
     }
 }
 
@@ -163,8 +160,8 @@ impl Columns {
     pub(super) fn open(&mut self) -> ColumnCache<'_> {
         let cache = ColumnCache {
             lines: Cell::from_mut(&mut *self.lines).as_array_of_cells(),
-            filled: Cell::from_mut(&mut self.filled).as_array_of_cells(),
-            count: Cell::new(0),
+            hints: Cell::new(0),
+            latest_hint: Cell::new(0),
             epoch: Cell::new(self.epoch),
             saved_epoch: Cell::from_mut(&mut self.epoch),
         };
@@ -175,9 +172,10 @@ impl Columns {
 
 pub(super) struct ColumnCache<'a> {
     lines: &'a [Cell<Line>; LINES],
-    /// The position of each current line is among the first `count` of these, unless that is too many.
-    filled: &'a [Cell<u16>; MOST_CHECKED],
-    count: Cell<usize>,
+    /// It has the bit `hint % 128` for each current line. With an archetype, that gives the two positions that the line may have.
+    hints: Cell<u128>,
+    /// The hint that was last looked up.
+    latest_hint: Cell<u8>,
     /// A copy of `saved_epoch` that is one load nearer.
     epoch: Cell<u64>,
     saved_epoch: &'a Cell<u64>,
@@ -194,7 +192,7 @@ impl ColumnCache<'_> {
         }
         self.epoch.set(epoch);
         self.saved_epoch.set(epoch);
-        self.count.set(0);
+        self.hints.set(0);
     }
 
     /// Brings the cache up to date after one entity has been added or removed. A line that is kept does
@@ -202,41 +200,28 @@ impl ColumnCache<'_> {
     ///
     /// # Safety
     ///
-    /// The lines are for `world` as it was before one `remove`, or one `push_with_id` of a new id, which
-    /// has returned. Those change one archetype, and move its columns only if they make it longer.
-    pub unsafe fn follow(&self, world: &World) {
-        let Some(filled) = self.filled.get(..self.count.get()) else { return self.clear() };
-        let (archetypes, epoch, mut kept) = (archetypes(world), self.epoch.get(), 0);
-        for position in filled.iter().map(Cell::get) {
-            let cell = &self.lines[usize::from(position) % LINES];
-            let Line { key, rows, .. } = cell.get();
-            // The key of a line from another epoch gives an index that is out of range.
-            let archetype = usize::try_from(key ^ epoch).ok().and_then(|at| archetypes.get(at));
-            match archetype.map(Archetype::entities) {
-                Some(entities) if entities.len() == rows => {}
-                Some(entities) if entities.len() < rows => {
+    /// The lines are for the world as it was before one `remove`, or one `push_with_id` of a new id, which
+    /// has returned. Those change only this archetype, and move its columns only if they make it longer.
+    pub unsafe fn follow(&self, changed: &Archetype) {
+        let (place, entities) =
+            (Place { archetype: changed.index().0, row: 0 }, changed.entities());
+        let mut hints = self.hints.get();
+        while hints != 0 {
+            let (position, key) = self.locate(hints.trailing_zeros() as u8, place);
+            hints &= hints - 1;
+            for cell in [position, position ^ (LINES / 2)].map(|at| &self.lines[at]) {
+                let line = cell.get();
+                if line.key == key {
+                    let key = if entities.len() <= line.rows { key } else { 0 };
                     cell.set(Line {
+                        key,
                         entities: entities.as_ptr(),
                         rows: entities.len(),
-                        ..cell.get()
+                        ..line
                     });
                 }
-                _ => {
-                    cell.set(Line { key: 0, ..cell.get() });
-                    continue;
-                }
             }
-            filled[kept].set(position);
-            kept += 1;
         }
-        self.count.set(kept);
-    }
-
-    #[inline(always)]
-    fn note_filled(&self, position: usize) {
-        let count = self.count.get().min(MOST_CHECKED);
-        self.filled.get(count).into_iter().for_each(|slot| slot.set(position as u16));
-        self.count.set(count + 1);
     }
 
     /// The position of the line for these parameters at a place, and the key that it must have.
@@ -246,7 +231,7 @@ impl ColumnCache<'_> {
         (position, self.epoch.get() | u64::from(place.archetype))
     }
 
-    /// The columns for a list of parameters and the entity's row in them, if they are cached and
+    /// The entity, the columns for a list of parameters and its row in them, if they are cached and
     /// `entity` is at `place`.
     ///
     /// # Safety
@@ -258,7 +243,8 @@ impl ColumnCache<'_> {
         params: &'static TypeId,
         entity: Option<Entity>,
         place: Place,
-    ) -> Option<(Starts, usize)> {
+    ) -> Option<(Entity, Starts, usize)> {
+        self.latest_hint.set(hint_of(params));
         let ((position, key), row) = (self.locate(hint_of(params), place), place.row as usize);
         let line = self.lines[position].get();
         if line.key != key || row >= line.rows {
@@ -271,13 +257,16 @@ impl ColumnCache<'_> {
         }
         // SAFETY: the line is current, so `insert` or `follow` set `entities` and `rows` after the
         // archetype last changed.
-        (Some(unsafe { *line.entities.add(row) }) == entity).then_some((line.starts, row))
+        let found = unsafe { *line.entities.add(row) };
+        let bits = |entity| key_of(entity).0.get();
+        (bits(found) == entity.map_or(0, bits)).then_some((found, line.starts, row))
     }
 
-    /// Starts loading the entity at `place`, and the components that the parameters with this hint probably borrow there.
+    /// Starts loading the entity at `place`, and the components that the latest parameters would borrow there.
     #[inline]
-    pub fn prefetch(&self, hint: u8, place: Place) {
-        let ((position, key), row) = (self.locate(hint, place), place.row as usize);
+    pub fn prefetch(&self, place: Place) {
+        let ((position, key), row) =
+            (self.locate(self.latest_hint.get(), place), place.row as usize);
         let line = self.lines[position].get();
         // A line from an earlier pass is nearly always still right, and a wrong address does no harm.
         if line.key as u32 == key as u32 && row < line.rows {
@@ -301,11 +290,7 @@ impl ColumnCache<'_> {
         let line = &self.lines[position];
         let is_current = |line: Line| line.key >> 32 == key >> 32;
         if !is_it(line.get()) && is_current(line.get()) {
-            let other = (position + LINES / 2) % LINES;
-            if !is_current(self.lines[other].get()) {
-                self.note_filled(other);
-            }
-            line.swap(&self.lines[other]);
+            line.swap(&self.lines[position ^ (LINES / 2)]);
         }
         is_it(line.get())
     }
@@ -335,6 +320,6 @@ impl ColumnCache<'_> {
             sizes,
             starts,
         });
-        self.note_filled(position);
+        self.hints.update(|hints| hints | 1 << (hint_of(params) % 128));
     }
 }

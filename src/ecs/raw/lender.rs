@@ -5,14 +5,14 @@ use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use legion::storage::{Component, IntoComponentSource};
+use legion::storage::{ArchetypeIndex, Component, IntoComponentSource};
 use legion::world::{Allocate, WorldId};
 use legion::{Entity, EntityStore, Resources, World};
 
-use super::columns::{ColumnCache, Columns, Place, hint_of};
+use super::columns::{ColumnCache, Columns, Place};
 use super::params::{Fetch, ResourceAccess};
 use super::refusal::{Conflict, Refusal};
-use super::repair::repair;
+use super::repair::{archetypes, repair};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Lent {
@@ -25,6 +25,11 @@ enum Lent {
 struct Loan {
     lent: Lent,
     outer: *const Loan,
+}
+
+#[inline]
+fn archetype_of(entity: Entity, world: &World) -> Option<ArchetypeIndex> {
+    Some(world.entry_ref(entity).ok()?.location().archetype())
 }
 
 /// The world and the resources for the length of one pass.
@@ -135,16 +140,10 @@ impl<'a> Lender<'a> {
         }))
     }
 
-    /// What `prefetch` needs to know of a closure.
-    #[inline(always)]
-    pub fn hint_of<P, R, F: Fetch<P, R>>(_: &F) -> u8 {
-        hint_of(F::PARAMS)
-    }
-
-    /// Starts loading the components that a closure with this hint would borrow at `place`.
+    /// Starts loading the components that the latest closure would borrow at `place`.
     #[inline]
-    pub fn prefetch(&self, hint: u8, place: Place) {
-        self.columns.prefetch(hint, place);
+    pub fn prefetch(&self, place: Place) {
+        self.columns.prefetch(place);
     }
 
     /// Calls `access` on `entity` if that is at `place`, no closure is open, and its columns are
@@ -162,7 +161,7 @@ impl<'a> Lender<'a> {
         // SAFETY: no loan is open, so the world is not lent, and the cache was cleared or brought up
         // to date when it last was.
         let cached = unsafe { self.columns.get(F::PARAMS, entity, place) };
-        let (Some((starts, row)), Some(entity)) = (cached, entity) else { return Err(access) };
+        let Some((entity, starts, row)) = cached else { return Err(access) };
         // SAFETY: no other code runs during the look.
         debug_assert!(unsafe { self.peek() }.is_ok_and(|world| place.holds(entity, world)));
         // SAFETY: the cache gave the columns for these parameters, and saw the entity in this row.
@@ -204,7 +203,7 @@ impl<'a> Lender<'a> {
                 let starts = F::columns(world, archetype).map_err(Refusal::NoComponent)?;
                 self.columns.insert((F::PARAMS, F::SIZES), place, archetype, starts);
             }
-            let (starts, row) =
+            let (_, starts, row) =
                 self.columns.get(F::PARAMS, Some(entity), place).ok_or(Refusal::NoEntity)?;
             (place, starts, row)
         };
@@ -239,8 +238,12 @@ impl<'a> Lender<'a> {
         may_have_been_removed: impl FnOnce(&World) -> bool,
         afterwards: impl FnOnce(&World),
     ) -> Result<bool, Conflict> {
-        // SAFETY: the body is one `remove`.
-        unsafe { self.change_one(|world| world.remove(entity), may_have_been_removed, afterwards) }
+        let remove = |world: &mut World| {
+            let archetype = archetype_of(entity, world);
+            archetype.inspect(|_| _ = world.remove(entity))
+        };
+        // SAFETY: the body is one `remove`, from the archetype that it gives.
+        unsafe { self.change_one(remove, may_have_been_removed, afterwards) }
     }
 
     /// Like `world`, to add one entity with the next of these ids. This keeps most of the cache.
@@ -257,28 +260,31 @@ impl<'a> Lender<'a> {
     {
         // `World::push` would take a block of 16 ids for each entity, and legion never frees those.
         let entity = ids.borrow_mut().next().expect("legion's ids do not run out");
-        let push = |world: &mut World| world.push_with_id(entity, components);
+        let push = |world: &mut World| {
+            world.push_with_id(entity, components);
+            Some(archetype_of(entity, world).expect("legion has just added it"))
+        };
         // SAFETY: the body is one `push_with_id`, and legion gives out each id once. Only legion can
         // meet the bound, and it does so only for tuples.
-        unsafe { self.change_one(push, may_have_been_removed, afterwards) }.map(|()| entity)
+        unsafe { self.change_one(push, may_have_been_removed, afterwards) }.map(|_| entity)
     }
 
     /// # Safety
     ///
-    /// `change` is one `remove`, or one `push_with_id` of a new id.
+    /// `change` is one `remove`, or one `push_with_id` of a new id. It gives the archetype that it has changed, if any.
     #[inline]
-    unsafe fn change_one<R>(
+    unsafe fn change_one(
         &self,
-        change: impl FnOnce(&mut World) -> R,
+        change: impl FnOnce(&mut World) -> Option<ArchetypeIndex>,
         may_have_been_removed: impl FnOnce(&World) -> bool,
         afterwards: impl FnOnce(&World),
-    ) -> Result<R, Conflict> {
+    ) -> Result<bool, Conflict> {
         self.check_world_is_free()?;
         let body = |world: &mut World| {
-            let result = change(world);
             // SAFETY: the cache was good before `change`, which has returned.
-            unsafe { self.columns.follow(world) };
-            result
+            change(world)
+                .map(|changed| unsafe { self.columns.follow(&archetypes(world)[changed]) })
+                .is_some()
         };
         // SAFETY: the world is free. `body` ends with the cache up to date, and `afterwards` cannot
         // change the world. Until then the loan keeps destructors and subscribers from using the cache,
@@ -288,7 +294,7 @@ impl<'a> Lender<'a> {
 
     /// Refuses unless no part of the world is lent.
     #[inline]
-    fn check_world_is_free(&self) -> Result<(), Conflict> {
+    pub fn check_world_is_free(&self) -> Result<(), Conflict> {
         self.check_visible()?;
         let is_in_with = self.is_lent(|lent| matches!(lent, Lent::Entity { .. }));
         if is_in_with { Err(Conflict::InsideWith) } else { Ok(()) }

@@ -9,6 +9,8 @@ use crate::raw::{Node, Tree};
 
 /// Moving the nodes of a piece costs more than passing over this many blank slots.
 const MOST_GAPS: u32 = 8;
+/// About this many turns pass during one load from memory.
+const SOON: usize = 4;
 
 impl<'t, R> Tree<'t, R> {
     /// A cursor on the first piece of a queue.
@@ -45,6 +47,13 @@ impl<'t, R> Place<'t, R> {
     #[inline(always)]
     pub fn prefetch_node_ahead(&self) {
         prefetch_range(self.header_ahead(), 0, USUAL_FRAME);
+    }
+
+    /// The node that is a few slots further on in this piece, if there is one.
+    #[inline(always)]
+    pub fn soon(&self) -> Option<Node<'t, R>> {
+        let index = self.piece.slots.element_offset(self.slot)?;
+        self.tree.node_in(self.piece.slots.get(index + SOON)?)
     }
 
     /// The same for only the last 64 bytes of its header, and a frame of this size.
@@ -162,24 +171,26 @@ impl<'t, R> Cursor<'t, R> {
 
 /// Moves the nodes of `from`, in order, to the end of `to`, or to its front if those are the same piece.
 fn pack<R>(from: &Piece<R>, to: &Piece<R>) {
-    let mut slots = from.filled();
+    let is_same = std::ptr::eq(from, to);
     // The nodes before the first gap of a piece are in their places already.
-    let in_place = match std::ptr::eq(from, to) {
-        true => slots.iter().take_while(|slot| slot.node.get().is_some()).count(),
-        false => 0,
-    };
-    slots = &slots[in_place..];
+    let slots = from.filled();
+    let in_place = slots.iter().take_while(|slot| is_same && slot.node.get().is_some()).count();
+    // The gaps cannot be predicted, so the slots that have nodes are first listed without a branch.
+    let has_node = |(index, slot): (usize, &Slot<R>)| u64::from(slot.node.get().is_some()) << index;
+    let mut left = slots.iter().enumerate().skip(in_place).map(has_node).sum::<u64>();
     from.start.set(0);
     from.end.set(in_place as u32);
     let before = to.end.get();
-    for slot in slots {
-        if let Some(node) = slot.node.take() {
-            let index = to.end.replace(to.end.get() + 1) as usize;
-            assert!(index < PIECE, "segue bug: the nodes of a piece were miscounted");
-            // SAFETY: the index is that of a slot, and both pieces are of one arena.
-            unsafe { Slot::fill(to.slot_at(index), node, Some(slot.key.get()), slot.order.get()) };
-        }
+    let mut index = before as usize;
+    while let Some(slot) = slots.get(left.trailing_zeros() as usize)
+        && let Some(node) = slot.node.take()
+    {
+        assert!(index < PIECE, "segue bug: the nodes of a piece were miscounted");
+        // SAFETY: the index is that of a slot, and both pieces are of one arena.
+        unsafe { Slot::fill(to.slot_at(index), node, Some(slot.key.get()), slot.order.get()) };
+        (index, left) = (index + 1, left & (left - 1));
     }
+    to.end.set(index as u32);
     let moved = to.end.get() - before;
     from.users.update(|users| users.wrapping_sub(moved));
     to.users.update(|users| users.wrapping_add(moved));
