@@ -17,7 +17,8 @@ const LEVELS: usize = 3;
 const SLOTS: u32 = 512;
 /// A bucket is 2^`WIDER` times as wide as those of the level below.
 const WIDER: usize = 8;
-/// Timers move down at least this many at a time. The longer that they stay up, the more are cancelled first.
+/// A bucket that has not opened yet gives up at least this many timers at a time. The longer that they stay in it, the more are
+/// cancelled without being moved.
 const LEAST_SHARE: u32 = 16;
 const OVERFLOW: usize = LEVELS * SLOTS as usize;
 

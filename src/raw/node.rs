@@ -286,9 +286,9 @@ impl<R> Node<'_, R> {
         prefetch_range(self.0.as_ptr(), offset_of!(Header<R>, record) + 8, USUAL_FRAME);
     }
 
-    /// Starts loading the links at the start of the header.
+    /// Starts loading the link to the earlier arm.
     #[inline(always)]
-    pub fn prefetch_links(self) {
+    pub fn prefetch_earlier(self) {
         prefetch(&raw const self.header().earlier);
     }
 

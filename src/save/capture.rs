@@ -100,7 +100,10 @@ impl<'t> Capture<'_, 't> {
     pub fn script(&self, script: AnchorId) -> Result<ScriptState, Error> {
         let (root, journals) = (self.scheduler.node_of(script), &self.scripts.journals);
         self.scripts.with_entry(script, |entry| {
-            let mut waits = Vec::from_iter(self.wait(entry, 0, root)?);
+            let mut waits = SmallVec::new();
+            if let Some(wait) = self.wait(entry, 0, root)? {
+                waits.push(wait);
+            }
             // Each journal is listed with its frame's node, unless that has lost or has been stopped.
             let mut listed: Vec<(JournalId, Option<Node<'t>>)> =
                 recycle(self.scripts.spare_list.take());
@@ -122,7 +125,6 @@ impl<'t> Capture<'_, 't> {
                     child.ok_or_else(|| unsaved_wait(entry, FOREIGN_WAIT))?.1 = Some(part);
                 }
                 if let Some(wait) = self.wait(entry, next, node)? {
-                    waits.reserve_exact(waits.is_empty().into());
                     waits.push(wait);
                 }
             }

@@ -162,7 +162,7 @@ impl Script {
             data,
             checkpoint_end,
             journals: journals.into(),
-            waits,
+            waits: waits.into(),
             is_paused,
             is_asked,
             inboxes,

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::capture::Capture;
 use super::error::Error;
 use super::state::{SchedulerState, ScriptState, Tunings};
-use super::table::Scripts;
+use super::table::{Scripts, prefetch_counts};
 use crate::behaviour::AnchorId;
-use crate::collections::Id;
+use crate::collections::{Id, prefetch};
 use crate::ecs::saving::{Resources, World, with_owners_checked};
 use crate::scheduler::Scheduler;
 use crate::skip::Skips;
@@ -29,6 +29,18 @@ impl Pages {
         let page = self.0.get(row.index() / PAGE).and_then(Option::as_deref);
         page.and_then(|page| page[row.index() % PAGE].as_ref())
             .is_some_and(|it| Arc::ptr_eq(it, state))
+    }
+
+    /// Starts loading what `set` will change for three rows, the furthest first.
+    fn prefetch(&self, [far, _, near]: [Option<AnchorId>; 3]) {
+        let page = |row: Option<AnchorId>| self.0.get(row?.index() / PAGE)?.as_ref();
+        if let (Some(page), Some(row)) = (page(far), far) {
+            prefetch_counts(page);
+            prefetch(&page[row.index() % PAGE]);
+        }
+        if let (Some(page), Some(row)) = (page(near), near) {
+            page[row.index() % PAGE].iter().for_each(prefetch_counts);
+        }
     }
 
     pub fn set(&mut self, row: AnchorId, state: Option<Arc<ScriptState>>) {
@@ -91,7 +103,9 @@ impl Snapshot {
         let scripts = Scripts::of(scheduler);
         let (mut captured, registry) = (scripts.captured.borrow_mut(), scripts.registry.borrow());
         let capture = Capture { scheduler, scripts, registry: &registry };
-        scheduler.take_changed(|row| {
+        scheduler.take_changed(|row, coming| {
+            scripts.prefetch_captures(coming);
+            captured.scripts.prefetch(coming);
             let state = scheduler.is_script(row).then(|| capture.script(row)).transpose()?;
             captured.scripts.set(row, state.map(Arc::new));
             Ok::<_, Error>(())

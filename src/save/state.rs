@@ -88,7 +88,8 @@ pub(super) struct ScriptState {
     #[serde(with = "as_list")]
     pub journals: SmallVec<[JournalState; 2]>,
     /// They are sorted by seat. A frame has none if it only awaits its children, or if it is an arm that has lost.
-    pub waits: Vec<WaitState>,
+    #[serde(with = "as_list")]
+    pub waits: SmallVec<[WaitState; 1]>,
     pub is_paused: bool,
     pub is_asked: bool,
     /// Those that are not empty.

@@ -135,7 +135,8 @@ impl<S> Stepped<S> {
                 written(finish(journals, id).data.borrow_mut().push(result));
                 *this.journal = None;
             }
-            _ => {}
+            Some(CoroutineState::Yielded(_)) => scripts.prefetch_return(scheduler),
+            None => {}
         }
     }
 }

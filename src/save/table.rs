@@ -13,7 +13,7 @@ use super::registry::Registry;
 use super::snapshot::Captured;
 use super::state::Header;
 use crate::behaviour::AnchorId;
-use crate::collections::{Id, Storage, Table};
+use crate::collections::{Id, Storage, Table, prefetch};
 use crate::ecs::saving::Data;
 use crate::scheduler::{Scheduler, ScriptTable, refuse_at};
 
@@ -28,6 +28,11 @@ pub(super) struct Entry {
     pub inboxes: Vec<Inbox>,
     /// It is made for the first snapshot.
     pub header: Option<Arc<Header>>,
+}
+
+/// Starts loading the counts of an `Arc`, which lie just before its value.
+pub(super) fn prefetch_counts<T>(shared: &Arc<T>) {
+    prefetch(Arc::as_ptr(shared).wrapping_byte_sub(2 * size_of::<usize>()));
 }
 
 #[derive(Default)]
@@ -79,6 +84,24 @@ impl Scripts {
         if let Some(row) = scheduler.running().anchor() {
             scheduler.prefetch_script(scheduler.running(), row);
             self.entries.prefetch(row);
+        }
+    }
+
+    /// Starts loading what the captures of three scripts will read. Each of the later two follows the pointers that an
+    /// earlier call has loaded for it.
+    #[inline]
+    pub fn prefetch_captures(&self, [far, middle, near]: [Option<AnchorId>; 3]) {
+        far.into_iter().for_each(|row| self.entries.prefetch(row));
+        let entry = |row: Option<AnchorId>| Some(self.entries.get(row?)?.borrow());
+        if let Some(Some(entry)) = entry(middle).as_deref() {
+            prefetch(&self.journals[entry.top]);
+            prefetch(entry.checkpoint.bytes.as_ptr());
+            entry.header.iter().for_each(prefetch_counts);
+        }
+        if let Some(Some(entry)) = entry(near).as_deref() {
+            let top = &self.journals[entry.top];
+            prefetch(top.data.borrow().bytes.as_ptr());
+            top.children.borrow().iter().for_each(|&child| prefetch(&self.journals[child]));
         }
     }
 

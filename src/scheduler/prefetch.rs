@@ -103,7 +103,7 @@ impl<'t> Scheduler<'t> {
                     node.prefetch_rest();
                     [node.parent(), node.child()].into_iter().flatten().for_each(Node::prefetch);
                 } else if node.is(Flags::CHECKED) {
-                    node.prefetch_links();
+                    node.prefetch_earlier();
                 }
             }
             self.with_host(|host| host.prefetch(&places[..count]));

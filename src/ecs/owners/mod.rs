@@ -110,7 +110,8 @@ impl Tracker {
         }
     }
 
-    /// Spares the feed and its locks the news of one removal. The caller must `poll_again` before anything else changes the world.
+    /// Has the feed ignore all events while this entity is removed, which saves taking its locks. The entity becomes a suspect, so
+    /// `poll_again` has work to do and turns the feed on again. The caller must call that before anything else changes the world.
     #[inline]
     pub fn expect_removal(&mut self, entity: Entity, scheduler: Scheduler<'_>) {
         self.feed.iter().for_each(|feed| feed.set_room(0));
@@ -197,6 +198,7 @@ impl Tracker {
 
     fn check_changes(&mut self, world: &World, scheduler: Scheduler<'_>) {
         self.take_events(scheduler);
+        self.update_feed(scheduler);
         let (owners, frame) = (&scheduler.targets.owners, scheduler.time().frame());
         if std::mem::replace(&mut self.missed_in, frame) != frame {
             self.absent.drain(..).for_each(|key| expire(key, world, scheduler));

@@ -172,7 +172,7 @@ impl Columns {
 
 pub(super) struct ColumnCache<'a> {
     lines: &'a [Cell<Line>; LINES],
-    /// It has the bit `hint % 128` for each current line. With an archetype, that gives the two positions that the line may have.
+    /// It has the bit `hint % 128` for each current line. In each archetype, two hints that differ by 128 share the same two positions.
     hints: Cell<u128>,
     /// The hint that was last looked up.
     latest_hint: Cell<u8>,
@@ -200,9 +200,10 @@ impl ColumnCache<'_> {
     ///
     /// # Safety
     ///
-    /// The lines are for the world as it was before one `remove`, or one `push_with_id` of a new id, which
-    /// has returned. Those change only this archetype, and move its columns only if they make it longer.
+    /// The lines are for the world of `changed`, as it was before one `remove`, or one `push_with_id` of a new id,
+    /// which has returned. That has changed no other archetype, and has moved its columns only if it made it longer.
     pub unsafe fn follow(&self, changed: &Archetype) {
+        const { assert!(2 * u128::BITS as usize == LINES / 2) };
         let (place, entities) =
             (Place { archetype: changed.index().0, row: 0 }, changed.entities());
         let mut hints = self.hints.get();
@@ -231,7 +232,7 @@ impl ColumnCache<'_> {
         (position, self.epoch.get() | u64::from(place.archetype))
     }
 
-    /// The entity, the columns for a list of parameters and its row in them, if they are cached and
+    /// The entity, the columns for a list of parameters, and the entity's row, if they are cached and
     /// `entity` is at `place`.
     ///
     /// # Safety
@@ -282,7 +283,7 @@ impl ColumnCache<'_> {
     /// Makes room for a line, and says whether that has brought it back.
     ///
     /// A line that is pushed out moves to the other half of the cache. So two lines that want the
-    /// same position only swap places, and neither has to ask legion again.
+    /// same position only swap places, and neither has to ask legion again. `follow` looks in both places.
     #[inline(always)]
     pub fn swap_in(&self, params: &'static TypeId, place: Place) -> bool {
         let (position, key) = self.locate(hint_of(params), place);

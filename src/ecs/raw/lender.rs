@@ -261,10 +261,13 @@ impl<'a> Lender<'a> {
         // `World::push` would take a block of 16 ids for each entity, and legion never frees those.
         let entity = ids.borrow_mut().next().expect("legion's ids do not run out");
         let push = |world: &mut World| {
+            let before = world.len();
             world.push_with_id(entity, components);
+            // legion would have removed an entity with the same id first.
+            assert!(world.len() == before + 1, "segue bug: a new entity's id was in use");
             Some(archetype_of(entity, world).expect("legion has just added it"))
         };
-        // SAFETY: the body is one `push_with_id`, and legion gives out each id once. Only legion can
+        // SAFETY: the body is one `push_with_id`, and panics unless the id was new. Only legion can
         // meet the bound, and it does so only for tuples.
         unsafe { self.change_one(push, may_have_been_removed, afterwards) }.map(|_| entity)
     }
@@ -281,7 +284,7 @@ impl<'a> Lender<'a> {
     ) -> Result<bool, Conflict> {
         self.check_world_is_free()?;
         let body = |world: &mut World| {
-            // SAFETY: the cache was good before `change`, which has returned.
+            // SAFETY: the cache was good before `change`, which has returned and changed only this archetype.
             change(world)
                 .map(|changed| unsafe { self.columns.follow(&archetypes(world)[changed]) })
                 .is_some()

@@ -43,17 +43,17 @@ impl<'t, R> Place<'t, R> {
         self.tree.node_in(self.slot)
     }
 
-    /// Starts loading a node that is further back in the queue.
-    #[inline(always)]
-    pub fn prefetch_node_ahead(&self) {
-        prefetch_range(self.header_ahead(), 0, USUAL_FRAME);
-    }
-
     /// The node that is a few slots further on in this piece, if there is one.
     #[inline(always)]
     pub fn soon(&self) -> Option<Node<'t, R>> {
         let index = self.piece.slots.element_offset(self.slot)?;
         self.tree.node_in(self.piece.slots.get(index + SOON)?)
+    }
+
+    /// Starts loading a node that is further back in the queue.
+    #[inline(always)]
+    pub fn prefetch_node_ahead(&self) {
+        prefetch_range(self.header_ahead(), 0, USUAL_FRAME);
     }
 
     /// The same for only the last 64 bytes of its header, and a frame of this size.
@@ -176,12 +176,14 @@ fn pack<R>(from: &Piece<R>, to: &Piece<R>) {
     let slots = from.filled();
     let in_place = slots.iter().take_while(|slot| is_same && slot.node.get().is_some()).count();
     // The gaps cannot be predicted, so the slots that have nodes are first listed without a branch.
+    const { assert!(PIECE <= 64) };
     let has_node = |(index, slot): (usize, &Slot<R>)| u64::from(slot.node.get().is_some()) << index;
     let mut left = slots.iter().enumerate().skip(in_place).map(has_node).sum::<u64>();
     from.start.set(0);
     from.end.set(in_place as u32);
     let before = to.end.get();
     let mut index = before as usize;
+    // With no bit left, the index is 64, which no slot has.
     while let Some(slot) = slots.get(left.trailing_zeros() as usize)
         && let Some(node) = slot.node.take()
     {

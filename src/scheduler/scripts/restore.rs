@@ -35,23 +35,24 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Calls `visit` with each row that has changed, and forgets it unless `visit` fails.
+    /// Calls `visit` with each row that has changed, and forgets it unless `visit` fails. `visit` is also given three rows whose
+    /// turns are to come, the furthest first.
     pub fn take_changed<E>(
         self,
-        mut visit: impl FnMut(AnchorId) -> Result<(), E>,
+        mut visit: impl FnMut(AnchorId, [Option<AnchorId>; 3]) -> Result<(), E>,
     ) -> Result<(), E> {
         let changed = &self.scripts.changed;
         let from_end = |turns: usize| changed.borrow().iter().rev().nth(turns).copied();
         while let Some(id) = from_end(0) {
             let root = |turns| Some(self.targets.anchors.get(from_end(turns)?)?.node.get());
             root(8).into_iter().for_each(|root| self.tree().prefetch(root));
-            let top = root(4).and_then(|root| self.tree().upgrade(root)?.child());
-            top.into_iter().for_each(Node::prefetch);
+            let top = |turns| self.tree().upgrade(root(turns)?)?.child();
+            [top(5), top(2).and_then(Node::child)].into_iter().flatten().for_each(Node::prefetch);
             from_end(8).into_iter().for_each(|later| self.scripts.rows.prefetch(later));
             from_end(12).into_iter().for_each(|later| self.targets.anchors.prefetch(later));
             let row = &self.scripts.rows[id];
             if row.has_changed.get() {
-                visit(id)?;
+                visit(id, [12, 8, 4].map(from_end))?;
                 self.set_changed(id, false);
             }
             changed.borrow_mut().pop();
