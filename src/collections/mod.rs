@@ -34,14 +34,14 @@ pub(crate) trait Storage {
 
 /// Implements [`Storage`] for a struct by passing each call on to these fields. `field * n` holds `n` for each item.
 macro_rules! storage {
-    ($([$($generics:tt)+])? for $type:ty: $($field:ident $(* $each:literal)?),+) => {
+    ($([$($generics:tt)+])? for $type:ty: $($($field:ident).+ $(* $each:literal)?),+) => {
         impl$(<$($generics)+>)? $crate::collections::Storage for $type {
             fn fit(&mut self, items: usize) {
-                $($crate::collections::Storage::fit(&mut self.$field, items $(* $each)?);)+
+                $($crate::collections::Storage::fit(&mut self.$($field).+, items $(* $each)?);)+
             }
 
             fn bytes(&self) -> usize {
-                0 $(+ $crate::collections::Storage::bytes(&self.$field))+
+                0 $(+ $crate::collections::Storage::bytes(&self.$($field).+))+
             }
         }
     };

@@ -72,10 +72,14 @@ where
             |place, node| match resumer.resume(scheduler, node) {
                 // A node that waits for one more frame is parked already.
                 Some(Resumed::Yielded(Step::NextFrame)) => {}
-                resumed => {
+                returned @ Some(Resumed::Returned(_)) => {
                     std::hint::cold_path();
                     scheduler.prefetch_kin(node);
-                    scheduler.agenda.refuel();
+                    place.unpark_if(node);
+                    go_on::<B>(scheduler, node, returned);
+                }
+                resumed => {
+                    std::hint::cold_path();
                     if resumed.is_some() {
                         place.unpark_if(node);
                     }
@@ -108,10 +112,7 @@ pub(super) fn run_starts<B: Body<Record, Parts, Yield = Step>>(
             Some(Resumed::Yielded(Step::NextFrame)) => {
                 scheduler.park_like_last(root, tick, &mut known)
             }
-            resumed => {
-                scheduler.agenda.refuel();
-                go_on::<B>(scheduler, root, resumed);
-            }
+            resumed => go_on::<B>(scheduler, root, resumed),
         },
     );
 }
@@ -123,6 +124,7 @@ fn go_on<'t, B: Body<Record, Parts>>(
     node: Node<'t>,
     resumed: Option<Resumed<B::Yield>>,
 ) {
+    scheduler.agenda.refuel();
     let next = match resumed {
         Some(resumed) => B::follow(scheduler, node, resumed),
         None => scheduler.step(node),

@@ -99,12 +99,15 @@ impl FrameLists {
         lanes.resize_with(lanes.len().max(lane + 1), Vec::new);
         lanes[lane].fit(types);
     }
+}
 
-    pub fn shrink(&mut self) {
+impl Storage for FrameLists {
+    /// `reserve` holds the room, and a type keeps its lists for good.
+    fn fit(&mut self, _: usize) {
         self.spare.take();
     }
 
-    pub fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         let Lists { numbers, lanes } = &*self.lists.borrow();
         numbers.bytes() + lanes.bytes() + lanes.iter().map(Storage::bytes).sum::<usize>()
     }

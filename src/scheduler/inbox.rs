@@ -103,14 +103,6 @@ impl<T> Mailbox<T> {
         }
         self.has_items.store(false, Ordering::Release);
     }
-
-    fn fit(&self, items: usize) {
-        self.items.lock().fit(items);
-    }
-
-    fn bytes(&self) -> usize {
-        self.items.lock().bytes()
-    }
 }
 
 /// Says that the inbox has something in it, or that there are cleanups to run. One flag stands for all of that,
@@ -218,15 +210,17 @@ impl Inbox {
         let undelivered = std::mem::take(&mut *list);
         drop(list);
         drop(undelivered);
-        self.drops.fit(0);
+        self.drops.items.lock().fit(0);
+    }
+}
+
+impl Storage for Arc<Inbox> {
+    fn fit(&mut self, items: usize) {
+        self.wake_ups.items.lock().fit(items);
+        self.drops.items.lock().fit(items);
     }
 
-    pub(super) fn fit(&self, items: usize) {
-        self.wake_ups.fit(items);
-        self.drops.fit(items);
-    }
-
-    pub(super) fn bytes(&self) -> usize {
-        self.wake_ups.bytes() + self.drops.bytes()
+    fn bytes(&self) -> usize {
+        self.wake_ups.items.lock().bytes() + self.drops.items.lock().bytes()
     }
 }

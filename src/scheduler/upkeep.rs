@@ -1,14 +1,16 @@
 //! Reserving memory, giving it back, counting it, and checking that the structure is whole.
 
 use super::frames::RESERVED_TYPES;
-use super::{Core, Scheduler};
+use super::{Core, Parts, Scheduler};
 use crate::behaviour::{OwnerKey, PhaseId};
 use crate::clock::Clock;
-use crate::collections::Storage;
+use crate::collections::{Storage, storage};
 use crate::target::{OwnerId, Presence, Watched};
 
 /// The most queues in use at once that a reservation allows for. Most of them are the buckets of timers.
 const RESERVED_QUEUES: usize = 2048;
+
+storage!(for Parts: targets, pass.from_cleanup, agenda, mail, listed, frame_lists, deadlines.retimings);
 
 impl Core {
     /// Holds the configured capacity, and gives back what else is not in use. Only between passes.
@@ -28,15 +30,9 @@ impl Core {
         self.0.shrink();
         self.0.reserve(capacity, frame_bytes, RESERVED_QUEUES);
         let parts = &mut self.0.parts;
-        parts.targets.fit(capacity);
-        parts.pass.from_cleanup.fit(capacity);
-        parts.agenda.fit(capacity);
-        parts.mail.fit(capacity);
-        parts.listed.fit(capacity);
+        parts.fit(capacity);
         parts.timelines.iter_mut().for_each(|it| it.fit(if it.is_skip { 0 } else { capacity }));
-        parts.frame_lists.shrink();
         let rows = parts.targets.anchors.end();
-        parts.deadlines.retimings.fit(capacity);
         parts.deadlines.catch_ups.fit_beside(rows, capacity > 0);
         parts.scripts.shrink(rows);
 
@@ -85,11 +81,9 @@ impl Scheduler<'_> {
 
     /// The heap bytes held besides the pool.
     pub fn table_bytes(self) -> usize {
-        let lists = self.pass.from_cleanup.bytes() + self.agenda.bytes() + self.listed.bytes();
-        let queues = self.tree().queue_bytes() + self.frame_lists.bytes() + self.mail.bytes();
         let timelines = self.game().bytes() + self.skipped().bytes();
-        let deadlines = self.deadlines.retimings.bytes() + self.deadlines.catch_ups.bytes();
-        lists + queues + timelines + deadlines + self.targets.bytes() + self.scripts.bytes()
+        let beside = self.deadlines.catch_ups.bytes() + self.scripts.bytes();
+        self.parts().bytes() + self.tree().queue_bytes() + timelines + beside
     }
 
     /// Checks every node and queue after a pass. A large scheduler is checked after fewer of its passes, so that

@@ -9,7 +9,7 @@ use super::inbox::WakeUp;
 use super::queues::{CLEANUPS, PhaseQueue};
 use super::{Claim, Dropped, Inbox, Parts, Scheduler};
 use crate::behaviour::{PhaseId, Ticket};
-use crate::collections::Storage;
+use crate::collections::storage;
 use crate::raw::QueueId;
 use crate::scope;
 use crate::target::Watched;
@@ -64,18 +64,7 @@ pub(super) struct Mail {
     pub claims: Claims,
 }
 
-impl Storage for Mail {
-    fn fit(&mut self, nodes: usize) {
-        self.inbox.fit(nodes);
-
-        self.dropped.fit(nodes);
-        self.claims.fit(nodes);
-    }
-
-    fn bytes(&self) -> usize {
-        self.inbox.bytes() + self.dropped.bytes() + self.claims.bytes()
-    }
-}
+storage!(for Mail: inbox, dropped, claims);
 
 impl Parts {
     #[inline]

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::behaviour::PhaseId;
 use crate::clock::Position;
-use crate::collections::Storage;
+use crate::collections::storage;
 use crate::raw::Holds;
 use crate::scheduler::{Parked, Scheduler, Stage, Wait};
 use crate::target::{Aim, Target};
@@ -157,20 +157,7 @@ impl Skips {
     }
 }
 
-impl Storage for Skips {
-    fn fit(&mut self, _: usize) {
-        self.deferred.fit(0);
-        self.from_skips.fit(0);
-        self.admitted.fit(0);
-        self.phases.fit(0);
-        self.moving.fit(0);
-    }
-
-    fn bytes(&self) -> usize {
-        let skips = self.deferred.bytes() + self.from_skips.bytes() + self.admitted.bytes();
-        skips + self.phases.bytes() + self.moving.bytes()
-    }
-}
+storage!(for Skips: deferred * 0, from_skips * 0, admitted * 0, phases * 0, moving * 0);
 
 /// Calls `visit` with the nodes of the skip under way, as `Node::walk` does.
 fn walk_members<'t>(scheduler: Scheduler<'t>, mut visit: impl FnMut(Node<'t>) -> bool) {
