@@ -11,7 +11,6 @@
 use std::any::TypeId;
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::offset_of;
 use std::ops::Deref;
 use std::ptr::NonNull;
 
@@ -280,10 +279,10 @@ impl<R> Node<'_, R> {
         self.header().contents.get().0.addr()
     }
 
-    /// Starts loading all but the links: the rest of the header, and the start of the frame.
+    /// Starts loading what a resume reads: the last 64 bytes of the header, and the start of the frame.
     #[inline(always)]
     pub fn prefetch_frame(self) {
-        prefetch_range(self.0.as_ptr(), offset_of!(Header<R>, record) + 8, USUAL_FRAME);
+        prefetch_range(self.0.as_ptr(), size_of::<Header<R>>().saturating_sub(64), USUAL_FRAME);
     }
 
     /// Starts loading the link to the earlier arm.

@@ -204,15 +204,7 @@ impl<'t> Scheduler<'t> {
                 let Some(node) = place.node().filter(|node| node.last_tick() != now) else {
                     return;
                 };
-                let is_still_due = || {
-                    place.prefetch_node_ahead();
-                    place.soon().and_then(Node::earlier).into_iter().for_each(Node::prefetch);
-                    // An earlier arm may move the node to another place, by pausing and unpausing it.
-                    self.run_earlier_arms(node)
-                        && node.state() == State::Frame
-                        && node.last_tick() != now
-                };
-                if !node.is(Flags::CHECKED) || is_still_due() {
+                if !node.is(Flags::CHECKED) || self.is_due_after_checks(place.clone(), node, now) {
                     node.set_last_tick(now);
                     turn(&place, node);
                 }
@@ -221,6 +213,14 @@ impl<'t> Scheduler<'t> {
                 }
             },
         );
+    }
+
+    /// Lets the earlier arms of a frame waiter go on, and says whether it is still due in this tick. They may move it to another
+    /// place, by pausing and unpausing it.
+    #[inline(never)]
+    fn is_due_after_checks(self, place: Place<'t>, node: Node<'t>, now: u32) -> bool {
+        self.prefetch_checks(&place, node);
+        self.run_earlier_arms(node) && node.state() == State::Frame && node.last_tick() != now
     }
 
     /// The order of an ordinary list depends on its history, which a restore does not bring back. So scripts

@@ -7,7 +7,7 @@
 use super::Scheduler;
 use crate::clock::Due;
 use crate::raw::{Cursor, PIECE};
-use crate::tree::{Flags, Node, Record};
+use crate::tree::{Flags, Node, Place, Record};
 
 /// With fewer coroutines than this, most nodes are in the processor's nearer caches.
 const MANY: usize = 12_000;
@@ -39,6 +39,20 @@ impl<'t> Scheduler<'t> {
     pub(super) fn prefetch_kin(self, node: Node<'t>) {
         if self.has_many() {
             prefetch_kin(node);
+        }
+    }
+
+    /// Call this before the earlier arms of a frame waiter are checked. Those of the next waiters are probably checked too. Each
+    /// arm is found through the one after it, so the nearer a waiter's turn is, the further its arms are followed.
+    #[inline(always)]
+    pub(super) fn prefetch_checks(self, place: &Place<'t>, node: Node<'t>) {
+        let arm = |turns, depth| (0..depth).try_fold(place.later(turns)?, |node, _| node.earlier());
+        if self.has_many() {
+            place.prefetch_node_ahead();
+            arm(6, 1).into_iter().for_each(Node::prefetch);
+            if node.earlier().and_then(Node::earlier).is_some() {
+                [arm(4, 2), arm(2, 3)].into_iter().flatten().for_each(Node::prefetch);
+            }
         }
     }
 

@@ -54,6 +54,9 @@ impl<'t> Scheduler<'t> {
         taker: Option<Node<'t>>,
         location: &'static Location<'static>,
     ) -> Option<HoldId> {
+        if let Some(Target::Owner(key, _)) = target {
+            self.targets.owners.prefetch(key);
+        }
         self.take_drops();
         if let (Some(Target::Id(_)), Some(taker)) = (target, taker) {
             self.note_held_id(taker);

@@ -85,7 +85,7 @@ impl<'t> Scheduler<'t> {
     }
 
     /// Lets the earlier arms go on before a node that is still in its wait. Says whether it is live.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run_earlier_arms(self, node: Node<'t>) -> bool {
         self.agenda.refuel();
         let generation = node.generation();

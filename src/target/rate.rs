@@ -96,6 +96,12 @@ impl Targets {
         let holder = terms.exempt_holder().map(|holder| holder.key);
         let holder = holder.filter(|&key| self.anchors.find_live(key).is_some());
         let is_exempt = || holder.is_some_and(|holder| self.holds.exempts(holder, terms.subject));
+        // The caller will visit an owner's coroutines next, and they are seldom in the cache.
+        if let Aim::Owner(key, _) = aim
+            && let Some(owner) = self.owners.find(key)
+        {
+            self.owners.anchors(owner).take(3).for_each(|id| self.anchors.prefetch(id));
+        }
         let (before, was_exempt) = (self.holds.total(terms.subject), is_exempt());
         let result = change();
         let after = self.holds.total(terms.subject);

@@ -284,7 +284,13 @@ fn check(id: OwnerId, key: OwnerKey, world: &World, scheduler: Scheduler<'_>) ->
         entry.archetype().layout().has_component::<Inactive>()
     });
     match (is_inactive, owners[id].presence()) {
-        (Ok(false), _) => owners.set_presence(id, Presence::Active),
+        (Ok(false), Presence::Active) => {}
+        (Ok(false), _) => {
+            owners.set_presence(id, Presence::Active);
+            // Its starts were queued with no place, which each of their children would have to look up.
+            let place = owners[id].place.get();
+            owners.anchors(id).for_each(|anchor| scheduler.node_of(anchor).set_place(place));
+        }
         (Ok(true), was) => {
             owners.set_presence(id, Presence::Inactive);
             if scheduler.stop_owner(id) && was != Presence::Active {

@@ -9,8 +9,6 @@ use crate::raw::{Node, Tree};
 
 /// Moving the nodes of a piece costs more than passing over this many blank slots.
 const MOST_GAPS: u32 = 8;
-/// About this many turns pass during one load from memory.
-const SOON: usize = 4;
 
 impl<'t, R> Tree<'t, R> {
     /// A cursor on the first piece of a queue.
@@ -37,17 +35,24 @@ pub(crate) struct Place<'t, R> {
     ahead: &'t Slot<R>,
 }
 
+impl<R> Clone for Place<'_, R> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self { ..*self }
+    }
+}
+
 impl<'t, R> Place<'t, R> {
     #[inline(always)]
     pub fn node(&self) -> Option<Node<'t, R>> {
         self.tree.node_in(self.slot)
     }
 
-    /// The node that is a few slots further on in this piece, if there is one.
+    /// The node that is so many slots further on in this piece, if there is one.
     #[inline(always)]
-    pub fn soon(&self) -> Option<Node<'t, R>> {
+    pub fn later(&self, slots: usize) -> Option<Node<'t, R>> {
         let index = self.piece.slots.element_offset(self.slot)?;
-        self.tree.node_in(self.piece.slots.get(index + SOON)?)
+        self.tree.node_in(self.piece.slots.get(index + slots)?)
     }
 
     /// Starts loading a node that is further back in the queue.
