@@ -118,6 +118,7 @@ impl Heap {
     }
 
     pub fn sort<'t, R>(&'t self, tree: Tree<'t, R>, mut crowd: Vec<Timer<'t, R>>) -> Due<'t, R> {
+        debug_assert!(self.heap.borrow().is_empty());
         self.is_mixed.set(false);
         if crowd.len() <= HANDFUL {
             insertion_sort(&mut crowd);

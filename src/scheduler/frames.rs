@@ -102,7 +102,7 @@ impl FrameLists {
 }
 
 impl Storage for FrameLists {
-    /// `reserve` holds the room, and a type keeps its lists for good.
+    /// This only frees `spare`. A type keeps its lists for good, and `reserve` makes room for more types.
     fn fit(&mut self, _: usize) {
         self.spare.take();
     }

@@ -11,7 +11,7 @@ use crate::tree::{Flags, Node, Place, Record};
 
 /// With fewer coroutines than this, most nodes are in the processor's nearer caches.
 const MANY: usize = 12_000;
-/// With fewer coroutines than this, it is enough to prefetch the nodes themselves, which each stage does as it goes.
+/// With fewer coroutines than this, prefetching in batches costs more than it saves.
 const CROWD: usize = 50_000;
 
 /// What the coming turns will probably do.
@@ -42,8 +42,8 @@ impl<'t> Scheduler<'t> {
         }
     }
 
-    /// Call this before the earlier arms of a frame waiter are checked. Those of the next waiters are probably checked too. Each
-    /// arm is found through the one after it, so the nearer a waiter's turn is, the further its arms are followed.
+    /// Call this before the earlier arms of a frame waiter are checked. Those of the next waiters are probably checked too. A link can
+    /// be followed only once its node has loaded, so this follows one more link of a waiter every two turns.
     #[inline(always)]
     pub(super) fn prefetch_checks(self, place: &Place<'t>, node: Node<'t>) {
         let arm = |turns, depth| (0..depth).try_fold(place.later(turns)?, |node, _| node.earlier());

@@ -96,7 +96,7 @@ impl Targets {
         let holder = terms.exempt_holder().map(|holder| holder.key);
         let holder = holder.filter(|&key| self.anchors.find_live(key).is_some());
         let is_exempt = || holder.is_some_and(|holder| self.holds.exempts(holder, terms.subject));
-        // The caller will visit an owner's coroutines next, and they are seldom in the cache.
+        // The caller will most likely visit an owner's coroutines next, and they are seldom in the cache.
         if let Aim::Owner(key, _) = aim
             && let Some(owner) = self.owners.find(key)
         {

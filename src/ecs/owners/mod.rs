@@ -198,6 +198,7 @@ impl Tracker {
 
     fn check_changes(&mut self, world: &World, scheduler: Scheduler<'_>) {
         self.take_events(scheduler);
+        // This undoes `expect_removal` even if a check panics.
         self.update_feed(scheduler);
         let (owners, frame) = (&scheduler.targets.owners, scheduler.time().frame());
         if std::mem::replace(&mut self.missed_in, frame) != frame {

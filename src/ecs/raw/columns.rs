@@ -203,6 +203,7 @@ impl ColumnCache<'_> {
     /// The lines are for the world of `changed`, as it was before one `remove`, or one `push_with_id` of a new id,
     /// which has returned. That has changed no other archetype, and has moved its columns only if it made it longer.
     pub unsafe fn follow(&self, changed: &Archetype) {
+        // `locate` doubles a hint, so two that differ by 128 give the pair of positions that `swap_in` swaps.
         const { assert!(2 * u128::BITS as usize == LINES / 2) };
         let (place, entities) =
             (Place { archetype: changed.index().0, row: 0 }, changed.entities());
@@ -213,6 +214,7 @@ impl ColumnCache<'_> {
             for cell in [position, position ^ (LINES / 2)].map(|at| &self.lines[at]) {
                 let line = cell.get();
                 if line.key == key {
+                    // An archetype that has grown may have moved its columns, so its line is dropped.
                     let key = if entities.len() <= line.rows { key } else { 0 };
                     cell.set(Line {
                         key,

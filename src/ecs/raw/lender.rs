@@ -263,7 +263,7 @@ impl<'a> Lender<'a> {
         let push = |world: &mut World| {
             let before = world.len();
             world.push_with_id(entity, components);
-            // legion would have removed an entity with the same id first.
+            // legion would have removed an entity with the same id first, from an archetype that the cache does not follow.
             assert!(world.len() == before + 1, "segue bug: a new entity's id was in use");
             Some(archetype_of(entity, world).expect("legion has just added it"))
         };
