@@ -64,11 +64,11 @@ impl<'t> Scheduler<'t> {
     /// Handles `Step::JoinWithin`, which makes a scope with one arm a timeout.
     #[inline(never)]
     pub(super) fn launch_within(self, parent: Node<'t>, limit: f64) -> Option<Node<'t>> {
-        let was_past = parent.is(Flags::PAST_DEADLINE);
+        // Reading the flags just after one byte of them has been written would stall the processor.
+        let flags = parent.flags() | Flags::LIMITED;
         let arm = self.launch_arms(parent)?;
-        parent.set(Flags::LIMITED, true);
-        if parent.is(Flags::UNUSUAL_TIME) {
-            parent.set(Flags::PAST_DEADLINE, was_past);
+        parent.set_flags(flags);
+        if flags.has(Flags::UNUSUAL_TIME) {
             self.limit_with_care(parent, limit);
         } else {
             self.limit(parent, limit);

@@ -271,6 +271,11 @@ impl Record {
         self.flags.get()
     }
 
+    #[inline(always)]
+    pub fn set_flags(&self, flags: Flags) {
+        self.flags.set(flags);
+    }
+
     /// Whether any of `flags` is set.
     #[inline]
     pub fn is(&self, flags: Flags) -> bool {
