@@ -13,6 +13,8 @@ const MOST_ATTEMPTS: usize = 20_000;
 /// One attempt costs about the square of the trace's length. A long trace gets only as many as fit
 /// in this, so that a crowd which differs is reported soon.
 const MOST_WORK: usize = 1_000_000_000;
+/// Even the longest trace gets this many, since it also has the most choices to guess.
+const FEWEST_ATTEMPTS: usize = 64;
 
 #[derive(Default)]
 pub struct Oracle<'a> {
@@ -49,7 +51,7 @@ pub fn search<'a, T>(
 ) -> Result<T, Mismatch> {
     let mut attempts = BinaryHeap::from([Attempt::default()]);
     let (mut furthest, mut model) = (0, Vec::new());
-    let mut left = (MOST_WORK / trace.len() / trace.len()).clamp(1, MOST_ATTEMPTS);
+    let mut left = (MOST_WORK / trace.len() / trace.len()).clamp(FEWEST_ATTEMPTS, MOST_ATTEMPTS);
     while left > 0
         && let Some(attempt) = attempts.pop()
     {
