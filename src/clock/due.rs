@@ -92,7 +92,7 @@ type Spare = Vec<(f64, u64, usize)>;
 #[derive(Default)]
 pub(super) struct Heap {
     heap: RefCell<BinaryHeap<Reverse<HeapTimer>>>,
-    /// It is `false` only if the heap has been empty, and no timer has been moved, since the last `sort` began.
+    /// Whether a timer has been pushed or moved since the last `sort` began. Until one is, the sorted list alone is right.
     pub is_mixed: Cell<bool>,
     spares: [RefCell<Spare>; 2],
     /// While sorting: where each cell ends, and then each timer's cell.

@@ -31,7 +31,7 @@ impl Pages {
             .is_some_and(|it| Arc::ptr_eq(it, state))
     }
 
-    /// Starts loading what `set` will change for three rows, the furthest first.
+    /// Starts loading what `set` will change for two coming rows: the slot of the far one, and the old state of the near one.
     fn prefetch(&self, [far, _, near]: [Option<AnchorId>; 3]) {
         let page = |row: Option<AnchorId>| self.0.get(row?.index() / PAGE)?.as_ref();
         if let (Some(page), Some(row)) = (page(far), far) {

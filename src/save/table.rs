@@ -87,8 +87,8 @@ impl Scripts {
         }
     }
 
-    /// Starts loading what the captures of three scripts will read. Each of the later two follows the pointers that an
-    /// earlier call has loaded for it.
+    /// Starts loading what the captures of three scripts will read. A script is passed as `far`, then as `middle`, then as
+    /// `near`, and each call follows the pointers that the one before has loaded.
     #[inline]
     pub fn prefetch_captures(&self, [far, middle, near]: [Option<AnchorId>; 3]) {
         far.into_iter().for_each(|row| self.entries.prefetch(row));

@@ -25,7 +25,9 @@ impl<'t> Scheduler<'t> {
         let reading = self.firing_time(node);
         self.touch(node);
         self.deadlines.sleepers.update(|sleepers| sleepers + 1);
-        let order = order.inspect(|_| self.timelines.iter().for_each(|it| it.timers.note_move()));
+        if order.is_some() {
+            self.timelines.iter().for_each(|it| it.timers.note_move());
+        }
         let order = order.unwrap_or_else(|| self.queues.next_order());
         let Some(reading) = reading else {
             return tree.list_as_timer(

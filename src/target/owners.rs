@@ -6,7 +6,7 @@ use crate::behaviour::{AnchorId, OwnerKey};
 use crate::collections::{Hooked, Key, Keyed, Rings, Row, Storage, Table, hash_of, ids};
 
 /// An owner's first anchors are listed in its own row, so that a start reads only that.
-const IN_ROW: usize = 3;
+pub(super) const IN_ROW: usize = 3;
 
 ids! {
     /// An owner's row. It is valid until the owner is removed.

@@ -3,6 +3,7 @@
 use std::panic::Location;
 
 use super::holds::Holder;
+use super::owners::IN_ROW;
 use super::{Aim, Anchor, Effect, Marks, Speed, Subject, Targets, Terms, Tuning};
 use crate::behaviour::{AnchorId, HoldId};
 
@@ -100,7 +101,7 @@ impl Targets {
         if let Aim::Owner(key, _) = aim
             && let Some(owner) = self.owners.find(key)
         {
-            self.owners.anchors(owner).take(3).for_each(|id| self.anchors.prefetch(id));
+            self.owners.anchors(owner).take(IN_ROW).for_each(|id| self.anchors.prefetch(id));
         }
         let (before, was_exempt) = (self.holds.total(terms.subject), is_exempt());
         let result = change();
