@@ -68,15 +68,14 @@ mod cold;
 mod background;
 mod behaviour;
 mod clock;
+#[cfg(feature = "save")]
+mod codec;
 mod collections;
 mod compose;
 mod ecs;
-
 mod inspect;
 mod message;
-
 mod raw;
-
 #[cfg(feature = "save")]
 pub mod save;
 mod scheduler;

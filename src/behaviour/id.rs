@@ -42,7 +42,7 @@ pub(crate) struct OwnerKey(pub NonZeroU64);
 /// nothing. Ids are never reused, because a slot whose 32-bit generation is spent is retired.
 ///
 /// With the `save` feature, the id of a script can be serialised, and still names that script after a
-/// restore, on any scheduler. Serialising any other coroutine's id is an error.
+/// restore, on any scheduler. Any other coroutine's id is read back as a stale one, and a script cannot keep it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CoroutineId {
     pub(crate) scheduler: NonZeroU64,

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 #[cfg(feature = "save")]
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::CoroutineId;
 
@@ -37,20 +37,5 @@ impl<'de> Deserialize<'de> for ScriptNumber {
             number if number < SCRIPT.get() / 2 => Ok(Self(number)),
             number => Err(de::Error::custom(format_args!("{number} is not the id of a script"))),
         }
-    }
-}
-
-#[cfg(feature = "save")]
-impl Serialize for CoroutineId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let error = || ser::Error::custom("only the id of a script can be saved");
-        serializer.serialize_u64(self.script().ok_or_else(error)?.0)
-    }
-}
-
-#[cfg(feature = "save")]
-impl<'de> Deserialize<'de> for CoroutineId {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        ScriptNumber::deserialize(deserializer).map(Self::from)
     }
 }

@@ -52,20 +52,23 @@ macro_rules! select {
         ::core::compile_error!("`select!` needs at least one arm: `pattern = behaviour => handler`")
     };
     ($($arms:tt)+) => {
-        $crate::__select!([{$crate::__private::Select}] 0; $($arms)+)
+        $crate::__select!([{__select}] 0; $($arms)+)
     };
 }
 
 /// Reads one arm of a [`select!`] at a time. Each step names two variables, which hygiene keeps apart
-/// from those of the other arms. The type in braces is `Select`, or its counterpart for scripts.
+/// from those of the other arms. The name in braces is that of the macro whose `@open` makes a `Select`, or its counterpart for scripts.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __select {
-    ([{$select:ty} $(($at:expr, $arm:ident, $choice:ident, $pattern:pat, $behaviour:expr, $handler:expr))+] $count:expr;) => {{
+    (@open $($arm:expr),+) => {
+        $crate::__private::Select::open()
+    };
+    ([{$opener:ident} $(($at:expr, $arm:ident, $choice:ident, $pattern:pat, $behaviour:expr, $handler:expr))+] $count:expr;) => {{
         let (select, $($choice,)+) = {
             // The arms' temporaries are dropped before the scope is opened.
             $(let $arm = $behaviour;)+
-            let select = <$select>::open();
+            let select = $crate::$opener!(@open $($behaviour),+);
             (select, $(select.seat($at, &$arm).fill($arm),)+)
         };
         yield select.launch();

@@ -106,6 +106,15 @@ impl Start {
         self
     }
 
+    /// Says that it is only for show, as music, a menu or a spark is. A [`Saver`](crate::save::Saver) or a
+    /// [`History`](crate::save::History) then does not report that it loses this coroutine, or a hold that this has taken.
+    #[cfg(feature = "save")]
+    #[inline]
+    pub fn cosmetic(mut self) -> Self {
+        self.options.get_or_insert_default().is_cosmetic = true;
+        self
+    }
+
     #[inline(always)]
     #[track_caller]
     fn add_tag(mut self, tag: Tag, rule: IfRunning) -> Self {

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use super::entry::Call as Entry;
-use super::recorder::with_journal;
+use super::journal::{self, Kind};
+use super::recorder::Recorder;
 use super::script::{Script, Value};
 use super::stepped::Stepped;
 use crate::behaviour::{Step, YieldInstruction};
@@ -13,17 +13,32 @@ use crate::compose::{self, Room, child_result, enter_child};
 ///
 /// It is [`segue::yield_from!`](crate::yield_from) for scripts. When the child ends, its result takes the
 /// place of its whole journal.
+///
+/// A save knows the child by the name of the function that is called here. A label takes the place of that name, as in
+/// `yield_from!("reward": pay(100))`. If you rename the function in a patch, give the call its old name as a label.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __script_yield_from {
-    ($script:expr $(,)?) => {{
+    (@ $name:expr, $script:expr) => {{
         let call = {
             let child = $script;
-            $crate::__private::script::Call::new(child)
+            $crate::__private::script::Call::new(const { $name }, child)
         };
         yield call.enter();
         call.result()
     }};
+    ($label:literal : $script:expr $(,)?) => {
+        $crate::__script_yield_from!(@ ::core::primitive::str::as_bytes($label), $script)
+    };
+    ($script:expr $(,)?) => {
+        $crate::__script_yield_from!(
+            @ {
+                const NAME: &$crate::__private::script::Callee = &$crate::__private::script::Callee::of(::core::stringify!($script));
+                NAME.as_bytes()
+            },
+            $script
+        )
+    };
 }
 
 /// Runs several scripts until one ends, and lets the earlier ones interrupt the later ones.
@@ -35,47 +50,38 @@ macro_rules! __script_select {
     () => {
         $crate::select!()
     };
+    (@open $($arm:expr),+) => {{
+        const NAME: &$crate::__private::script::Callee = &$crate::__private::script::Callee::of_arms(&[$(::core::stringify!($arm)),+]);
+        $crate::__private::script::Select::open(NAME.as_bytes())
+    }};
     ($($arms:tt)+) => {
-        $crate::__select!([{$crate::__private::script::Select}] 0; $($arms)+)
+        $crate::__select!([{__script_select}] 0; $($arms)+)
     };
 }
 
-/// Notes that a child or a `select!` begins. Says whether it must run, which it need not if a replay
-/// finds its result in the journal.
-#[inline]
-#[track_caller]
-fn begin(call: Entry) -> bool {
-    with_journal(|journals, journal| {
-        journals.pass(journal, call);
-        journals.is_at_end(journal)
-    })
-}
-
 /// Takes the result of the child at this position, moves it into the journal, and frees all the children's journals.
-/// If they have not run, the result comes from the journal.
+/// If they have not run, the result is known already.
 #[inline]
 fn take_result<T: Value>(has_run: bool, position: u32) -> T {
     if !has_run {
-        return replayed(Entry::Result);
+        return Recorder::current(|recorder| recorder.known_outcome(Kind::Result));
     }
     adopt_result(position);
     child_result()
 }
 
 fn adopt_result(position: u32) {
-    with_journal(|journals, journal| {
-        let result = journals[journal.children.borrow()[position as usize]].data.borrow();
-        journal.record_with(Entry::Result, |data| {
-            data.append_all(&result);
-            Ok(())
-        });
+    Recorder::current(|recorder @ Recorder { scripts, journal, .. }| {
+        let result = scripts.journals[journal.children.borrow()[position as usize]].log.borrow();
+        let bytes = &mut journal.log.borrow_mut().bytes;
+        let is_full = bytes.capacity() - bytes.len() <= result.bytes.len();
+        bytes.extend_from_slice(&result.bytes);
+        if is_full {
+            recorder.grow(bytes, None);
+        }
         drop(result);
-        journals.release_children(journal);
+        scripts.journals.release_children(journal);
     });
-}
-
-fn replayed<T: Value>(call: Entry) -> T {
-    with_journal(|journals, journal| journals.replayed(journal, call))
 }
 
 /// A child. It holds `None` if that is not being run.
@@ -85,11 +91,17 @@ impl<T: Value> Call<T> {
     /// Moves `child` into the pool, as a child of the running node.
     #[inline]
     #[track_caller]
-    pub fn new(child: impl Script<T>) -> Self {
-        if !begin(Entry::Child) {
-            return Self(None);
-        }
-        let child = Stepped::child(child);
+    pub fn new(name: &'static [u8], child: impl Script<T>) -> Self {
+        let call = journal::Call::named(Kind::Child, name);
+        let journal = Recorder::current(|recorder| {
+            let must_run = recorder.begin_child::<T>(call);
+            if !must_run {
+                recorder.check_result::<T>(0);
+            }
+            must_run.then(|| recorder.child())
+        });
+        let Some(journal) = journal else { return Self(None) };
+        let child = Stepped::new(child, journal);
         Room::for_child(&child).call(child);
         Self(Some(PhantomData))
     }
@@ -122,8 +134,12 @@ impl Select {
     /// Opens the scope.
     #[inline]
     #[track_caller]
-    pub fn open() -> Self {
-        Self(begin(Entry::Select).then(compose::Select::open))
+    pub fn open(name: &'static [u8]) -> Self {
+        let call = journal::Call::named(Kind::Select, name);
+        Self(
+            Recorder::current(|recorder| recorder.begin_child::<()>(call))
+                .then(compose::Select::open),
+        )
     }
 
     /// The place of the arm at `position`.
@@ -140,10 +156,11 @@ impl Select {
 
     /// The position of the arm that has won.
     pub fn winner(self) -> u32 {
-        let Some(select) = self.0 else { return replayed(Entry::Winner) };
-        let winner = select.winner();
-        with_journal(|_, journal| journal.record(Entry::Winner, &winner));
-        winner
+        let winner = self.0.map(compose::Select::winner);
+        Recorder::current(|recorder| match winner {
+            Some(winner) => recorder.recorded(Kind::Winner.into(), winner),
+            None => recorder.known_outcome(Kind::Winner),
+        })
     }
 
     /// Takes the result of the arm that has won, which is at `position`, and closes the scope.
@@ -158,9 +175,12 @@ impl Seat {
     #[inline]
     #[track_caller]
     pub fn fill<T: Value>(self, arm: impl Script<T>) -> Choice<T> {
-        if let Self(Select(Some(select)), position) = self {
-            let arm = Stepped::child(arm);
-            select.seat(position, &arm).fill(arm);
+        match self {
+            Self(Select(Some(select)), position) => {
+                let arm = Stepped::child(arm);
+                select.seat(position, &arm).fill(arm);
+            }
+            Self(_, position) => Recorder::current(|recorder| recorder.check_result::<T>(position)),
         }
         Choice(PhantomData)
     }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::error::Error;
-use super::journals::{JournalId, Status};
+use super::inbox::Inbox;
+use super::journal::{Entries, JournalId, Status};
 use super::names::{PhaseName, TagName, TargetName};
 use super::registry::Registry;
-use super::state::{Header, JournalState, ScriptState, Wait, WaitState};
+use super::state::{Extras, Header, JournalState, ScriptState, Wait, WaitState};
 use super::table::{Entry, Scripts};
 use crate::behaviour::{AnchorId, PhaseId, Tag};
+use crate::codec::Error;
 use crate::collections::recycle;
-use crate::ecs::saving::Data;
 use crate::raw::Holds;
 use crate::scheduler::{self, Scheduler};
 use crate::target::{Aim, Target};
@@ -22,7 +22,7 @@ const FOREIGN_WAIT: &str = "something that is not one of a script's waits";
 
 #[cold]
 fn unsaved_wait(entry: &Entry, wait: &str) -> Error {
-    Error(format!("cannot save the script `{}`: it waits for {wait}", entry.name))
+    Error::new(format_args!("cannot save the script `{}`: it waits for {wait}", entry.name))
 }
 
 /// A target as a script could name it. It is `None` for the id of a coroutine that is no script.
@@ -48,7 +48,9 @@ pub(super) struct Capture<'a, 't> {
 impl<'t> Capture<'_, 't> {
     fn tag(&self, tag: Tag) -> Result<TagName, Error> {
         self.registry.name_of(tag).ok_or_else(|| {
-            Error(format!("cannot save the tag {tag:?}; name it with `Coroutines::register_tag`"))
+            Error::new(format_args!(
+                "cannot save the tag {tag:?}; name it with `Coroutines::register_tag`"
+            ))
         })
     }
 
@@ -56,7 +58,7 @@ impl<'t> Capture<'_, 't> {
         let name = PhaseName::from(self.scheduler.phases.get(id).unwrap_or_default());
         match self.registry.phase(&name) {
             Some(_) => Ok(name),
-            None => Err(Error(format!(
+            None => Err(Error::new(format_args!(
                 "cannot save the phase `{name}`; add it with `Coroutines::register_phase`"
             ))),
         }
@@ -107,14 +109,14 @@ impl<'t> Capture<'_, 't> {
             // Each journal is listed with its frame's node, unless that has lost or has been stopped.
             let mut listed: Vec<(JournalId, Option<Node<'t>>)> =
                 recycle(self.scripts.spare_list.take());
-            let (mut next, mut length) = (0, entry.checkpoint.bytes.len());
+            let (mut next, mut length) = (0, entry.checkpoint.len());
             listed.push((entry.top, root.child().filter(|top| !top.is(Flags::STOPPED))));
             while let Some(&(id, node)) = listed.get(next) {
                 let (journal, first_child) = (&journals[id], listed.len());
                 next += 1;
                 if journal.status.get() != Status::Dropped {
                     listed.extend(journal.children.borrow().iter().map(|&child| (child, None)));
-                    length += journal.data.borrow().bytes.len();
+                    length += journal.log.borrow_mut().split().1.len();
                 }
                 let Some(node) = node else { continue };
                 for part in node
@@ -129,29 +131,56 @@ impl<'t> Capture<'_, 't> {
                 }
             }
 
-            let mut data = Data { bytes: Vec::with_capacity(length), entities: Vec::new() };
-            data.append_all(&entry.checkpoint);
-            let journals = SmallVec::from_iter(listed.iter().map(|&(id, _)| {
+            let (mut data, mut extras) = (Vec::with_capacity(length), None::<Box<Extras>>);
+            data.extend_from_slice(&entry.checkpoint);
+            let mut states = SmallVec::with_capacity(listed.len());
+            for (position, &(id, _)) in (0..).zip(&listed) {
                 let (journal, mut children) = (&journals[id], 0);
                 if journal.status.get() != Status::Dropped {
-                    data.append_all(&journal.data.borrow());
+                    let (mut log, pending) = (journal.log.borrow_mut(), journal.pending.borrow());
+                    let (prefix, rest) = log.split();
+                    data.extend_from_slice(rest);
                     children = journal.children.borrow().len() as u32;
+                    if prefix.is_some() || !pending.is_empty() || journal.has_backlog.get() {
+                        let extras = extras.get_or_insert_default();
+                        extras.prefixes.extend(prefix.map(|prefix| (position, prefix.clone())));
+                        extras.pending.extend(pending.iter().map(|&number| (position, number)));
+                        extras
+                            .catching_up
+                            .extend(journal.backlog().map(|backlog| (position, backlog)));
+                    }
                 }
-                JournalState { status: journal.status.get(), children, end: data.end() }
-            }));
+                states.push(JournalState {
+                    status: journal.status.get(),
+                    children,
+                    end: data.len(),
+                });
+            }
+            match &mut extras {
+                Some(extras) if !extras.catching_up.is_empty() => {
+                    extras.backlogs = entry.backlogs.clone()
+                }
+                _ => entry.backlogs = None,
+            }
             self.scripts.spare_list.set(recycle(listed));
             Ok(ScriptState {
                 header: match entry.header.clone() {
                     Some(header) => header,
                     None => entry.header.insert(Arc::new(self.header(script, entry)?)).clone(),
                 },
-                data,
-                checkpoint_end: entry.checkpoint.end(),
-                journals,
+                data: Entries(data),
+                checkpoint_end: entry.checkpoint.len(),
+                journals: states,
                 waits,
                 is_paused: root.is(Flags::PAUSED),
                 is_asked: root.is(Flags::ASKED),
-                inboxes: entry.inboxes.iter().filter(|inbox| !inbox.is_empty()).cloned().collect(),
+                inboxes: entry
+                    .inboxes
+                    .iter_mut()
+                    .filter(|inbox| inbox.has_next())
+                    .map(Inbox::state)
+                    .collect(),
+                extras,
             })
         })
     }

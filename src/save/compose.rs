@@ -6,28 +6,25 @@
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::pin;
 
-use super::entry::Call;
-use super::recorder::{unrecorded, with_journal};
+use super::journal::Kind;
+use super::recorder::{Recorder, unrecorded};
 use super::script::{Script, Sx, Value};
 use super::stepped::Stepped;
 use crate::behaviour::{Ctx, Seconds, Step, YieldInstruction};
 use crate::compose::{self, Either, Flow};
 use crate::scheduler::Scheduler;
 
-pub(super) fn begin_built_in(call: Call) {
-    with_journal(|journals, journal| {
-        journal.is_built_in.set(true);
-        journals.pass(journal, call);
-    });
+pub(super) fn begin_built_in(kind: Kind) {
+    Recorder::current(|recorder| recorder.begin_built_in(kind));
 }
 
 /// A script that makes a behaviour at its first step, and then runs it in its own frame. Its journal is
 /// current only in that first step.
 macro_rules! running {
-    ($call:ident, $behaviour:expr) => {
+    ($kind:ident, $behaviour:expr) => {
         #[coroutine]
         static move |_: Sx| {
-            begin_built_in(Call::$call);
+            begin_built_in(Kind::$kind);
             let mut behaviour = pin!($behaviour);
             loop {
                 match behaviour.as_mut().resume(Ctx) {
@@ -98,7 +95,10 @@ pub fn real_time<T: Value>(script: impl Script<T>) -> impl Script<T> {
 #[track_caller]
 pub fn tween(time: impl Into<Seconds>, apply: impl Fn(Ctx, f32) + Send + 'static) -> impl Script {
     let tween = compose::tween(time.into(), move |cx, t| {
-        if !Scheduler::current(|scheduler| scheduler.is_restoring()) {
+        // A tween that goes on from a save has had its call with 0.
+        let has_backlog = || Recorder::try_current(|it| it.journal.has_backlog.get()) == Some(true);
+        if !(Scheduler::current(|scheduler| scheduler.is_restoring()) || t == 0.0 && has_backlog())
+        {
             // A patch may have shortened it.
             unrecorded(|| apply(cx, t.min(1.0)));
         }

@@ -1,57 +1,80 @@
 //! The methods of [`Sx`].
 
-use super::entry::Call;
+use std::panic::Location;
+
+use super::defer::Pending;
+use super::journal::{Call, Kind, is_unit};
 use super::message::Message;
-use super::recorder::{Mode, Recorder, unrecorded};
-use super::replay::stand_in;
+use super::recorder::{Answer, Mode, Recorder, unrecorded};
 use super::script::{Saved, Sx, Value};
+use super::table::Scripts;
 use crate::behaviour::{CoroutineId, Ctx};
 use crate::compose::Defer;
-use crate::ecs::saving::{IntoComponentSource, ResourceAccess, World};
+use crate::ecs::saving::{IntoComponentSource, ResourceAccess, World, writes};
 use crate::ecs::{Access, Entity, Hold, Start, Target};
 use crate::scheduler::Scheduler;
 
-/// A call that is being made.
-struct Recording {
-    /// One that is inside another is not recorded, since the result of that covers it.
-    is_outermost: bool,
-}
+/// A call that is being made. It holds the mode to go back to, unless it is inside another call, whose result covers it.
+pub(super) struct Recording(Option<Mode>);
 
 impl Recording {
-    /// Begins a call, or gives the result that it had if this is a replay.
+    /// Begins a call, or gives the result that it had before a restore.
     #[inline(always)]
     #[track_caller]
-    fn begin<R: Value>(call: Call) -> Result<Self, R> {
-        let replayed = Recorder::with(
+    pub fn begin<R: Value>(call: Call<'static>) -> Result<Self, R> {
+        let begun = Recorder::with(
             #[inline(always)]
             |recorder| match recorder.map(|recorder| (recorder, recorder.mode.get())) {
                 Some((recorder, Mode::Recorded)) => {
                     recorder.mode.set(Mode::Unrecorded);
-                    Some(None)
+                    Some(Ok(Self(Some(Mode::Recorded))))
                 }
-                Some((recorder, Mode::Replayed)) => {
-                    Some(Some(recorder.journals.replayed(recorder.journal, call)))
-                }
+                Some((recorder, Mode::Replayed)) => recorder.replay(call).map(Err),
                 _ => None,
             },
         );
-        let Some(replayed) = replayed else {
-            std::hint::cold_path();
-            // During a restore, this is a destructor of a script that is being abandoned.
-            let is_restoring = Scheduler::current(|scheduler| scheduler.is_restoring());
-            return if is_restoring { Err(stand_in()) } else { Ok(Self { is_outermost: false }) };
-        };
-        replayed.map_or_else(|| Ok(Self { is_outermost: true }), Err)
+        match begun {
+            Some(begun) => begun,
+            None => Self::begin_otherwise(call),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn begin_otherwise<R: Value>(call: Call<'static>) -> Result<Self, R> {
+        // Outside a pass, this names the caller's line.
+        Scheduler::current(|_| ());
+        Scripts::current(|scheduler, scripts| {
+            Recorder::with(|recorder| {
+                let answer = recorder
+                    .map_or_else(|| scripts.replay.answer_unrecorded(), |it| it.answer(call));
+                let outer = match answer {
+                    Answer::Known(result) => return Err(result),
+                    Answer::Make(inner) => recorder.map(|recorder| recorder.mode.replace(inner)),
+                    Answer::Nested => None,
+                };
+                if outer == Some(Mode::Leaving) {
+                    scripts.replay.is_improvising.set(true);
+                    scheduler.hold_back_starts(true);
+                }
+                Ok(Self(outer))
+            })
+        })
     }
 
     #[inline(always)]
-    fn finish<R: Value>(self, call: Call, result: R) -> R {
-        if self.is_outermost {
-            Recorder::with(
-                #[inline(always)]
-                |recorder| recorder.expect("the call began with one").journal.record(call, &result),
-            );
-        }
+    #[track_caller]
+    pub fn finish<R: Value>(self, call: Call<'static>, result: R) -> R {
+        let line = Location::caller();
+        Recorder::with(
+            #[inline(always)]
+            |recorder| match recorder.zip(self.0) {
+                Some((recorder, Mode::Leaving)) => recorder.keep_improvised(call, &result),
+                Some((recorder, _)) => recorder.record(call, &result, Some(line)),
+                None => {}
+            },
+        );
         result
     }
 }
@@ -60,100 +83,182 @@ impl Drop for Recording {
     /// A script may catch a panic of the call, and go on.
     #[inline(always)]
     fn drop(&mut self) {
-        if self.is_outermost {
-            Recorder::with(|recorder| {
-                recorder.into_iter().for_each(|it| it.mode.set(Mode::Recorded))
-            });
-        }
+        Recorder::with(|recorder| {
+            let Some((recorder, mode)) = recorder.zip(self.0) else { return };
+            recorder.mode.set(mode);
+            if mode == Mode::Leaving {
+                recorder.scripts.replay.is_improvising.set(false);
+                Scheduler::current(|scheduler| scheduler.hold_back_starts(false));
+            }
+        });
     }
 }
 
 /// Makes a call and records its result. It is a macro so that a refusal names the script's own line.
 macro_rules! recorded {
-    ($call:ident, $body:expr) => {
-        match Recording::begin(Call::$call) {
-            Ok(recording) => recording.finish(Call::$call, $body),
-            Err(replayed) => replayed,
+    ($call:expr, $body:expr) => {{
+        let call = $call;
+        match $crate::save::context::Recording::begin(call) {
+            Ok(recording) => recording.finish(call, $body),
+            Err(known) => known,
         }
-    };
+    }};
+}
+
+pub(super) use recorded;
+
+/// An [`Sx`] whose calls carry a label. See [`Sx::label`].
+#[derive(Clone, Copy, Debug)]
+#[must_use = "a label does nothing until a call is made on it"]
+pub struct Labelled(&'static str);
+
+impl Labelled {
+    #[inline(always)]
+    fn call(self, kind: Kind) -> Call<'static> {
+        Call::named(kind, self.0.as_bytes())
+    }
+}
+
+impl Sx {
+    #[inline(always)]
+    fn call(self, kind: Kind) -> Call<'static> {
+        kind.into()
+    }
+
+    /// Names the next call, so that an old save can tell it from others of its kind after a patch:
+    /// `sx.label("reward").with(|gold: &mut Gold| gold.0 += 100)`.
+    ///
+    /// Without labels, a patch that adds or removes such a call leaves it open which ones were made before the save, and the
+    /// load makes none of them. A child is labelled as `yield_from!("reward": pay(100))`.
+    #[inline]
+    pub fn label(self, label: &'static str) -> Labelled {
+        Labelled(label)
+    }
+}
+
+/// Declares the calls that can carry a label.
+macro_rules! effects {
+    ($($type:ty),*) => {$(
+        /// The calls that may change the game.
+        impl $type {
+            /// Calls `body` with the [`Ctx`], for all that has no method here:
+            /// `sx.run(|cx| cx.set_speed("enemies", 0.5))`.
+            #[inline]
+            #[track_caller]
+            pub fn run<R: Value>(self, body: impl FnOnce(Ctx) -> R + Copy) -> R {
+                recorded!(self.call(Kind::Run), body(Ctx))
+            }
+
+            /// See [`Ctx::with`].
+            #[inline]
+            #[track_caller]
+            pub fn with<P, R: Value>(self, access: impl Access<P, R> + Copy) -> R {
+                let kind = if writes(&access) { Kind::With } else { Kind::ReadWith };
+                recorded!(self.call(kind), Ctx.with(access))
+            }
+
+            /// See [`Ctx::try_with`].
+            #[inline]
+            #[track_caller]
+            pub fn try_with<P, R: Value>(self, access: impl Access<P, R> + Copy) -> Option<R> {
+                let kind = if writes(&access) || is_unit::<R>() { Kind::TryWith } else { Kind::ReadTryWith };
+                recorded!(self.call(kind), Ctx.try_with(access))
+            }
+
+            /// See [`Ctx::with_entity`].
+            #[inline]
+            #[track_caller]
+            pub fn with_entity<P, R: Value>(
+                self,
+                entity: Entity,
+                access: impl Access<P, R> + Copy,
+            ) -> Option<R> {
+                let kind = if writes(&access) || is_unit::<R>() { Kind::WithEntity } else { Kind::ReadWithEntity };
+                recorded!(self.call(kind), Ctx.with_entity(entity, access))
+            }
+
+            /// See [`Ctx::resource`].
+            #[track_caller]
+            pub fn resource<P, R: Value>(self, access: impl ResourceAccess<P, R> + Copy) -> R {
+                let kind = if writes_resource(&access) { Kind::Resource } else { Kind::ReadResource };
+                recorded!(self.call(kind), Ctx.resource(access))
+            }
+
+            /// See [`Ctx::world`].
+            #[track_caller]
+            pub fn world<R: Value>(self, body: impl FnOnce(&mut World) -> R + Copy) -> R {
+                recorded!(self.call(Kind::World), Ctx.world(body))
+            }
+
+            /// See [`Ctx::spawn`].
+            #[track_caller]
+            pub fn spawn<T>(self, components: T) -> Entity
+            where
+                Option<T>: IntoComponentSource,
+            {
+                recorded!(self.call(Kind::Spawn), Ctx.spawn(components))
+            }
+
+            /// See [`Ctx::despawn`].
+            #[track_caller]
+            pub fn despawn(self, entity: Entity) -> bool {
+                recorded!(self.call(Kind::Despawn), Ctx.despawn(entity))
+            }
+
+            /// Starts another script. See [`Ctx::start_script`].
+            #[track_caller]
+            pub fn start(self, start: impl Into<Start>, script: impl Saved) -> CoroutineId {
+                recorded!(self.call(Kind::Start), Ctx.start_script(start, script))
+            }
+
+            /// See [`Ctx::stop`].
+            #[track_caller]
+            pub fn stop(self, target: impl Into<Target>) {
+                recorded!(self.call(Kind::Stop), Ctx.stop(target));
+            }
+
+            /// See [`Ctx::send`].
+            #[track_caller]
+            pub fn send(self, target: impl Into<Target>, message: impl Message) {
+                recorded!(self.call(Kind::Send), Ctx.send(target, message));
+            }
+
+            /// See [`Ctx::defer`]. The cleanup does not run in a replay, nor when a restore abandons the script.
+            #[track_caller]
+            pub fn defer<F: FnOnce(Ctx)>(self, cleanup: F) -> Defer<impl FnOnce(Ctx) + use<F>> {
+                let pending = Pending::new(self.call(Kind::Defer));
+                Ctx.defer(move |cx| {
+                    if pending.is_none_or(Pending::is_due) {
+                        unrecorded(|| cleanup(cx));
+                    }
+                })
+            }
+        }
+    )*};
+}
+
+effects!(Sx, Labelled);
+
+fn writes_resource<A: ResourceAccess<P, R>, P, R>(_: &A) -> bool {
+    A::WRITES
 }
 
 /// Declares methods that record what the method of `Ctx` with the same name reads.
-macro_rules! recorded_reads {
-    ($($call:ident: fn $name:ident($($argument:ident: $type:ty)?) -> $result:ty;)*) => {$(
+macro_rules! reads {
+    ($($kind:ident: fn $name:ident($($argument:ident: $type:ty)?) -> $result:ty;)*) => {$(
         #[doc = concat!("See [`Ctx::", stringify!($name), "`].")]
         #[inline]
         #[must_use]
         #[track_caller]
         pub fn $name(self $(, $argument: $type)?) -> $result {
-            recorded!($call, Ctx.$name($($argument)?))
+            recorded!(self.call(Kind::$kind), Ctx.$name($($argument)?))
         }
     )*};
 }
 
-/// The calls that are recorded.
+/// The calls that only read.
 impl Sx {
-    /// Calls `body` with the [`Ctx`], for all that has no method here:
-    /// `sx.run(|cx| cx.set_speed("enemies", 0.5))`.
-    #[inline]
-    #[track_caller]
-    pub fn run<R: Value>(self, body: impl FnOnce(Ctx) -> R + Copy) -> R {
-        recorded!(Run, body(Ctx))
-    }
-
-    /// See [`Ctx::with`].
-    #[inline]
-    #[track_caller]
-    pub fn with<P, R: Value>(self, access: impl Access<P, R> + Copy) -> R {
-        recorded!(With, Ctx.with(access))
-    }
-
-    /// See [`Ctx::try_with`].
-    #[inline]
-    #[track_caller]
-    pub fn try_with<P, R: Value>(self, access: impl Access<P, R> + Copy) -> Option<R> {
-        recorded!(TryWith, Ctx.try_with(access))
-    }
-
-    /// See [`Ctx::with_entity`].
-    #[inline]
-    #[track_caller]
-    pub fn with_entity<P, R: Value>(
-        self,
-        entity: Entity,
-        access: impl Access<P, R> + Copy,
-    ) -> Option<R> {
-        recorded!(WithEntity, Ctx.with_entity(entity, access))
-    }
-
-    /// See [`Ctx::resource`].
-    #[track_caller]
-    pub fn resource<P, R: Value>(self, access: impl ResourceAccess<P, R> + Copy) -> R {
-        recorded!(Resource, Ctx.resource(access))
-    }
-
-    /// See [`Ctx::world`].
-    #[track_caller]
-    pub fn world<R: Value>(self, body: impl FnOnce(&mut World) -> R + Copy) -> R {
-        recorded!(World, Ctx.world(body))
-    }
-
-    /// See [`Ctx::spawn`].
-    #[track_caller]
-    pub fn spawn<T>(self, components: T) -> Entity
-    where
-        Option<T>: IntoComponentSource,
-    {
-        recorded!(Spawn, Ctx.spawn(components))
-    }
-
-    /// See [`Ctx::despawn`].
-    #[track_caller]
-    pub fn despawn(self, entity: Entity) -> bool {
-        recorded!(Despawn, Ctx.despawn(entity))
-    }
-
-    recorded_reads! {
+    reads! {
         Exists: fn exists(entity: Entity) -> bool;
         Dt: fn dt() -> f32;
         Time: fn time() -> f64;
@@ -161,24 +266,6 @@ impl Sx {
         Lateness: fn lateness() -> f64;
         IsAskedToStop: fn is_asked_to_stop() -> bool;
         IsAlive: fn is_alive(id: CoroutineId) -> bool;
-    }
-
-    /// Starts another script. See [`Ctx::start_script`].
-    #[track_caller]
-    pub fn start(self, start: impl Into<Start>, script: impl Saved) -> CoroutineId {
-        recorded!(Start, Ctx.start_script(start, script))
-    }
-
-    /// See [`Ctx::stop`].
-    #[track_caller]
-    pub fn stop(self, target: impl Into<Target>) {
-        recorded!(Stop, Ctx.stop(target));
-    }
-
-    /// See [`Ctx::send`].
-    #[track_caller]
-    pub fn send(self, target: impl Into<Target>, message: impl Message) {
-        recorded!(Send, Ctx.send(target, message));
     }
 }
 
@@ -215,11 +302,5 @@ impl Sx {
     #[track_caller]
     pub fn hold_time_scale(self, scale: impl Into<f64>) -> Hold {
         Ctx.hold_time_scale(scale)
-    }
-
-    /// See [`Ctx::defer`]. The cleanup does not run in a replay, nor when a restore abandons the script.
-    #[track_caller]
-    pub fn defer<F: FnOnce(Ctx)>(self, cleanup: F) -> Defer<impl FnOnce(Ctx) + use<F>> {
-        Ctx.defer(move |cx| unrecorded(|| cleanup(cx)))
     }
 }

@@ -1,21 +1,65 @@
 //! Messages that wait with the script that they are for, and so are saved with it.
 
+use std::any::TypeId;
+use std::cell::Cell;
 use std::panic::Location;
 
 use super::compose::begin_built_in;
-use super::entry::{Call, written};
+use super::format_1::read_value;
+use super::journal::Kind;
+use super::recorder::write_value;
+use super::report::Cause;
 use super::script::{Script, Sx, Value};
 use super::table::Scripts;
 use crate::behaviour::{Ctx, Reason, Step};
-use crate::ecs::saving::Data;
+use crate::codec::Error;
 use crate::ecs::{Coroutines, Target};
-use crate::scheduler::{Scheduler, log_quietly, refuse_at};
+use crate::scheduler::{Scheduler, refuse_at};
+use crate::target;
 
 /// A type of message for scripts. See [`Coroutines::send`] and [`recv`].
 pub trait Message: Value {
     /// Names it in snapshots, and in [`Saved::RECEIVES`](super::Saved::RECEIVES). Using two types of
     /// one name is a panic.
     const NAME: &'static str;
+}
+
+/// What is known of a type of message, once a script has been sent or has awaited one.
+#[derive(Clone, Copy)]
+pub(super) struct MessageType {
+    id: TypeId,
+    /// Says why a saved message does not decode, if it does not.
+    pub check: fn(&[u8]) -> Result<(), Error>,
+}
+
+impl Scripts {
+    /// Refuses a type of message whose name another type has used.
+    fn note_message_type<M: Message>(&self, call: &'static Location<'static>) {
+        let (id, check) =
+            (TypeId::of::<M>(), |bytes: &_| read_value::<M>(bytes, &Cell::default()).map(drop));
+        if self.messages.borrow_mut().entry(M::NAME).or_insert(MessageType { id, check }).id != id {
+            let name = M::NAME;
+            refuse_at(
+                call,
+                format_args!("two types of message are called `{name}`; give each its own `NAME`"),
+            );
+        }
+    }
+
+    pub(super) fn deliver(
+        &self,
+        scheduler: Scheduler<'_>,
+        target: target::Target,
+        name: &str,
+        message: &[u8],
+    ) {
+        scheduler.deliver_to_scripts(target, |script| {
+            self.with_entry(script, |entry| {
+                let inbox = entry.inboxes.iter_mut().find(|inbox| inbox.name == name);
+                inbox.map(|inbox| inbox.push(message)).is_some()
+            })
+        });
+    }
 }
 
 fn send<M: Message>(
@@ -25,16 +69,15 @@ fn send<M: Message>(
     call: &'static Location<'static>,
 ) {
     let scripts = Scripts::of(scheduler);
-    scripts.check_name::<M>(M::NAME, call);
-    let mut data = scripts.new_data();
-    written(data.push(message));
-    scheduler.deliver_to_scripts(target.kind(), |script| {
-        scripts.with_entry(script, |entry| {
-            let inbox = entry.inboxes.iter_mut().find(|inbox| inbox.name == M::NAME);
-            inbox.map(|inbox| inbox.push(scripts.copy_of(&data))).is_some()
-        })
-    });
-    scripts.recycle(data);
+    scripts.note_message_type::<M>(call);
+    let mut bytes = scripts.new_bytes();
+    write_value(message, &mut bytes);
+    if scheduler.is_restoring() {
+        // Some scripts have no inboxes yet.
+        return scripts.postponed.borrow_mut().push((target.kind(), M::NAME, bytes));
+    }
+    scripts.deliver(scheduler, target.kind(), M::NAME, &bytes);
+    scripts.recycle(bytes);
 }
 
 impl Coroutines {
@@ -67,8 +110,8 @@ pub fn recv<M: Message>() -> impl Script<M> {
     let call = Location::caller();
     #[coroutine]
     move |_: Sx| {
-        begin_built_in(Call::Recv);
-        Scripts::current(|_, scripts| scripts.check_name::<M>(M::NAME, call));
+        begin_built_in(Kind::Recv);
+        Scripts::current(|_, scripts| scripts.note_message_type::<M>(call));
         loop {
             let Some(taken) =
                 Scripts::current(|scheduler, scripts| take(scheduler, scripts, M::NAME))
@@ -77,24 +120,39 @@ pub fn recv<M: Message>() -> impl Script<M> {
             };
             match taken.map(decode) {
                 Ok(Some(message)) => return message,
-                Ok(None) => log_quietly(|| {
-                    log::warn!("a saved `{}` no longer decodes, and was dropped", M::NAME)
-                }),
+                Ok(None) => {}
                 Err(wait) => _ = yield wait.into(),
             }
         }
     }
 }
 
-fn decode<M: Message>(mut data: Data) -> Option<M> {
-    let message = data.read_whole();
-    Scripts::current(|_, scripts| scripts.recycle(data));
-    message
+/// It gives `None` for a message that a patch has made unreadable, and reports that.
+fn decode<M: Message>(bytes: Vec<u8>) -> Option<M> {
+    let message = read_value(&bytes, &Cell::default());
+    Scripts::current(|scheduler, scripts| {
+        scripts.recycle(bytes);
+        let script = || scheduler.script_around(scheduler.running());
+        message
+            .map_err(|error| {
+                scripts.report_later(
+                    scheduler,
+                    script(),
+                    Cause::LostMessage,
+                    unreadable(M::NAME, &error),
+                )
+            })
+            .ok()
+    })
+}
+
+pub(super) fn unreadable(name: &str, error: &Error) -> String {
+    format!("a `{name}` no longer decodes: {error}")
 }
 
 /// The running script's oldest message of this name, or else what to wait for. It is `None` if the script
 /// has no inbox for it.
-fn take(scheduler: Scheduler<'_>, scripts: &Scripts, name: &str) -> Option<Result<Data, Step>> {
+fn take(scheduler: Scheduler<'_>, scripts: &Scripts, name: &str) -> Option<Result<Vec<u8>, Step>> {
     let node = scheduler.running();
     scheduler.touch(node);
     scripts.with_entry(scheduler.script_around(node), |entry| {
@@ -104,7 +162,9 @@ fn take(scheduler: Scheduler<'_>, scripts: &Scripts, name: &str) -> Option<Resul
         } else if scheduler.may_be_beaten(node) {
             Err(Step::GiveWay)
         } else {
-            Ok(scripts.copy_of(inbox.receive()?))
+            let mut message = scripts.new_bytes();
+            inbox.receive(&mut message);
+            Ok(message)
         })
     })
 }

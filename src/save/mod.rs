@@ -47,17 +47,21 @@
 //! the manual has the rules, and says what a script may not do.
 
 mod call;
+mod callee;
 mod capture;
 mod compose;
 mod context;
-mod entry;
-mod error;
+mod defer;
 mod format;
 mod format_1;
+mod history;
 mod inbox;
-mod journals;
+mod iterate;
+mod journal;
 mod message;
 mod names;
+mod others;
+mod patch;
 mod rebuild;
 mod recorder;
 mod registry;
@@ -65,6 +69,7 @@ mod replay;
 mod report;
 mod restore;
 mod revive;
+mod saver;
 mod script;
 mod snapshot;
 mod start;
@@ -75,14 +80,17 @@ mod table;
 pub use compose::{
     after, all, all_of, during, every, no_drift, race, race_of, real_time, timeout, tween,
 };
-pub use error::Error;
-pub use format::{add_checksum, verify_checksum};
+pub use context::Labelled;
+pub use history::History;
+pub use iterate::iterate;
 pub use message::{Message, recv};
 pub use report::{Cause, Problem};
 pub use restore::{Unsaved, replay_all};
+pub use saver::Saver;
 pub use script::{OldCheckpoint, Saved, Script, Sx, Value};
 pub use snapshot::Snapshot;
 
+pub use crate::codec::{Error, add_checksum, verify_checksum};
 pub use crate::ecs::saving::{WorldCopier, WorldCopy, load_with_world, with_world};
 #[doc(inline)]
 pub use crate::{__script_select as select, __script_yield_from as yield_from};
@@ -103,8 +111,9 @@ pub mod wait {
 pub mod prelude {
     #[doc(no_inline)]
     pub use super::{
-        Message, Saved, Script, Snapshot, Sx, Unsaved, after, all, all_of, during, every, no_drift,
-        race, race_of, real_time, recv, select, timeout, tween, wait, yield_from,
+        History, Message, Saved, Saver, Script, Snapshot, Sx, Unsaved, after, all, all_of, during,
+        every, iterate, no_drift, race, race_of, real_time, recv, select, timeout, tween, wait,
+        yield_from,
     };
     #[doc(no_inline)]
     pub use crate::{
@@ -116,4 +125,5 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod private {
     pub use super::call::{Call, Choice, Seat, Select};
+    pub use super::callee::Callee;
 }

@@ -3,10 +3,12 @@
 //! A replay leaves each frame at the `yield` where it stood, with all its arms made again. `match_up` ends the arms
 //! that had ended, and pairs the nodes that wait with their saved waits. `put_waits` then has them wait.
 
-use super::journals::Status;
+use rustc_hash::FxHashSet;
+
+use super::journal::Status;
 use super::registry::Registry;
 use super::state::{ScriptState, Wait, WaitState};
-use crate::behaviour::Reason;
+use crate::behaviour::{OwnerKey, Reason};
 use crate::ecs::saving::watch_for_removal;
 use crate::scheduler::{self, Parked, Scheduler};
 use crate::tree::{Flags, Kind, Node, NodeKey, Role, Woken};
@@ -120,6 +122,7 @@ pub(super) fn put_waits(
     scheduler: Scheduler<'_>,
     registry: &Registry,
     mut waiters: Vec<Waiter<'_>>,
+    departed: &FxHashSet<OwnerKey>,
 ) {
     // Timers and next-frame waiters go by their order wherever they are put. The others must join their queues in it.
     let is_queued =
@@ -146,7 +149,9 @@ pub(super) fn put_waits(
             Wait::Ended(number) => {
                 scheduler.find_script(number).map_or(woken, scheduler::Wait::Ended)
             }
-            Wait::Despawned(owner) if watch_for_removal(owner) => scheduler::Wait::Despawned(owner),
+            Wait::Despawned(owner) if watch_for_removal(owner) || departed.contains(&owner) => {
+                scheduler::Wait::Despawned(owner)
+            }
             Wait::Turn { .. } | Wait::Despawned(_) => woken,
             Wait::AskedToStop => scheduler::Wait::AskedToStop,
             Wait::Forever => scheduler::Wait::Forever,

@@ -1,27 +1,68 @@
-//! Knows which journal the running code's calls go into.
+//! Knows which journal the running code's calls go into, and what becomes of each.
 
 use std::cell::Cell;
+use std::panic::Location;
 
-use super::journals::{Journal, Journals};
+use super::journal::{Call, Journal, JournalId, Kind, LONG, Status, Yield, same_type};
+use super::script::Value;
+use super::table::Scripts;
+use crate::codec::Error;
 use crate::raw::{Borrowing, scoped_thread_local};
-use crate::scheduler::{Scheduler, refuse};
+use crate::scheduler::{Scheduler, log_quietly, refuse, refuse_at};
+
+/// The most bytes in one journal. It is enough for 40 bytes in each frame of a day at 144 frames a second.
+const LONGEST: usize = 512 << 20;
+
+/// A call makes room for this much, so that a journal nearly always grows in a call, whose line is known.
+const ROOM: usize = 24;
 
 /// What becomes of a call on an `Sx`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
+    /// It is made, and its result goes into the journal.
+    Recorded,
     /// It is made and not recorded, because it is inside another call, whose result stands for all that
     /// happens in it. During a restore, it is not made at all.
     Unrecorded,
-    /// It is made, and its result goes into the journal.
-    Recorded,
     /// Its result comes from the journal.
     Replayed,
+    /// Its result comes from a journal in format 1, and goes into a new journal.
+    Converted,
+    /// It is looked for in the frame's backlog, and then it is recorded.
+    CatchingUp,
+    /// Like `Unrecorded`, inside a read that was made before a patch and is made again. A call that has no result is left out.
+    Rereading,
+    /// The frame cannot go on, and would have been left by unwinding if panics did that.
+    Leaving,
+}
+
+/// What a call is to do.
+pub(super) enum Answer<R> {
+    /// Give this result, and have no effect.
+    Known(R),
+    /// Run its closure in this mode, and record the result.
+    Make(Mode),
+    /// Run its closure, and record nothing.
+    Nested,
+}
+
+/// What becomes of an instruction that a script has yielded.
+pub(super) enum Next {
+    /// It goes to the scheduler.
+    Yield,
+    /// The same, but if it waits for a time, only this much is left of that.
+    YieldAtMost(f64),
+    /// The node waits for ever instead, until the restore gives it its saved wait or it is cleaned up.
+    Stand,
+    /// The script had got past it before it was saved.
+    Resume,
 }
 
 /// There is one while a script's own code is running. Without one, calls are `Unrecorded`.
 pub(super) struct Recorder<'a> {
-    pub journals: &'a Journals,
+    pub scripts: &'a Scripts,
     pub journal: &'a Journal,
+    pub id: JournalId,
     pub mode: Cell<Mode>,
 }
 
@@ -50,22 +91,205 @@ impl Recorder<'_> {
             |slot| slot.with(body),
         )
     }
+
+    /// Runs `body` with the recorder, if the code that is running is a script's own and not inside one of its calls.
+    #[inline(always)]
+    pub fn try_current<R>(body: impl FnOnce(&Recorder<'_>) -> R) -> Option<R> {
+        Self::with(
+            #[inline(always)]
+            |recorder| {
+                let is_own = |it: &&Recorder<'_>| {
+                    !matches!(it.mode.get(), Mode::Unrecorded | Mode::Rereading)
+                };
+                Some(body(recorder.filter(is_own)?))
+            },
+        )
+    }
+
+    /// Like `try_current`, where only a script's own code should be running.
+    #[inline(always)]
+    #[track_caller]
+    pub fn current<R>(body: impl FnOnce(&Recorder<'_>) -> R) -> R {
+        match Self::try_current(body) {
+            Some(result) => result,
+            None => resumed_by_hand(),
+        }
+    }
 }
 
-/// Runs `body` with the journal of the running script, where only that script's own code should be running.
-#[inline(always)]
-#[track_caller]
-pub(super) fn with_journal<R>(body: impl FnOnce(&Journals, &Journal) -> R) -> R {
-    let result = Recorder::with(
-        #[inline(always)]
-        |recorder| {
-            let recorder = recorder.filter(|recorder| recorder.mode.get() != Mode::Unrecorded)?;
-            Some(body(recorder.journals, recorder.journal))
-        },
-    );
-    match result {
-        Some(result) => result,
-        None => resumed_by_hand(),
+/// Writing.
+impl Recorder<'_> {
+    /// Appends an entry that has no result.
+    #[inline(always)]
+    pub fn mark(&self, call: Call<'_>) {
+        let bytes = &mut self.journal.log.borrow_mut().bytes;
+        if bytes.len() == bytes.capacity() {
+            self.grow(bytes, None);
+        }
+        call.begin(false, bytes);
+    }
+
+    /// Appends an entry.
+    #[inline(always)]
+    pub fn record<R: Value>(
+        &self,
+        call: Call<'_>,
+        result: &R,
+        line: Option<&'static Location<'static>>,
+    ) {
+        let bytes = &mut self.journal.log.borrow_mut().bytes;
+        let capacity = bytes.capacity();
+        if capacity - bytes.len() < ROOM {
+            self.grow(bytes, line);
+        }
+        if let Err(error) = call.write(result, bytes) {
+            cannot_save(&error, line.unwrap_or(Location::caller()));
+        }
+        // A large result makes its own room.
+        if size_of::<R>() > size_of::<u64>() && bytes.capacity() != capacity {
+            self.grow(bytes, line);
+        }
+    }
+
+    /// Records a result that was known, and gives it back.
+    pub fn recorded<R: Value>(&self, call: Call<'_>, result: R) -> R {
+        self.record(call, &result, None);
+        result
+    }
+
+    /// Makes room in the journal, and notices if that is getting long.
+    #[cold]
+    #[inline(never)]
+    pub fn grow(&self, bytes: &mut Vec<u8>, line: Option<&'static Location<'static>>) {
+        const CURE: &str = "return a checkpoint from `Saved::run` in each turn of its loop, or write the loop with `iterate`";
+        if bytes.len() >= LONG {
+            let (name, started_at) = Scheduler::current(|scheduler| {
+                let root = scheduler.node_of(scheduler.script_around(scheduler.running()));
+                (scheduler.name_of(root), root.location())
+            });
+            let line = line.unwrap_or(started_at);
+            if bytes.len() >= LONGEST {
+                refuse_at(line, format_args!("a script's journal has passed 512 MiB; {CURE}"));
+            }
+            if self.scripts.warned.borrow_mut().insert(name) {
+                log_quietly(|| {
+                    log::warn!(
+                        "the journal of the script `{name}` has passed 64 KiB at {line}, and its saves and rollbacks \
+                         grow with it; {CURE}"
+                    );
+                });
+            }
+        }
+        bytes.reserve(ROOM);
+    }
+}
+
+/// The calls, in whichever mode they are made.
+impl Recorder<'_> {
+    /// Decides about a call that is not simply `Recorded`.
+    #[inline]
+    pub fn answer<R: Value>(&self, call: Call<'static>) -> Answer<R> {
+        match self.mode.get() {
+            Mode::Recorded => Answer::Make(Mode::Unrecorded),
+            Mode::Replayed | Mode::Converted => {
+                self.replay(call).map_or_else(|| self.improvise(call), Answer::Known)
+            }
+            Mode::CatchingUp => self.catch_up_call(call),
+            Mode::Leaving => self.improvise(call),
+            Mode::Rereading => same_type(()).map_or(Answer::Nested, Answer::Known),
+            Mode::Unrecorded => self.scripts.replay.answer_unrecorded(),
+        }
+    }
+
+    /// Notes that a child or a `select!` begins, and says whether it must run. It need not if its result is known.
+    #[inline]
+    pub fn begin_child<R: Value>(&self, call: Call<'static>) -> bool {
+        match self.mode.get() {
+            Mode::Recorded => self.mark(call),
+            Mode::CatchingUp => return self.catch_up_child::<R>(call),
+            _ => return self.replay::<()>(call).is_some() && self.is_at_end(),
+        }
+        true
+    }
+
+    /// Finds out before the frame yields whether a known result will decode, if it is that of the arm at `position`.
+    /// After the yield, only unwinding could stop the frame.
+    #[inline]
+    pub fn check_result<R: Value>(&self, position: u32) {
+        match self.mode.get() {
+            Mode::CatchingUp => self.check_saved_result::<R>(position),
+            Mode::Replayed if !cfg!(panic = "unwind") => self.check_replayed_result::<R>(position),
+            _ => {}
+        }
+    }
+
+    /// The winner or the result of a child or a `select!` that was not run.
+    pub fn known_outcome<R: Value>(&self, kind: Kind) -> R {
+        match self.mode.get() {
+            Mode::CatchingUp => self.saved_outcome(kind),
+            _ => self.replay(kind.into()).unwrap_or_else(super::replay::stand_in),
+        }
+    }
+
+    /// The journal for the frame's next child or arm.
+    #[inline]
+    pub fn child(&self) -> JournalId {
+        let journals = &self.scripts.journals;
+        match self.mode.get() {
+            Mode::Recorded => journals.add_child(self.journal),
+            Mode::CatchingUp => {
+                let child = journals.add_child(self.journal);
+                self.hand_down_backlog(&journals[child]);
+                child
+            }
+            _ => self.replayed_child().unwrap_or_else(|| journals.add_child(self.journal)),
+        }
+    }
+
+    /// Notes that the frame runs one of segue's own scripts.
+    #[inline]
+    pub fn begin_built_in(&self, kind: Kind) {
+        self.journal.is_built_in.set(true);
+        match self.mode.get() {
+            Mode::Recorded => self.mark(kind.into()),
+            Mode::CatchingUp => self.catch_up_built_in(kind),
+            _ => _ = self.replay::<()>(kind.into()),
+        }
+    }
+
+    /// Records what the frame has yielded, or checks it against what was recorded. This does not unwind.
+    #[inline(always)]
+    pub fn yielded(&self, scheduler: Scheduler<'_>, yielded: Yield) -> Next {
+        if self.mode.get() != Mode::Recorded {
+            return self.yielded_otherwise(scheduler, yielded);
+        }
+        if let (Yield::Wait(kind), false) = (yielded, self.journal.is_built_in.get()) {
+            self.mark(kind.into());
+        }
+        self.note_step(scheduler);
+        Next::Yield
+    }
+
+    #[inline(always)]
+    fn note_step(&self, scheduler: Scheduler<'_>) {
+        self.journal.status.set(Status::Running);
+        scheduler.touch(scheduler.running());
+    }
+
+    #[inline(never)]
+    fn yielded_otherwise(&self, scheduler: Scheduler<'_>, yielded: Yield) -> Next {
+        let next = match self.mode.get() {
+            Mode::CatchingUp => {
+                self.note_step(scheduler);
+                return self.catch_up_yield(scheduler, yielded);
+            }
+            _ => self.replay_yield(yielded),
+        };
+        if !matches!(next, Next::Resume) {
+            // The replay is over, and dropping what was yielded may run a destructor that makes calls.
+            self.mode.set(Mode::Unrecorded);
+        }
+        next
     }
 }
 
@@ -75,6 +299,20 @@ fn resumed_by_hand() -> ! {
     // Outside a pass, this gives the better message.
     Scheduler::current(|_| ());
     refuse("a script was resumed by hand; run it with `segue::save::yield_from!`")
+}
+
+#[cold]
+pub(super) fn cannot_save(error: &Error, line: &'static Location<'static>) -> ! {
+    refuse_at(line, format_args!("a script's value cannot be saved: {error}"))
+}
+
+/// Appends a checkpoint, a message or the result of a frame.
+#[inline(always)]
+#[track_caller]
+pub(super) fn write_value<T: Value>(value: &T, bytes: &mut Vec<u8>) {
+    if let Err(error) = Call::from(Kind::Result).write(value, bytes) {
+        cannot_save(&error, Location::caller());
+    }
 }
 
 /// Runs code that a replay leaves out, and whose use of `Sx` is therefore not recorded.

@@ -1,20 +1,22 @@
 //! The names by which a snapshot knows types of script, tags and phases.
 
 use std::any::TypeId;
-use std::cell::RefMut;
+use std::cell::{Cell, RefMut};
 use std::collections::BTreeSet;
 use std::panic::Location;
 
 use rustc_hash::FxHashMap;
 
+use super::format_1::{is_format_1, read_value};
+use super::journal::{Call, Kind, Order};
 use super::names::{Name, PhaseName, TagName};
 use super::script::{OldCheckpoint, Saved};
 use super::start::set_up;
 use super::table::Scripts;
 use crate::behaviour::{AnchorId, Phase, Tag};
+use crate::codec::Error;
 use crate::collections::Lock;
 use crate::ecs::Coroutines;
-use crate::ecs::saving::Data;
 use crate::scheduler::{Frame, Scheduler, contain};
 
 /// A type of script.
@@ -24,7 +26,7 @@ pub(super) struct ScriptType {
     pub name: &'static str,
     pub version: u32,
     /// Does what `set_up` does for a saved checkpoint and its version, unless that no longer decodes.
-    pub set_up: fn(Scheduler<'_>, AnchorId, (Data, u32)) -> Option<Frame>,
+    pub set_up: fn(Scheduler<'_>, AnchorId, &[u8], u32) -> Result<Frame, Error>,
     /// The line that registered it, which stands for the line that started a restored script.
     pub location: &'static Location<'static>,
 }
@@ -51,15 +53,27 @@ pub(super) fn keep(name: &Name) -> &'static str {
     }
 }
 
-/// Reads a checkpoint. One of another version is upgraded, and replaced by the result.
-fn decode<S: Saved>(data: &mut Data, version: u32) -> Option<S> {
-    if version == S::VERSION {
-        return data.read_whole::<Option<S>>().flatten();
+/// Reads a saved checkpoint, and gives it with its entry. One of another version is upgraded.
+fn decode<S: Saved>(
+    saved: &[u8],
+    version: u32,
+    order: &Cell<Order>,
+    entry: &mut Vec<u8>,
+) -> Result<Option<S>, Error> {
+    let script: Option<S> = match version == S::VERSION {
+        true => read_value(saved, order)?,
+        false => S::upgrade(OldCheckpoint { version, entry: saved, order }),
+    };
+    if script.is_none() {
+        return Err(Error::new(format_args!(
+            "`Saved::upgrade` has made no checkpoint from version {version}"
+        )));
     }
-    let script = S::upgrade(OldCheckpoint { version, data })?;
-    data.clear();
-    data.push(&Some(&script)).ok()?;
-    Some(script)
+    match version == S::VERSION && !is_format_1(saved) {
+        true => entry.extend_from_slice(saved),
+        false => Call::from(Kind::Result).write(&script, entry)?,
+    }
+    Ok(script)
 }
 
 impl Registry {
@@ -109,10 +123,15 @@ impl Coroutines {
             id: TypeId::of::<S>(),
             name: S::NAME,
             version: S::VERSION,
-            set_up: |scheduler, row, (mut checkpoint, version)| {
-                let mut script = None;
-                contain(|| script = decode::<S>(&mut checkpoint, version));
-                Some(set_up(scheduler, row, (script?, checkpoint)))
+            set_up: |scheduler, row, saved, version| {
+                let scripts = Scripts::of(scheduler);
+                let (mut script, mut entry) = (None, scripts.new_bytes());
+                contain(|| {
+                    script = Some(decode::<S>(saved, version, &scripts.replay.order, &mut entry))
+                });
+                let script =
+                    script.unwrap_or_else(|| Err(Error::new("decoding it has panicked")))?;
+                Ok(set_up(scheduler, row, (script, entry)))
             },
             location: Location::caller(),
         };

@@ -1,145 +1,285 @@
-//! Answers a script's calls from its journal, and notices when they do not match it.
+//! Answers a script's calls from its journal, and notices when they depart from it.
 
-use super::entry::{Call, Yield};
-use super::journals::{Journal, JournalId, Journals};
+use std::cell::{Cell, RefCell};
+
+use super::format_1;
+use super::journal::{
+    Call, Class, Entry, Journal, JournalId, Kind, Order, Yield, decode, entries, is_unit, same_type,
+};
+use super::recorder::{Answer, Mode, Next, Recorder};
 use super::script::Value;
-use crate::ecs::saving::{Cursor, Data};
-use crate::scheduler::MOST_WORK;
+use crate::scheduler::Scheduler;
 
-/// What a replay unwinds with when it does not match its journal.
-struct Mismatch;
+/// What a frame that cannot go on unwinds with.
+struct Left;
 
-const CANNOT_LEAVE: &str = "a script's replay does not match its journal, and cannot be left without \
-    unwinding; raise the script's `VERSION`";
+/// A frame that cannot be left by unwinding has this many calls left out. The later ones are made, since it may be in a loop that
+/// only their effects can end.
+const MOST_LEFT_OUT: u32 = 4096;
 
-/// What becomes of an instruction that a script has yielded.
-pub(super) enum Next {
-    /// It goes to the scheduler.
-    Yield,
-    /// The replay has ended. The node waits for ever, until the restore gives it its saved wait.
-    Stand,
-    /// The script had got past it before it was saved.
-    Resume,
+/// Where a replay has stopped matching its journal.
+pub(super) struct Departure {
+    pub journal: JournalId,
+    /// The position in that journal.
+    pub at: usize,
+    /// The call that the code made there, unless it returned or panicked.
+    pub kind: Option<Kind>,
+    /// What the code has there and what the save has, in words.
+    pub text: String,
+    /// The entries for the effects that the frame had to make on the way to its next yield. See `improvise`.
+    pub made: Vec<u8>,
 }
 
-impl Journals {
-    #[inline(always)]
-    pub(super) fn is_replaying(&self) -> bool {
-        self.replay.is_under_way.get()
+/// How far the replay of the current frame has come.
+#[derive(Default)]
+pub(super) struct Replay {
+    /// The journal of the frame, if one is being replayed.
+    current: Cell<Option<JournalId>>,
+    cursor: Cell<usize>,
+    children: Cell<usize>,
+    format_1: RefCell<Option<format_1::Reader>>,
+    /// Whether any frame has failed its replay since `begin_script`.
+    has_failed: Cell<bool>,
+    pub departure: RefCell<Option<Departure>>,
+    pub order: Cell<Order>,
+    /// Whether a frame is unwinding because it cannot go on, which is no failure of the script.
+    is_leaving: Cell<bool>,
+    left_out: Cell<u32>,
+    /// Whether a frame that is being left is making a call.
+    pub is_improvising: Cell<bool>,
+}
+
+impl Replay {
+    pub fn begin_script(&self) {
+        self.has_failed.set(false);
+        self.departure.take();
     }
 
-    /// Whether there is nothing more to read, as is always so outside a replay.
-    #[inline(always)]
-    pub(super) fn is_at_end(&self, journal: &Journal) -> bool {
-        !self.is_replaying()
-            || self.replay.mismatches.get() > 0
-            || self.replay.cursor.get() == journal.data.borrow().end()
+    #[inline]
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.get()
     }
 
-    /// Ends a replay that has not matched by unwinding. Where that is not possible, the script goes on to
-    /// its next yield.
-    #[cold]
-    fn leave_replay(&self) {
-        if cfg!(panic = "unwind") && !std::thread::panicking() {
-            std::panic::resume_unwind(Box::new(Mismatch));
+    /// Fails the replay of a frame that has panicked or returned. It says whether the frame was being replayed or left.
+    pub fn fail(&self) -> bool {
+        let was_replaying = self.current.take().is_some();
+        self.has_failed.update(|has_failed| has_failed || was_replaying);
+        self.is_leaving.take() || was_replaying
+    }
+
+    /// Fails the replay of a script whose frames have each matched.
+    pub fn fail_script(&self) {
+        self.has_failed.set(true);
+    }
+
+    /// Begins the replay of a frame, and gives its mode.
+    #[inline]
+    pub fn begin(&self, id: JournalId, journal: &Journal) -> Mode {
+        self.current.set(Some(id));
+        self.cursor.set(0);
+        self.children.set(0);
+        let mut log = journal.log.borrow_mut();
+        let Some(reader) = format_1::Reader::of_journal(&log.bytes) else { return Mode::Replayed };
+        log.clear();
+        self.format_1.replace(Some(reader));
+        Mode::Converted
+    }
+
+    /// Decides about a call that is made outside a script's own code.
+    pub fn answer_unrecorded<R: Value>(&self) -> Answer<R> {
+        // During a restore, this is a destructor of a script that is being abandoned.
+        match Scheduler::current(|scheduler| scheduler.is_restoring()) && !self.is_improvising.get()
+        {
+            true => Answer::Known(stand_in()),
+            false => Answer::Nested,
         }
-        assert!(self.replay.mismatches.get() < MOST_WORK, "{CANNOT_LEAVE}");
+    }
+}
+
+impl Recorder<'_> {
+    /// Whether the replay has nothing more to read.
+    #[inline(always)]
+    pub fn is_at_end(&self) -> bool {
+        let replay = &self.scripts.replay;
+        match self.mode.get() {
+            Mode::Replayed => replay.cursor.get() == self.journal.log.borrow().bytes.len(),
+            _ => replay.format_1.borrow().as_ref().is_none_or(format_1::Reader::is_at_end),
+        }
     }
 
-    /// Reads the next entry, which must be of this kind, with `read` for its result.
+    /// The result that a call had. If the journal has another call here, this unwinds, or else gives `None`.
     #[inline(always)]
-    fn try_entry<R>(
-        &self,
-        journal: &Journal,
-        call: Call,
-        read: impl FnOnce(&mut Data, &mut Cursor) -> Option<R>,
-    ) -> Option<R> {
-        let (mut data, mut cursor) = (journal.data.borrow_mut(), self.replay.cursor.get());
-        let is_same = data.bytes.get(cursor.bytes) == Some(&(call as u8));
-        cursor.bytes += 1;
-        let result = if is_same { read(&mut data, &mut cursor) } else { None };
-        match result {
-            Some(_) => self.replay.cursor.set(cursor),
-            None => self.replay.mismatches.update(|mismatches| mismatches + 1),
+    pub fn replay<R: Value>(&self, call: Call<'static>) -> Option<R> {
+        let result = self.try_replay(call);
+        if result.is_none() {
+            self.depart(Some(call));
+            self.leave();
         }
         result
     }
 
-    /// Appends an entry that has no result, or in a replay reads it.
-    #[inline]
-    pub(super) fn pass(&self, journal: &Journal, call: Call) {
-        match self.is_replaying() {
-            true => self
-                .try_entry(journal, call, |_, _| Some(()))
-                .unwrap_or_else(|| self.leave_replay()),
-            false => journal.mark(call),
-        }
-    }
-
-    /// The result that a call had.
-    #[inline]
-    pub(super) fn replayed<R: Value>(&self, journal: &Journal, call: Call) -> R {
-        let read = |data: &mut Data, cursor: &mut Cursor| {
-            let (start, result) = (cursor.bytes, data.read(cursor)?);
-            let length = (cursor.bytes - start) as u8;
-            cursor.bytes += 1;
-            (data.bytes.get(cursor.bytes - 1) == Some(&length)).then_some(result)
-        };
-        self.try_entry(journal, call, read).unwrap_or_else(|| {
-            self.leave_replay();
-            stand_in()
-        })
-    }
-
-    /// The journal for the next child or arm of a frame.
-    #[inline]
-    pub(super) fn child(&self, parent: &Journal) -> JournalId {
-        let children = &parent.children;
-        if self.is_replaying() {
-            let position = self.replay.children.replace(self.replay.children.get() + 1);
-            if let Some(&saved) = children.borrow().get(position) {
-                return saved;
-            }
-            self.replay.mismatches.update(|mismatches| mismatches + 1);
-            self.leave_replay();
-        }
-        self.add_child(parent)
-    }
-
-    pub(super) fn begin_replay(&self) {
-        self.replay.is_under_way.set(true);
-        self.replay.cursor.take();
-        self.replay.children.set(0);
-        self.replay.mismatches.set(0);
-    }
-
-    /// Checks what a script has yielded against its journal. This does not panic.
     #[inline(always)]
-    pub(super) fn replay_yield(&self, journal: &Journal, yielded: Yield) -> Next {
+    fn try_replay<R: Value>(&self, call: Call<'static>) -> Option<R> {
+        let replay = &self.scripts.replay;
+        if self.mode.get() != Mode::Replayed {
+            return self.convert(call);
+        }
+        let (log, at) = (self.journal.log.borrow(), replay.cursor.get());
+        let (result, length) = call.read(log.bytes.get(at..)?, &replay.order)?;
+        replay.cursor.set(at + length);
+        Some(result)
+    }
+
+    /// Reads an entry in format 1, and records it anew.
+    #[cold]
+    #[inline(never)]
+    fn convert<R: Value>(&self, call: Call<'static>) -> Option<R> {
+        let reader = self.scripts.replay.format_1.borrow();
+        let result =
+            reader.as_ref().filter(|_| self.mode.get() == Mode::Converted)?.entry(call.kind)?;
+        Some(self.recorded(call, result))
+    }
+
+    /// Notes that the frame does something else here than its journal has.
+    #[cold]
+    pub fn depart(&self, call: Option<Call<'static>>) {
+        let replay = &self.scripts.replay;
+        replay.has_failed.set(true);
+        if self.mode.replace(Mode::Leaving) != Mode::Replayed {
+            return;
+        }
+        let (log, at) = (self.journal.log.borrow(), replay.cursor.get());
+        let text = match (call, Entry::parse(&log.bytes[at..]).map(|entry| entry.call)) {
+            (Some(new), Some(old)) if new == old => format!("{new} has another type of result"),
+            (Some(new), Some(old)) => format!("its code has {new} where the save has {old}"),
+            (Some(new), None) => format!("its code has {new} where the save has no call"),
+            (None, Some(old)) => format!("its code ends where the save has {old}"),
+            (None, None) => "its code has other children than the save".to_owned(),
+        };
+        let kind = call.map(|call| call.kind);
+        replay.left_out.set(0);
+        replay.departure.replace(Some(Departure {
+            journal: self.id,
+            at,
+            kind,
+            text,
+            made: Vec::new(),
+        }));
+    }
+
+    /// Ends a frame that cannot go on by unwinding. Where that is not possible, the frame goes on to its next yield.
+    #[cold]
+    pub fn leave(&self) {
+        self.mode.set(Mode::Leaving);
+        if cfg!(panic = "unwind") && !std::thread::panicking() {
+            self.scripts.replay.is_leaving.set(true);
+            std::panic::resume_unwind(Box::new(Left));
+        }
+    }
+
+    /// Answers a call of a frame that `leave` could not end.
+    ///
+    /// A made-up result could make the script panic, which would end the process. So a read is made, and an effect gets a result
+    /// that was recorded for its kind of call. If there is none, it is made now, and not again when the script catches up.
+    #[cold]
+    pub fn improvise<R: Value>(&self, call: Call<'static>) -> Answer<R> {
+        let replay = &self.scripts.replay;
+        replay.left_out.update(|count| count.saturating_add(1));
+        let is_in_restore = Scheduler::current(|scheduler| scheduler.is_restoring());
+        let departed_at = replay.departure.borrow().as_ref().map(|departure| departure.at);
+        let known = match departed_at.filter(|_| is_in_restore && !std::thread::panicking()) {
+            _ if replay.left_out.get() > MOST_LEFT_OUT => None,
+            _ if is_unit::<R>() => same_type(()),
+            None => format_1::blank(),
+            Some(_) if call.class(true) == Class::Read => return Answer::Make(Mode::Rereading),
+            Some(at) => {
+                let log = self.journal.log.borrow();
+                let is_alike = |entry: &Entry<'_>| match call.name {
+                    [] => entry.call.kind == call.kind,
+                    label => entry.call.name == label,
+                };
+                let mut alike = entries(&log.bytes).filter(|(_, entry)| is_alike(entry));
+                let mut is_unusable = false;
+                let recorded = alike.find_map(|(start, entry)| {
+                    is_unusable |= start == at || !call.name.is_empty();
+                    Some(decode(entry.value(), &Cell::default()).ok()?.0)
+                });
+                recorded.or_else(|| format_1::blank().filter(|_| is_unusable))
+            }
+        };
+        known.map_or(Answer::Make(Mode::Unrecorded), Answer::Known)
+    }
+
+    /// Keeps the result of a call that `improvise` has had made.
+    #[cold]
+    pub fn keep_improvised<R: Value>(&self, call: Call<'static>, result: &R) {
+        if let Some(departure) = &mut *self.scripts.replay.departure.borrow_mut()
+            && call.class(!is_unit::<R>()) == Class::Effect
+        {
+            // If it cannot be saved, the script fails when it catches up.
+            _ = call.write(result, &mut departure.made);
+        }
+    }
+
+    /// See `check_result`.
+    pub fn check_replayed_result<R: Value>(&self, position: u32) {
+        let (replay, log) = (&self.scripts.replay, self.journal.log.borrow());
+        let rest = &log.bytes[replay.cursor.get()..];
+        let (winner, start) = Call::from(Kind::Winner).read(rest, &replay.order).unwrap_or((0, 0));
+        if winner == position
+            && Call::from(Kind::Result).read::<R>(&rest[start..], &replay.order).is_none()
+        {
+            self.depart(Some(Kind::Result.into()));
+        }
+    }
+
+    /// The saved journal of the frame's next child or arm.
+    #[inline]
+    pub fn replayed_child(&self) -> Option<JournalId> {
+        let children = &self.scripts.replay.children;
+        let saved =
+            self.journal.children.borrow().get(children.replace(children.get() + 1)).copied();
+        if saved.is_none() {
+            self.depart(None);
+            self.leave();
+        }
+        saved
+    }
+
+    /// Checks what a script has yielded against its journal.
+    #[inline(always)]
+    pub fn replay_yield(&self, yielded: Yield) -> Next {
         let next = match yielded {
+            _ if self.mode.get() == Mode::Leaving => Next::Stand,
             Yield::Spent => return Next::Resume,
             Yield::HandOver => Next::Yield,
-            Yield::Wait(_) if journal.is_built_in.get() => Next::Stand,
-            Yield::Wait(call) => {
-                self.try_entry(journal, call, |_, _| Some(()));
-                if !self.is_at_end(journal) {
+            Yield::Wait(_) if self.journal.is_built_in.get() => Next::Stand,
+            Yield::Wait(kind) => {
+                if self.try_replay::<()>(kind.into()).is_none() {
+                    self.depart(Some(kind.into()));
+                } else if !self.is_at_end() {
                     return Next::Resume;
                 }
                 // A condition needs its frame.
-                if call == Call::Condition { Next::Yield } else { Next::Stand }
+                if kind == Kind::Condition { Next::Yield } else { Next::Stand }
             }
         };
-        if self.end_replay(journal) { next } else { Next::Stand }
+        if self.end_replay() { next } else { Next::Stand }
     }
 
     /// Says whether the replay has read all of a journal's entries and children.
     #[inline(never)]
-    fn end_replay(&self, journal: &Journal) -> bool {
-        let has_matched = self.is_at_end(journal)
-            && self.replay.mismatches.get() == 0
-            && self.replay.children.get() == journal.children.borrow().len();
-        self.replay.is_under_way.set(false);
-        self.replay.has_diverged.update(|has_diverged| has_diverged || !has_matched);
+    fn end_replay(&self) -> bool {
+        let replay = &self.scripts.replay;
+        replay.current.set(None);
+        if self.mode.get() == Mode::Leaving {
+            return false;
+        }
+        let has_matched =
+            self.is_at_end() && replay.children.get() == self.journal.children.borrow().len();
+        if !has_matched {
+            self.depart(None);
+        }
         has_matched
     }
 }
@@ -147,5 +287,5 @@ impl Journals {
 /// The result of a call that is not made, and is not in the journal either.
 #[cold]
 pub(super) fn stand_in<R: Value>() -> R {
-    Data::blank().expect(CANNOT_LEAVE)
+    format_1::blank().expect("a call of a script that a restore abandons has no result to give")
 }

@@ -1,32 +1,43 @@
-//! What a restore could not bring back as it was.
+//! What a save, a load or a rollback could not keep as it was.
 
-use std::fmt;
+use std::fmt::{self, Display};
 
-use crate::behaviour::CoroutineId;
-use crate::ecs::Entity;
+use super::table::Scripts;
+use crate::behaviour::{AnchorId, CoroutineId};
+use crate::ecs::{Coroutines, Entity, entity_of};
+use crate::scheduler::{Scheduler, log_quietly};
 
-/// A script or a tag that [`Snapshot::restore`](super::Snapshot::restore) could not bring back exactly.
+/// Something that a save, a load or a rollback could not keep exactly. It prints as a sentence that says what and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Problem {
-    /// The name that the script was saved with. For [`Cause::UnknownTag`], it is the tag's.
+    /// The name of the script, or of whatever else the [`Cause`] is about.
     pub name: String,
-    /// The script's id. A tag has none.
+    /// The id of the script or the coroutine, if it is about one.
     pub id: Option<CoroutineId>,
-    /// The script's entity.
+    /// The entity that it is about.
     pub owner: Option<Entity>,
-    /// What was wrong, which also says what became of the script.
+    /// What was wrong, which also says what became of it.
     pub cause: Cause,
+    /// It follows the words for the cause.
+    pub(super) detail: String,
 }
 
 /// The cause of a [`Problem`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
-    /// The script has another `VERSION` now. It starts again from its checkpoint.
-    NewVersion,
-    /// The script's replay did not match its journal. It starts again from its checkpoint.
+    /// The script's code makes other calls than its journal has. It goes on without repeating an effect, but may leave out a
+    /// new one. If it was saved in format 1, it starts again from its checkpoint.
     Diverged,
+    /// The script was saved in format 1, with another `VERSION`. It starts again from its checkpoint.
+    NewVersion,
+    /// The script has changed so that it could go on only by repeating an effect or misreading a result. It is stopped.
+    Stopped,
+    /// The script holds a collection, such as a `HashSet`, that came back in another order. It goes on.
+    Reordered,
+    /// The script no longer receives a message that was waiting for it, or that no longer decodes. The message is dropped.
+    LostMessage,
     /// No registered script has that name. It is dropped.
     UnknownScript,
     /// The checkpoint no longer decodes, or its `run` panics. The script is dropped.
@@ -39,27 +50,110 @@ pub enum Cause {
     Limit,
     /// No registered tag has that name. Scripts go on without it, and what was set on it is dropped.
     UnknownTag,
+    /// A coroutine that is not a script cannot be saved or brought back. See [`Start::cosmetic`](crate::Start::cosmetic).
+    NotAScript,
+    /// A hold that no script has taken cannot be saved. The name is the line that took it.
+    UnsavedHold,
+    /// A component is not registered, and is left out. See [`Saver::skip_unknown`](super::Saver::skip_unknown).
+    UnknownComponent,
+    /// A resource in the save is not registered, and is left out. See [`Saver::skip_unknown`](super::Saver::skip_unknown).
+    UnknownResource,
+    /// A registered resource is not in the save, and keeps the value that it had before the load.
+    MissingResource,
+    /// The `World` was replaced by a new one, which has none of your subscriptions and does not take the `CommandBuffer`s that
+    /// were made for the old one. See [`History`](super::History).
+    NewWorld,
 }
 
-impl fmt::Display for Problem {
+impl Problem {
+    pub(super) fn new(cause: Cause, name: impl Display) -> Self {
+        Self { name: name.to_string(), id: None, owner: None, cause, detail: String::new() }
+    }
+
+    pub(super) fn because(self, detail: impl Display) -> Self {
+        Self { detail: detail.to_string(), ..self }
+    }
+}
+
+impl Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = if self.cause == Cause::UnknownTag { "tag" } else { "script" };
+        let (what, fate) = match self.cause {
+            Cause::Diverged => ("script", "has changed since the save"),
+            Cause::NewVersion => {
+                ("script", "has a new version, and starts again from its checkpoint")
+            }
+            Cause::Stopped => ("script", "cannot go on, and was stopped"),
+            Cause::Reordered => (
+                "script",
+                "holds a collection that came back in another order; use a `BTreeSet`, a `BTreeMap` or a `Vec`",
+            ),
+            Cause::LostMessage => ("script", "has lost a message"),
+            Cause::UnknownScript => ("script", "is not registered, and was dropped"),
+            Cause::BadCheckpoint => {
+                ("script", "cannot run from its saved checkpoint, and was dropped")
+            }
+            Cause::UnknownPhase => {
+                ("script", "is at home in a phase that is not registered, and was dropped")
+            }
+            Cause::MissingOwner => {
+                ("script", "was dropped, because its entity is missing or inactive")
+            }
+            Cause::Limit => ("script", "was dropped, because the limit of coroutines is reached"),
+            Cause::UnknownTag => ("tag", "is not registered, and was dropped"),
+            Cause::NotAScript => (
+                "coroutine",
+                "is lost with any cleanup that it has pending; make it a script, or start it as `cosmetic`",
+            ),
+            Cause::UnsavedHold => ("hold taken at", "is not saved; take it in a script"),
+            Cause::UnknownComponent => ("component", "is not registered, and was left out"),
+            Cause::UnknownResource => ("resource", "is not registered, and was left out"),
+            Cause::MissingResource => {
+                ("resource", "is not in the save, and keeps the value that it had")
+            }
+            Cause::NewWorld => (
+                "legion",
+                "was replaced by a new one; subscribe to it again, and make new command buffers",
+            ),
+        };
         write!(f, "the {what} `{}`", self.name)?;
         if let Some(owner) = self.owner {
             write!(f, " on {owner:?}")?;
         }
-        f.write_str(match self.cause {
-            Cause::NewVersion => " has a new version, and starts again from its checkpoint",
-            Cause::Diverged => {
-                " did not replay as it had run, and starts again from its checkpoint"
-            }
-            Cause::UnknownScript | Cause::UnknownTag => " is not registered, and was dropped",
-            Cause::BadCheckpoint => " cannot run from its saved checkpoint, and was dropped",
-            Cause::UnknownPhase => " is at home in a phase that is not registered, and was dropped",
-            Cause::MissingOwner => " was dropped, because its entity is missing or inactive",
-            Cause::Limit => " was dropped, because the limit of coroutines is reached",
-        })
+        match self.detail.as_str() {
+            "" => write!(f, " {fate}"),
+            detail => write!(f, " {fate} ({detail})"),
+        }
     }
 }
 
 impl std::error::Error for Problem {}
+
+impl Scripts {
+    /// Reports a problem that a script has run into. If a restore is under way, that gives it to its caller.
+    #[cold]
+    pub fn report_later(
+        &self,
+        scheduler: Scheduler<'_>,
+        script: AnchorId,
+        cause: Cause,
+        detail: impl Display,
+    ) {
+        let problem = Problem {
+            id: Some(scheduler.id_of(script)),
+            owner: scheduler.node_of(script).owner().map(entity_of),
+            ..Problem::new(cause, self.with_entry(script, |entry| entry.name)).because(detail)
+        };
+        log_quietly(|| log::warn!("{problem}"));
+        self.problems.borrow_mut().push(problem);
+    }
+}
+
+impl Coroutines {
+    /// The problems of the latest load that came to light only as the game played on. They are logged too.
+    ///
+    /// A waiting message is decoded only when its script asks for it, and a script that a patch has changed may take a while to
+    /// come back to where it was saved.
+    pub fn take_problems(&mut self) -> Vec<Problem> {
+        self.core.get_mut().script_table::<Scripts>().problems.take()
+    }
+}

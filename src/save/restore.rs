@@ -1,24 +1,26 @@
 //! Restoring a snapshot. The scripts that have not changed since it was taken are left as they are, and
 //! the others are replayed.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use super::capture::saved_target;
-use super::error::Error;
+use super::journal::JournalId;
 use super::names::{TagName, TargetName};
 use super::rebuild::{Waiter, put_waits};
 use super::registry::{Registry, ScriptType, keep};
 use super::report::{Cause, Problem};
-use super::revive::Revival;
+use super::revive::{Patched, Revival};
 use super::snapshot::Snapshot;
 use super::state::{Header, ScriptState};
 use super::table::Scripts;
-use crate::behaviour::{AnchorId, AnchorKey, Tag};
+use crate::behaviour::{AnchorId, AnchorKey, OwnerKey, Tag};
+use crate::codec::Error;
 use crate::collections::Id;
 use crate::ecs::entity_of;
-use crate::ecs::saving::{Resources, World, look_up, restore_with};
+use crate::ecs::saving::{Resources, Standing, World, look_up, put_back_owners, restore_with};
 use crate::scheduler::{IfRunning, Restoring, Scheduler, StartOptions};
 use crate::skip::Skips;
 use crate::target::{Target, Tuning};
@@ -46,7 +48,7 @@ impl Snapshot {
     /// Without a [`Coroutines`](crate::Coroutines) resource, or if this is called from a post or from a
     /// system of a [`GameLoop`](crate::GameLoop). Under `rethrow_panics`, also once the restore is done if a
     /// destructor has panicked.
-    #[must_use = "it lists the scripts that were restarted or dropped"]
+    #[must_use = "it lists what could not be brought back exactly"]
     #[track_caller]
     pub fn restore(
         &self,
@@ -57,7 +59,10 @@ impl Snapshot {
         let restoring =
             if unsaved == Unsaved::Stop { Restoring::Everything } else { Restoring::Scripts };
         restore_with(world, resources, restoring, |scheduler, skips| {
-            restore(scheduler, skips, self, false)
+            Scripts::of(scheduler)
+                .loads
+                .update(|loads| loads + u64::from(unsaved == Unsaved::Stop));
+            restore(scheduler, skips, self, Thoroughness::Usual)
         })
     }
 }
@@ -74,8 +79,17 @@ impl Snapshot {
 pub fn replay_all(world: &mut World, resources: &mut Resources) -> Result<Vec<Problem>, Error> {
     let snapshot = Snapshot::take(world, resources)?;
     Ok(restore_with(world, resources, Restoring::Scripts, |scheduler, skips| {
-        restore(scheduler, skips, &snapshot, true)
+        restore(scheduler, skips, &snapshot, Thoroughness::ReplaysAll)
     }))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Thoroughness {
+    Usual,
+    /// It reports the collections that have changed their order, as a restore of a snapshot from a file always does.
+    ChecksOrder,
+    /// It replays even the scripts that have not changed.
+    ReplaysAll,
 }
 
 pub(super) struct Restore<'a, 't> {
@@ -87,21 +101,29 @@ pub(super) struct Restore<'a, 't> {
     pub waiters: Vec<Waiter<'a>>,
     /// A list for `match_up` to work in.
     pub nodes: Vec<Node<'t>>,
+    /// The journals of the script that was replayed last, in their saved order.
+    pub journals: Vec<JournalId>,
+    pub patched: Vec<Patched<'a>>,
+    /// Whether the snapshot has been through a file, and so may be from another build.
+    pub is_loaded: bool,
+    pub checks_order: bool,
+    /// The owners that had gone or become inactive, though no pass had noticed that yet.
+    departed: FxHashSet<OwnerKey>,
     problems: Vec<Problem>,
     unknown_tags: FxHashSet<&'a str>,
     /// The rows of the snapshot whose scripts are dropped, or come back in other rows.
     vacated: Vec<AnchorId>,
 }
 
-fn restore(
+pub(super) fn restore(
     scheduler: Scheduler<'_>,
     skips: &Skips,
     snapshot: &Snapshot,
-    replays_all: bool,
+    thoroughness: Thoroughness,
 ) -> Vec<Problem> {
     let (scripts, state) = (Scripts::of(scheduler), &snapshot.scheduler);
     let registry = &*scripts.registry.borrow();
-    let (waiters, nodes, problems, unknown_tags, vacated) = Default::default();
+    let (waiters, nodes, journals, patched, problems, unknown_tags, vacated) = Default::default();
     let mut restore = Restore {
         scheduler,
         snapshot,
@@ -109,12 +131,22 @@ fn restore(
         registry,
         waiters,
         nodes,
+        journals,
+        patched,
+        is_loaded: snapshot.is_loaded,
+        checks_order: snapshot.is_loaded || thoroughness == Thoroughness::ChecksOrder,
+        departed: snapshot
+            .owners
+            .iter()
+            .filter(|it| it.1 != Standing::Missed)
+            .map(|it| it.0)
+            .collect(),
         problems,
         unknown_tags,
         vacated,
     };
 
-    let (mut revivals, missing) = restore.clear(replays_all);
+    let (mut revivals, missing) = restore.clear(thoroughness == Thoroughness::ReplaysAll);
     scheduler.pass_script_number(state.latest);
     scheduler.set_clock_state((state.clocks, state.scale));
     scheduler.set_phase_positions(
@@ -132,19 +164,63 @@ fn restore(
         restore.vacated.extend((!is_alive || script.key.id != script.row).then_some(script.row));
         is_alive
     });
+    restore.check_survivors(&mut revivals);
     scheduler.end_replays();
     restore.set_timings(&mut revivals);
-    put_waits(scheduler, registry, std::mem::take(&mut restore.waiters));
+    put_waits(scheduler, registry, std::mem::take(&mut restore.waiters), &restore.departed);
     scheduler.end_restore();
     restore.set_graces_and_skips(skips);
     restore.note_as_captured(&revivals);
+    for (target, name, message) in scripts.postponed.take() {
+        scripts.deliver(scheduler, target, name, &message);
+    }
+    let earlier = scripts.problems.take();
+    restore.catch_up();
+    restore.problems.extend(scripts.problems.replace(if snapshot.is_loaded {
+        Vec::new()
+    } else {
+        earlier
+    }));
+    put_back_owners(&snapshot.owners);
     restore.problems
 }
 
 impl<'a> Restore<'a, '_> {
-    pub fn report(&mut self, header: &Header, cause: Cause) {
+    pub fn report(
+        &mut self,
+        ScriptState { header, .. }: &ScriptState,
+        cause: Cause,
+        detail: impl Display,
+    ) {
         let (id, owner) = (Some(header.number.into()), header.owner.map(entity_of));
-        self.problems.push(Problem { name: header.name.to_string(), id, owner, cause });
+        self.problems.push(Problem {
+            id,
+            owner,
+            ..Problem::new(cause, &header.name).because(detail)
+        });
+    }
+
+    /// Reports a script that is gone without having cleaned up.
+    pub fn report_dropped(&mut self, saved: &ScriptState, cause: Cause, detail: impl Display) {
+        let lost = Some(saved.extras().pending.len()).filter(|&count| count > 0);
+        let lost = lost.map(|count| format!("pending cleanups that are lost with it: {count}"));
+        let parts = Some(detail.to_string()).filter(|it| !it.is_empty()).into_iter().chain(lost);
+        self.report(saved, cause, Vec::from_iter(parts).join("; "));
+    }
+
+    /// Reports what the revived scripts have lost.
+    fn check_survivors(&mut self, revivals: &mut [Revival<'a>]) {
+        for script in revivals {
+            if self.is_alive(script.key) {
+                self.check_messages(script);
+            } else {
+                self.report_dropped(
+                    script.saved,
+                    Cause::Stopped,
+                    "another script has stopped it during the load",
+                );
+            }
+        }
     }
 
     fn tag(&mut self, name: &'a TagName) -> Option<Tag> {
@@ -152,8 +228,7 @@ impl<'a> Restore<'a, '_> {
         if let (None, TagName::Registered(name)) = (tag, name)
             && self.unknown_tags.insert(name)
         {
-            let (name, cause) = (name.to_string(), Cause::UnknownTag);
-            self.problems.push(Problem { name, id: None, owner: None, cause });
+            self.problems.push(Problem::new(Cause::UnknownTag, name));
         }
         tag
     }
@@ -188,7 +263,7 @@ impl<'a> Restore<'a, '_> {
             }
         }
         scheduler.discard_scripts(|row| is_wanted.get(row.index()) != Some(&true));
-        for script in changed.iter().filter(|script| self.is_alive(script)) {
+        for script in changed.iter().filter(|script| self.is_alive(script.key)) {
             scheduler.empty_script(script.key.id);
         }
         (changed, missing)
@@ -210,7 +285,7 @@ impl<'a> Restore<'a, '_> {
     fn spawn(&mut self, row: AnchorId, saved: &'a Arc<ScriptState>) -> Option<Revival<'a>> {
         let spawned = self.try_spawn(row, saved);
         if let Err(cause) = spawned {
-            self.report(&saved.header, cause);
+            self.report_dropped(saved, cause, "");
             self.vacated.push(row);
         }
         spawned.ok()
@@ -226,7 +301,8 @@ impl<'a> Restore<'a, '_> {
         let mut options = StartOptions::default();
         options.home = self.registry.phase(&header.home).ok_or(Cause::UnknownPhase)?;
         let (owner, is_active) = header.owner.map(look_up).unzip();
-        if is_active == Some(false) && !(saved.is_new() || saved.is_stopped()) {
+        let has_departed = || header.owner.is_some_and(|owner| self.departed.contains(&owner));
+        if is_active == Some(false) && !(saved.is_new() || saved.is_stopped() || has_departed()) {
             return Err(Cause::MissingOwner);
         }
         options.wording.name = Some(header.label.as_ref().map_or(script_type.name, keep));
@@ -272,7 +348,7 @@ impl<'a> Restore<'a, '_> {
         for script in scripts {
             let own =
                 waiters.split_off(..script.waiters).expect("each script has listed its waiters");
-            if !self.is_alive(script) {
+            if !self.is_alive(script.key) {
                 continue;
             }
             scheduler.retune_replayed(script.key.id, script.saved.is_asked);
@@ -310,7 +386,7 @@ impl<'a> Restore<'a, '_> {
             if script.key.id != script.row {
                 captured.set(script.key.id, Some(script.saved.clone()));
             }
-            if self.is_alive(script) {
+            if self.is_alive(script.key) {
                 self.scheduler.set_changed(script.key.id, !script.is_exact);
             }
         }

@@ -1,16 +1,19 @@
-//! Gives one saved script its frames again, or starts it from its checkpoint if that cannot be done.
+//! Gives one saved script its frames again: by an exact replay, or else by having it catch up.
 
-use std::mem;
 use std::sync::Arc;
 
+use super::format_1::is_format_1;
 use super::inbox::Inbox;
+use super::journal::{JournalId, Order};
+use super::message::unreadable;
+use super::patch::backlogs_of;
 use super::rebuild::match_up;
 use super::registry::ScriptType;
 use super::report::Cause;
 use super::restore::Restore;
 use super::state::{ScriptState, Wait, WaitState};
 use crate::behaviour::{AnchorId, AnchorKey};
-use crate::ecs::saving::Cursor;
+use crate::codec::Error;
 use crate::tree::Node;
 
 /// The wait of a script that starts again from its checkpoint.
@@ -47,64 +50,93 @@ impl<'a> Revival<'a> {
     }
 }
 
+/// A script that is set up to catch up, once all the others are back.
+pub(super) struct Patched<'a> {
+    saved: &'a ScriptState,
+    key: AnchorKey,
+    /// How its code departs from its journal.
+    how: String,
+}
+
 impl<'a, 't> Restore<'a, 't> {
-    pub fn is_alive(&self, script: &Revival<'_>) -> bool {
-        self.scheduler.targets.anchors.find_live(script.key).is_some()
+    pub fn is_alive(&self, key: AnchorKey) -> bool {
+        self.scheduler.targets.anchors.find_live(key).is_some()
     }
 
     /// Makes a script's frames, and lists the nodes that wait. Says whether it is alive.
     pub fn revive(&mut self, script: &mut Revival<'a>) -> bool {
-        let (scheduler, saved, id) = (self.scheduler, &**script.saved, script.key.id);
-        let (listed, mut cause) = (self.waiters.len(), Cause::NewVersion);
-        if !self.is_alive(script) {
+        let (order, saved) = (&self.scripts.replay.order, &**script.saved);
+        if !self.is_alive(script.key) {
+            self.report_dropped(
+                saved,
+                Cause::Stopped,
+                "another script has stopped it during the load",
+            );
             return false;
         }
-        if script.script_type.version == saved.header.version
-            && let Some(root) = self.set_up(script)
-        {
-            if saved.is_new() {
-                self.waiters.push((scheduler.tree().key_of(root), &saved.waits[0]));
-                return true;
-            }
-            if self.replay(script, root)
-                && self.is_alive(script)
-                && match_up(scheduler, (root, saved), &mut self.nodes, &mut self.waiters)
-            {
-                return true;
-            }
-            cause = Cause::Diverged;
-            self.waiters.truncate(listed);
-            if self.is_alive(script) {
-                scheduler.empty_script(id);
-            }
+        order.set(if self.checks_order { Order::Kept } else { Order::Unchecked });
+        let revived = self.try_revive(script);
+        if order.take() == Order::Changed && !saved.is_new() {
+            self.report(saved, Cause::Reordered, "");
         }
-        if !saved.is_stopped()
-            && self.is_alive(script)
-            && let Some(root) = self.set_up(script)
-        {
-            script.is_exact = false;
-            self.scripts.with_entry(id, |it| it.inboxes.iter_mut().for_each(Inbox::start_again));
-            self.waiters.push((scheduler.tree().key_of(root), RESTART));
-            self.report(&saved.header, cause);
-            return true;
+        let Err(error) = revived else { return true };
+        if self.is_alive(script.key) {
+            self.scheduler.stop_anchor(script.key.id);
         }
-        if self.is_alive(script) {
-            scheduler.stop_anchor(id);
-        }
-        scheduler.clean_up();
-        if !saved.is_stopped() {
-            self.report(&saved.header, Cause::BadCheckpoint);
+        self.scheduler.clean_up();
+        if !saved.is_stopped() || !saved.extras().pending.is_empty() {
+            self.report_dropped(saved, Cause::BadCheckpoint, error);
         }
         false
     }
 
+    fn try_revive(&mut self, script: &mut Revival<'a>) -> Result<(), Error> {
+        let (scheduler, saved, listed) = (self.scheduler, &**script.saved, self.waiters.len());
+        let is_format_1 = is_format_1(saved.checkpoint());
+        // Format 1 has no names for its calls, so only the version can tell whether its journal fits.
+        let is_outdated = is_format_1 && script.script_type.version != saved.header.version;
+        let mut root = self.set_up(script)?;
+        script.is_exact &= !is_format_1;
+        if !is_outdated {
+            if saved.is_new() {
+                self.waiters.push((scheduler.tree().key_of(root), &saved.waits[0]));
+                return Ok(());
+            }
+            if self.replay(script, root)
+                && self.is_alive(script.key)
+                && match_up(scheduler, (root, saved), &mut self.nodes, &mut self.waiters)
+            {
+                return Ok(());
+            }
+            self.waiters.truncate(listed);
+            if !self.is_alive(script.key) || is_format_1 && saved.is_stopped() {
+                return Err(Error::new("its `run` has panicked"));
+            }
+            scheduler.empty_script(script.key.id);
+            root = self.set_up(script)?;
+        }
+        script.is_exact = false;
+        if !is_format_1 {
+            self.give_backlogs(script);
+        } else if saved.is_stopped() {
+            return Err(Error::new("it was about to clean up"));
+        } else {
+            self.scripts
+                .with_entry(script.key.id, |it| it.inboxes.iter_mut().for_each(Inbox::start_again));
+            self.waiters.push((scheduler.tree().key_of(root), RESTART));
+            match is_outdated {
+                true => self.report(saved, Cause::NewVersion, ""),
+                false => self.report(saved, Cause::Diverged, "it starts again from its checkpoint"),
+            }
+        }
+        Ok(())
+    }
+
     /// Gives a script a root that runs from the saved checkpoint, if that decodes.
-    fn set_up(&self, script: &mut Revival<'_>) -> Option<Node<'t>> {
-        let ScriptState { header, data, checkpoint_end, inboxes, .. } = &**script.saved;
+    fn set_up(&self, script: &mut Revival<'_>) -> Result<Node<'t>, Error> {
+        let (saved @ ScriptState { header, inboxes, .. }, id) = (&**script.saved, script.key.id);
         let (ScriptType { set_up, location, .. }, scheduler) = (script.script_type, self.scheduler);
-        let (id, mut checkpoint) = (script.key.id, self.scripts.new_data());
-        checkpoint.append(data, Cursor::default(), *checkpoint_end);
-        let frame = set_up(scheduler, id, (checkpoint, header.version))?;
+        let frame = set_up(scheduler, id, saved.checkpoint(), header.version)?;
         self.scripts.with_entry(id, |entry| {
             // A script that has lost a tag, or has a new name or version, needs a new header.
             script.is_exact = (entry.name, entry.version) == (&*header.name, header.version)
@@ -113,37 +145,112 @@ impl<'a, 't> Restore<'a, 't> {
             entry.header = script.is_exact.then(|| header.clone());
             for saved in inboxes {
                 match entry.inboxes.iter_mut().find(|inbox| inbox.name == saved.name) {
-                    Some(inbox) => inbox.clone_from(saved),
+                    Some(inbox) => inbox.set_state(saved),
                     None => script.is_exact = false,
                 }
             }
         });
-        Some(scheduler.renew_script(id, frame, location))
+        Ok(scheduler.renew_script(id, frame, location))
     }
 
     /// Replays a script that has just been set up, and says whether that matched its journals.
-    fn replay(&self, script: &Revival<'_>, root: Node<'t>) -> bool {
+    fn replay(&mut self, script: &Revival<'_>, root: Node<'t>) -> bool {
+        let (replay, journals) = (&self.scripts.replay, &self.scripts.journals);
+        replay.begin_script();
         let is_lost = |state: &WaitState| matches!(&state.wait, Wait::Phase(name) if self.registry.phase(name).is_none());
         if script.saved.waits.iter().any(is_lost) {
             return false;
         }
         self.fill_journals(script);
-        let has_diverged = &self.scripts.journals.replay.has_diverged;
-        has_diverged.set(false);
         self.scheduler.replay(root);
-        !has_diverged.get()
+        // A guard that now goes out of scope sooner has struck its cleanup off, without running it.
+        let pending =
+            || self.journals.iter().map(|&id| journals[id].pending.borrow().len()).sum::<usize>();
+        !replay.has_failed()
+            && script.saved.extras.as_ref().is_none_or(|it| it.pending.len() == pending())
     }
 
-    fn fill_journals(&self, script: &Revival<'_>) {
-        let (journals, saved) = (&self.scripts.journals, script.saved);
-        let (mut ids, mut start) = (journals.scratch(), saved.checkpoint_end);
-        ids.push(self.scripts.with_entry(script.key.id, |entry| entry.top));
-        for (at, state) in saved.journals.iter().enumerate() {
-            let (journal, start) = (&journals[ids[at]], mem::replace(&mut start, state.end));
+    fn fill_journals(&mut self, script: &Revival<'_>) {
+        let (journals, ids, saved) = (&self.scripts.journals, &mut self.journals, script.saved);
+        ids.clear();
+        ids.push(self.scripts.with_entry(script.key.id, |entry| {
+            entry.backlogs = saved.extras.as_ref().and_then(|extras| extras.backlogs.clone());
+            entry.top
+        }));
+        for (position, (state, prefix, rest)) in saved.journals().enumerate() {
+            let journal = &journals[ids[position]];
             journal.status.set(state.status);
-            journal.data.borrow_mut().append(&saved.data, start, state.end);
+            journal.log.borrow_mut().join(prefix, rest);
+            if let Some(extras) = &saved.extras {
+                journal
+                    .pending
+                    .borrow_mut()
+                    .extend(extras.pending_in(position).iter().map(|it| it.1));
+                journal.set_backlog(extras.backlog_of(position));
+            }
             ids.extend((0..state.children).map(|_| journals.add_child(journal)));
         }
-        ids.clear();
+    }
+
+    /// Has a script that has just been set up catch up with its saved journals.
+    fn give_backlogs(&mut self, script: &Revival<'a>) {
+        let (saved, departure) = (&**script.saved, self.scripts.replay.departure.take());
+        let position = |id: JournalId| self.journals.iter().position(|&other| other == id);
+        let located = departure.as_ref().and_then(|it| Some((position(it.journal)?, it)));
+        let (backlogs, top) = backlogs_of(self.scheduler, saved, located);
+        self.scripts.with_entry(script.key.id, |entry| {
+            entry.backlogs = Some(backlogs);
+            self.scripts.journals[entry.top].set_backlog(Some(top));
+        });
+        let how = departure.map_or_else(
+            || "its children or its cleanups end differently".to_owned(),
+            |it| it.text,
+        );
+        self.patched.push(Patched { saved, key: script.key, how });
+    }
+
+    /// Runs each patched script up to its first real wait, so that the holds and the cleanups before that are back at once.
+    pub fn catch_up(&mut self) {
+        for Patched { saved, key, mut how } in std::mem::take(&mut self.patched) {
+            let rearmed = &self.scripts.catch_up.rearmed;
+            rearmed.set(0);
+            if self.is_alive(key) {
+                self.scheduler.run_patched(key, saved.is_asked, saved.is_stopped());
+            }
+            match saved.extras().pending.len().saturating_sub(rearmed.get()) {
+                0 => {}
+                missing => {
+                    how += &format!(
+                        "; pending cleanups that it has not come back to, and that may never run: {missing}"
+                    )
+                }
+            }
+            self.report(saved, Cause::Diverged, how);
+        }
+    }
+
+    /// Drops and reports the waiting messages of a loaded script that it can no longer receive. A type of message is known only
+    /// once it has been sent or awaited, so `recv` finds the others.
+    pub fn check_messages(&mut self, script: &mut Revival<'a>) {
+        for saved in script.saved.inboxes.iter().filter(|inbox| inbox.has_next()) {
+            let (name, mut why) = (&*saved.name, None);
+            let message_type =
+                self.scripts.messages.borrow().get(name).copied().filter(|_| self.is_loaded);
+            self.scripts.with_entry(script.key.id, |entry| {
+                match (entry.inboxes.iter_mut().find(|inbox| inbox.name == name), message_type) {
+                    (None, _) => why = Some(format!("it no longer receives `{name}`")),
+                    (Some(inbox), Some(message_type)) => inbox.retain(|message| {
+                        (message_type.check)(message)
+                            .map_err(|error| why = Some(unreadable(name, &error)))
+                            .is_ok()
+                    }),
+                    (Some(_), None) => {}
+                }
+            });
+            if let Some(why) = why {
+                script.is_exact = false;
+                self.report(script.saved, Cause::LostMessage, why);
+            }
+        }
     }
 }

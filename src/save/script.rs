@@ -1,5 +1,6 @@
 //! What a script is.
 
+use std::cell::Cell;
 use std::fmt;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
@@ -7,13 +8,14 @@ use std::pin::Pin;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::format_1::read_value;
+use super::journal::Order;
 use crate::behaviour::{Ctx, YieldInstruction};
-use crate::ecs::saving::Data;
 
 /// What a script may learn, return or send: anything that serde can write and read back.
 ///
-/// It is stored in the postcard format, which does not describe itself. So serde's `flatten`, `untagged`,
-/// `tag` and `skip_serializing_if` do not work in it.
+/// It is stored exactly, and with the names of its fields. So a patch may reorder those, widen their numbers, and add
+/// ones that have a `#[serde(default)]`.
 #[diagnostic::on_unimplemented(
     message = "a script cannot keep a `{Self}`, because that could not be saved",
     note = "all that a script reads or returns goes into its journal: derive `Serialize` and `Deserialize`",
@@ -70,9 +72,9 @@ pub trait Saved: Value {
     /// Names it in snapshots, failures and inspections.
     const NAME: &'static str;
 
-    /// Raise it when you change what `run` does. A script that was saved with another version starts
-    /// again from its checkpoint.
-    const VERSION: u32;
+    /// Says how the checkpoint is laid out. Raise it when old checkpoints need an [`upgrade`](Self::upgrade). A change to
+    /// what `run` does needs no new version, and a new version does no harm.
+    const VERSION: u32 = 1;
 
     /// The names that it had in earlier releases of the game.
     const FORMER_NAMES: &'static [&'static str] = &[];
@@ -84,7 +86,8 @@ pub trait Saved: Value {
     fn run(self) -> impl Script<Option<Self>>;
 
     /// Makes a checkpoint from one that was saved with another `VERSION`, or gives `None` to drop the
-    /// script. Write it when you change the type's fields.
+    /// script. Write it when serde alone cannot read the old fields. The script then goes on as if it had begun from the new
+    /// checkpoint.
     fn upgrade(old: OldCheckpoint<'_>) -> Option<Self> {
         old.read()
     }
@@ -93,7 +96,8 @@ pub trait Saved: Value {
 /// A checkpoint that was saved with another `VERSION`. See [`Saved::upgrade`].
 pub struct OldCheckpoint<'a> {
     pub(super) version: u32,
-    pub(super) data: &'a mut Data,
+    pub(super) entry: &'a [u8],
+    pub(super) order: &'a Cell<Order>,
 }
 
 impl OldCheckpoint<'_> {
@@ -103,10 +107,12 @@ impl OldCheckpoint<'_> {
         self.version
     }
 
-    /// Reads it as a type with the fields that the script had then, unless it does not decode as that.
+    /// Reads it as a type with the fields that the script had then, unless it does not decode as that. A struct can also be read
+    /// as a tuple of its fields.
     #[must_use]
     pub fn read<T: Value>(self) -> Option<T> {
-        self.data.read_whole::<Option<T>>().flatten()
+        let whole = read_value::<Option<T>>(self.entry, self.order);
+        whole.ok().flatten().or_else(|| super::journal::read_sole_field(self.entry, self.order))
     }
 }
 

@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::capture::Capture;
-use super::error::Error;
 use super::state::{SchedulerState, ScriptState, Tunings};
 use super::table::{Scripts, prefetch_counts};
-use crate::behaviour::AnchorId;
+use crate::behaviour::{AnchorId, OwnerKey};
+use crate::codec::Error;
 use crate::collections::{Id, prefetch};
-use crate::ecs::saving::{Resources, World, with_owners_checked};
+use crate::ecs::saving::{Resources, Standing, World, between_frames};
 use crate::scheduler::Scheduler;
 use crate::skip::Skips;
 
@@ -70,19 +70,24 @@ pub(super) struct Captured {
 ///
 /// It does not hold the world or your resources. Clones are cheap, and it can be sent to another thread.
 ///
+/// A [`Saver`](super::Saver) or a [`History`](super::History) takes and restores snapshots for you, with the world.
+///
 /// It can be written in any serde format, and every later release of segue will read it. It holds
 /// entities, so write it through [`with_world`](super::with_world), or inside legion's
-/// `set_entity_serializer`; legion panics otherwise. Reading one of a newer format is an error, and so is
-/// damage to anything but its list of entities, which [`add_checksum`](super::add_checksum) covers.
+/// `set_entity_serializer`. Reading one that is damaged or of a newer format is an error.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) scheduler: SchedulerState,
+    /// The owners about which the world and the scheduler disagree, until the next pass looks at them.
+    pub(super) owners: Vec<(OwnerKey, Standing)>,
     pub(super) scripts: Pages,
+    /// Whether it has been through a file.
+    pub(super) is_loaded: bool,
 }
 
 impl Snapshot {
     /// Takes a snapshot. Call it between frames. It takes time for each script that has changed since the
-    /// last one, and next to none for the others.
+    /// last one, and next to none for the others. It changes nothing in the game.
     ///
     /// # Errors
     ///
@@ -95,11 +100,14 @@ impl Snapshot {
     /// Without a [`Coroutines`](crate::Coroutines) resource.
     #[track_caller]
     pub fn take(world: &mut World, resources: &Resources) -> Result<Self, Error> {
-        let why = "a snapshot cannot be taken by a system or a post; take it between frames";
-        with_owners_checked(world, resources, Self::of).unwrap_or_else(|| Err(Error(why.into())))
+        between_frames(world, resources, Self::of)?
     }
 
-    fn of(scheduler: Scheduler<'_>, skips: &Skips) -> Result<Self, Error> {
+    pub(super) fn of(
+        scheduler: Scheduler<'_>,
+        skips: &Skips,
+        owners: Vec<(OwnerKey, Standing)>,
+    ) -> Result<Self, Error> {
         let scripts = Scripts::of(scheduler);
         let (mut captured, registry) = (scripts.captured.borrow_mut(), scripts.registry.borrow());
         let capture = Capture { scheduler, scripts, registry: &registry };
@@ -134,7 +142,7 @@ impl Snapshot {
             skips: capture
                 .targets(skips.deferred.borrow().iter().map(|skip| (skip.aim, skip.seconds)))?,
         };
-        Ok(Self { scheduler, scripts: captured.scripts.clone() })
+        Ok(Self { scheduler, owners, scripts: captured.scripts.clone(), is_loaded: false })
     }
 
     /// The number of the frame after which it was taken.

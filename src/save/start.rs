@@ -1,13 +1,12 @@
 //! Starting a script, and the frame that runs it from one checkpoint to the next.
 
-use super::entry::written;
-use super::inbox::Inbox;
-use super::journals::{JournalId, Status};
+use super::journal::{JournalId, Status};
+use super::recorder::write_value;
 use super::script::Saved;
 use super::stepped::Stepped;
 use super::table::{Entry, Scripts};
 use crate::behaviour::{AnchorId, Behaviour, CoroutineId, Ctx};
-use crate::ecs::saving::{Data, launch_script, queue_script};
+use crate::ecs::saving::{launch_script, queue_script};
 use crate::ecs::{Coroutines, Start};
 use crate::scheduler::{Frame, Scheduler, refuse};
 use crate::yield_from;
@@ -21,10 +20,14 @@ impl Drop for Registered {
     }
 }
 
-fn from_checkpoint<S: Saved>(first: S, registered: Registered, top: JournalId) -> impl Behaviour {
+fn from_checkpoint<S: Saved>(
+    first: Option<S>,
+    registered: Registered,
+    top: JournalId,
+) -> impl Behaviour {
     #[coroutine]
     move |_: Ctx| {
-        let (registered, mut next) = (registered, Some(first));
+        let (registered, mut next) = (registered, first);
         while let Some(checkpoint) = next {
             next = yield_from!(Stepped::new(checkpoint.run(), top));
             reach_checkpoint(registered.0);
@@ -37,32 +40,36 @@ fn reach_checkpoint(row: AnchorId) {
     Scripts::current(|_, scripts| {
         scripts.with_entry(row, |entry| {
             let journal = &scripts.journals[entry.top];
-            entry.checkpoint.clear();
-            std::mem::swap(&mut entry.checkpoint, &mut journal.data.borrow_mut());
+            std::mem::swap(&mut entry.checkpoint, &mut journal.log.borrow_mut().bytes);
+            journal.log.borrow_mut().clear();
             journal.status.set(Status::NotBegun);
             journal.is_built_in.set(false);
-            entry
-                .inboxes
-                .iter_mut()
-                .flat_map(Inbox::drain_received)
-                .for_each(|it| scripts.recycle(it));
+            entry.backlogs = None;
         });
     });
 }
 
-/// Gives the script in `row` an entry with an empty journal, and makes the frame of its root. `checkpoint` is
-/// `Some(script)`, encoded.
+/// Gives the script in `row` an entry with an empty journal, and makes the frame of its root. `script` is `Some`,
+/// and `checkpoint` is its entry.
 pub(super) fn set_up<S: Saved>(
     scheduler: Scheduler<'_>,
     row: AnchorId,
-    (script, checkpoint): (S, Data),
+    (script, checkpoint): (Option<S>, Vec<u8>),
 ) -> Frame {
     let scripts = Scripts::of(scheduler);
     let top = scripts.journals.add();
     let inboxes = scripts.new_inboxes(S::RECEIVES);
     scripts.insert(
         row,
-        Entry { name: S::NAME, version: S::VERSION, checkpoint, top, inboxes, header: None },
+        Entry {
+            name: S::NAME,
+            version: S::VERSION,
+            checkpoint,
+            top,
+            inboxes,
+            header: None,
+            backlogs: None,
+        },
     );
     scheduler.vacancy().fill(from_checkpoint(script, Registered(row), top))
 }
@@ -71,7 +78,7 @@ pub(super) fn set_up<S: Saved>(
 /// `room_for_checkpoint` has given.
 #[track_caller]
 fn prepare<S: Saved>(
-    room: Option<Data>,
+    room: Option<Vec<u8>>,
     script: S,
 ) -> impl FnOnce(Scheduler<'_>, AnchorId) -> Frame {
     let name = S::NAME;
@@ -80,14 +87,15 @@ fn prepare<S: Saved>(
             "the script `{name}` is not registered; call `Coroutines::register_script`"
         ))
     };
-    written(checkpoint.push(&Some(&script)));
+    let script = Some(script);
+    write_value(&script, &mut checkpoint);
     move |scheduler, row| set_up(scheduler, row, (script, checkpoint))
 }
 
 /// `None` if the type is not registered.
-fn room_for_checkpoint<S: Saved>(scheduler: Scheduler<'_>) -> Option<Data> {
+fn room_for_checkpoint<S: Saved>(scheduler: Scheduler<'_>) -> Option<Vec<u8>> {
     let scripts = Scripts::of(scheduler);
-    scripts.registry.borrow().has_script::<S>().then(|| scripts.new_data())
+    scripts.registry.borrow().has_script::<S>().then(|| scripts.new_bytes())
 }
 
 impl Coroutines {

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::inbox::Inbox;
-use super::journals::Status;
+use super::inbox::InboxState;
+use super::journal::{Entries, Prefix, Status};
 use super::names::{Name, PhaseName, TagName, TargetName};
+use super::patch::Backlogs;
 use crate::behaviour::{OwnerKey, ScriptNumber};
 use crate::clock::{ClockState, Position};
-use crate::ecs::saving::{Cursor, Data};
 use crate::scheduler::Timing;
 use crate::target::{MOST_TAGS, Tuning};
 
@@ -35,7 +35,7 @@ pub(super) struct JournalState {
     pub status: Status,
     pub children: u32,
     /// Where it ends in the script's data. It begins where the one before it ends.
-    pub end: Cursor,
+    pub end: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,9 +81,9 @@ pub(super) struct WaitState {
 #[derive(Serialize, Deserialize)]
 pub(super) struct ScriptState {
     pub header: Arc<Header>,
-    /// The checkpoint, and then each journal.
-    pub data: Data,
-    pub checkpoint_end: Cursor,
+    /// The checkpoint, and then each journal without its prefix.
+    pub data: Entries,
+    pub checkpoint_end: usize,
     /// Breadth first, from that of `Saved::run`.
     #[serde(with = "as_list")]
     pub journals: SmallVec<[JournalState; 2]>,
@@ -93,7 +93,36 @@ pub(super) struct ScriptState {
     pub is_paused: bool,
     pub is_asked: bool,
     /// Those that are not empty.
-    pub inboxes: Vec<Inbox>,
+    pub inboxes: Vec<InboxState>,
+    pub extras: Option<Box<Extras>>,
+}
+
+/// What only some journals have. Each list is sorted, and names a journal by its position.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Extras {
+    /// The first entries of each long journal.
+    pub prefixes: Vec<(u32, Prefix)>,
+    /// The number of each `defer` whose cleanup has yet to run.
+    pub pending: Vec<(u32, u32)>,
+    /// The backlog of each frame that is catching up, as a position in `backlogs`.
+    pub catching_up: Vec<(u32, u32)>,
+    pub backlogs: Option<Backlogs>,
+}
+
+/// The part of a sorted list that is about one journal.
+fn about<T>(list: &[(u32, T)], journal: usize) -> &[(u32, T)] {
+    let rest = &list[list.partition_point(|(at, _)| (*at as usize) < journal)..];
+    &rest[..rest.partition_point(|(at, _)| *at as usize == journal)]
+}
+
+impl Extras {
+    pub fn pending_in(&self, journal: usize) -> &[(u32, u32)] {
+        about(&self.pending, journal)
+    }
+
+    pub fn backlog_of(&self, journal: usize) -> Option<u32> {
+        Some(about(&self.catching_up, journal).first()?.1)
+    }
 }
 
 /// Stores a `SmallVec` as a `Vec`, whose reader does not trust the length in a file.
@@ -131,15 +160,11 @@ pub(super) struct SchedulerState {
     pub skips: Vec<(TargetName, f64)>,
 }
 
-/// Whether the journals form one tree, and lie in order between a checkpoint and the end of the data.
-pub(super) fn is_tree(journals: &[JournalState], checkpoint_end: Cursor, data: &Data) -> bool {
-    let ends =
-        [checkpoint_end].into_iter().chain(journals.iter().map(|it| it.end)).chain([data.end()]);
+/// Whether some journals form one tree, given how many children each has.
+pub(super) fn is_tree(mut children: impl Iterator<Item = u32>) -> bool {
     // Each but the first must be the child of an earlier one.
-    let unlisted = journals.iter().try_fold(1, |unlisted: u64, journal| {
-        Some(unlisted.checked_sub(1)? + u64::from(journal.children))
-    });
-    unlisted == Some(0) && ends.is_sorted_by(|a, b| a.bytes <= b.bytes && a.entities <= b.entities)
+    let unlisted = |unlisted: u64, children| Some(unlisted.checked_sub(1)? + u64::from(children));
+    children.try_fold(1, unlisted) == Some(0)
 }
 
 impl ScriptState {
@@ -147,12 +172,45 @@ impl ScriptState {
     pub fn is_valid(&self) -> bool {
         let is_valid =
             |state: &WaitState| state.order < 1 << 62 && state.timing.is_none_or(Timing::is_valid);
-        is_tree(&self.journals, self.checkpoint_end, &self.data)
+        let ends = self.journals.iter().map(|journal| journal.end);
+        is_tree(self.journals.iter().map(|journal| journal.children))
+            && [self.checkpoint_end].into_iter().chain(ends).chain([self.data.0.len()]).is_sorted()
             && self.waits.last().is_some_and(|last| last.seat as usize <= self.journals.len())
             && self.waits.is_sorted_by(|a, b| a.seat < b.seat)
             && self.waits.iter().all(is_valid)
-            && self.inboxes.iter().all(Inbox::is_valid)
+            && self.inboxes.iter().all(InboxState::is_valid)
             && self.header.tags.len() <= MOST_TAGS
+    }
+
+    pub fn checkpoint(&self) -> &[u8] {
+        &self.data.0[..self.checkpoint_end]
+    }
+
+    /// Each journal with its entries, in the two parts that `Log::join` takes.
+    #[inline]
+    pub fn journals(&self) -> impl Iterator<Item = (JournalState, Option<&Prefix>, &[u8])> {
+        let mut start = self.checkpoint_end;
+        self.journals.iter().enumerate().map(move |(position, &state)| {
+            let prefix = self.extras.as_ref().and_then(|it| about(&it.prefixes, position).first());
+            let rest = &self.data.0[std::mem::replace(&mut start, state.end)..state.end];
+            (state, prefix.map(|(_, prefix)| prefix), rest)
+        })
+    }
+
+    pub fn extras(&self) -> &Extras {
+        static NONE: Extras = Extras {
+            prefixes: Vec::new(),
+            pending: Vec::new(),
+            catching_up: Vec::new(),
+            backlogs: None,
+        };
+        self.extras.as_deref().unwrap_or(&NONE)
+    }
+
+    /// The wait of the frame whose journal is at this position.
+    pub fn wait_of(&self, journal: usize) -> Option<&WaitState> {
+        let at = self.waits.binary_search_by_key(&(journal + 1), |state| state.seat as usize);
+        Some(&self.waits[at.ok()?])
     }
 
     /// Whether it has yet to take its first step.

@@ -5,10 +5,10 @@ use std::mem::ManuallyDrop;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
-use super::entry::{Call, Yield, written};
-use super::journals::{Journal, JournalId, Journals, Status};
-use super::recorder::{Mode, Recorder, with_journal};
-use super::replay::Next;
+use super::format_1::read_value;
+use super::journal::{JournalId, Kind, Status, Yield};
+use super::patch::shorten;
+use super::recorder::{Mode, Next, Recorder, write_value};
 use super::script::{Script, Sx, Value};
 use super::table::Scripts;
 use crate::behaviour::{Ctx, Request, Step, YieldInstruction, wait};
@@ -35,7 +35,9 @@ pin_project_lite::pin_project! {
     impl<S> PinnedDrop for Stepped<S> {
         #[inline]
         fn drop(this: Pin<&mut Self>) {
-            this.journal.into_iter().for_each(note_dropped);
+            if let Some(id) = this.journal {
+                note_dropped(id);
+            }
         }
     }
 }
@@ -66,7 +68,7 @@ impl<S> Stepped<S> {
     /// The next child or arm of the frame that is running.
     #[inline(always)]
     pub fn child(script: S) -> Self {
-        Self::new(script, with_journal(Journals::child))
+        Self::new(script, Recorder::current(|recorder| recorder.child()))
     }
 }
 
@@ -92,6 +94,10 @@ where
 /// How a resume has ended. It is `None` for a wait for the next frame.
 type Outcome<T> = Option<CoroutineState<YieldInstruction, T>>;
 
+fn standing<T>() -> CoroutineState<YieldInstruction, T> {
+    CoroutineState::Yielded(wait::forever())
+}
+
 impl<S> Stepped<S> {
     /// The script is resumed in only one place, so that the compiler inlines it.
     #[inline(always)]
@@ -100,148 +106,136 @@ impl<S> Stepped<S> {
         S: Script<T>,
     {
         let scripts = Scripts::of(scheduler);
-        let journals = &scripts.journals;
         let id = self.journal.expect("a script is not resumed after it has returned");
-        let is_replay = scheduler.is_restoring() || self.script.is_none();
-        if is_replay && let Some(state) = self.as_mut().unless_to_replay(journals, id) {
-            *outcome = Some(state);
-            return;
+        // A built-in script that has begun records nothing until it ends.
+        let journal = (!self.is_built_in).then(|| scripts.journals.for_step(id));
+        let mut mode = Mode::Recorded;
+        if scheduler.is_restoring()
+            || self.script.is_none()
+            || journal.is_some_and(|it| it.has_backlog.get())
+        {
+            match self.as_mut().begin_unusual_step(scheduler, id) {
+                Ok(unusual) => mode = unusual,
+                Err(state) => return *outcome = Some(state),
+            }
         }
         let this = self.project();
         let script = this.script.as_pin_mut().expect("it has not ended");
-        let mode = Cell::new(if is_replay { Mode::Replayed } else { Mode::Recorded });
-        // A built-in script that has begun records nothing until it ends.
-        let recorder = (!*this.is_built_in).then(|| Recorder {
-            journals,
-            journal: journals.for_step(id),
-            mode,
-        });
-        let recorder = recorder.as_ref().inspect(|recorder| recorder.journal.check_length());
-        let resumption =
-            Resumption { scheduler, recorder, is_replay, is_built_in: this.is_built_in };
+        let recorder =
+            journal.map(|journal| Recorder { scripts, journal, id, mode: Cell::new(mode) });
         Recorder::enter(
-            recorder,
+            recorder.as_ref(),
             #[inline(always)]
-            || resumption.run(script, outcome),
+            || run(script, scheduler, recorder.as_ref(), outcome),
         );
-        match outcome {
-            Some(CoroutineState::Complete(_)) if is_replay => {
-                journals.replay.fail();
-                *outcome = Some(CoroutineState::Yielded(wait::forever()));
+        if let Some(journal) = journal {
+            *this.is_built_in = journal.is_built_in.get();
+        }
+        match (&outcome, &recorder) {
+            (Some(CoroutineState::Complete(_)), Some(recorder)) if scheduler.is_restoring() => {
+                recorder.depart(None);
+                scripts.replay.fail();
+                *outcome = Some(standing());
             }
-            Some(CoroutineState::Complete(result)) => {
-                scripts.prefetch_return(scheduler);
-                scheduler.touch(scheduler.running());
-                written(finish(journals, id).data.borrow_mut().push(result));
+            (Some(CoroutineState::Complete(result)), _) => {
+                finish(scheduler, id, result);
                 *this.journal = None;
             }
-            Some(CoroutineState::Yielded(_)) => scripts.prefetch_return(scheduler),
-            None => {}
-        }
-    }
-}
-
-/// One resume of a frame of a script.
-struct Resumption<'a, 't> {
-    scheduler: Scheduler<'t>,
-    /// It is `None` if nothing is recorded.
-    recorder: Option<&'a Recorder<'t>>,
-    is_replay: bool,
-    is_built_in: &'a mut bool,
-}
-
-impl Resumption<'_, '_> {
-    /// Resumes the script once, or in a replay until it has caught up with its journal.
-    #[inline(always)]
-    fn run<S: Script<T>, T: Value>(mut self, mut script: Pin<&mut S>, outcome: &mut Outcome<T>) {
-        loop {
-            let next = match script.as_mut().resume(Sx) {
-                // The commonest wait has an exit of its own, where the compiler knows which it is.
-                CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) => {
-                    match self.after(Yield::Wait(Call::NextFrame)) {
-                        Next::Yield => return,
-                        next => next,
-                    }
-                }
-                CoroutineState::Yielded(instruction) => {
-                    // If it had to be dropped on a panic, it would go through memory and stall the step.
-                    let instruction = ManuallyDrop::new(instruction);
-                    let next = self.after(Yield::of(&instruction));
-                    let instruction = ManuallyDrop::into_inner(instruction);
-                    if let Next::Yield = next {
-                        return *outcome = Some(CoroutineState::Yielded(instruction));
-                    }
-                    next
-                }
-                complete => return *outcome = Some(complete),
-            };
-            if let Next::Stand = next {
-                return *outcome = Some(CoroutineState::Yielded(wait::forever()));
-            }
+            (Some(CoroutineState::Yielded(_)), _) => scripts.prefetch_return(scheduler),
+            (None, _) => {}
         }
     }
 
-    /// Records what the script has yielded, or in a replay checks it.
-    #[inline(always)]
-    fn after(&mut self, yielded: Yield) -> Next {
-        let Some(Recorder { journals, journal, mode }) = self.recorder else { return Next::Yield };
-        *self.is_built_in = journal.is_built_in.get();
-        if self.is_replay {
-            let next = journals.replay_yield(journal, yielded);
-            if !matches!(next, Next::Resume) {
-                // The replay is over, and dropping what was yielded may run a destructor that makes calls.
-                mode.set(Mode::Unrecorded);
-            }
-            return next;
-        }
-        journal.status.set(Status::Running);
-        if let (Yield::Wait(call), false) = (yielded, *self.is_built_in) {
-            journal.mark(call);
-        }
-        self.scheduler.touch(self.scheduler.running());
-        Next::Yield
-    }
-}
-
-/// Empties a journal for its result.
-fn finish(journals: &Journals, id: JournalId) -> &Journal {
-    let journal = &journals[id];
-    journals.release_children(journal);
-    journal.status.set(Status::Returned);
-    journal.data.borrow_mut().clear();
-    journal
-}
-
-impl<S> Stepped<S> {
-    /// Handles a resume during a restore, or after one that found it ended. It gives `None` if it has
-    /// begun a replay.
+    /// Handles a resume during a restore, after one that found the script ended, or with a backlog. It gives the mode in which to
+    /// resume the script, or else what the resume comes to without that.
     #[cold]
-    fn unless_to_replay<T: Value>(
+    fn begin_unusual_step<T: Value>(
         self: Pin<&mut Self>,
-        journals: &Journals,
+        scheduler: Scheduler<'_>,
         id: JournalId,
-    ) -> Option<CoroutineState<YieldInstruction, T>> {
-        let (mut this, journal) = (self.project(), &journals[id]);
+    ) -> Result<Mode, CoroutineState<YieldInstruction, T>> {
+        let (mut this, scripts) = (self.project(), Scripts::of(scheduler));
+        let (journal, replay) = (&scripts.journals[id], &scripts.replay);
         let is_first = !std::mem::replace(this.has_replayed, true);
-        match journal.status.get() {
-            Status::Running if is_first => {
-                journals.begin_replay();
-                return None;
-            }
+        let result = match journal.status.get() {
             Status::Returned => {
-                this.script.set(None);
-                match journal.data.borrow_mut().read_whole() {
-                    Some(result) if !is_first => {
-                        *this.journal = None;
-                        return Some(CoroutineState::Complete(result));
-                    }
-                    Some(_) => {}
-                    None => journals.replay.has_diverged.set(true),
+                let result = read_value(&journal.log.borrow().bytes, &replay.order).ok();
+                if result.is_none() {
+                    replay.fail_script();
+                }
+                result.filter(|_| !is_first)
+            }
+            Status::Dropped => None,
+            Status::Running if scheduler.is_restoring() && is_first && !replay.has_failed() => {
+                return Ok(replay.begin(id, journal));
+            }
+            _ if scheduler.is_restoring() => return Err(standing()),
+            Status::Running => return Ok(Mode::CatchingUp),
+            Status::NotBegun => match scripts.saved_end(journal) {
+                Some(result) => result,
+                None => return Ok(Mode::CatchingUp),
+            },
+        };
+        this.script.set(None);
+        let Some(result) = result else { return Err(standing()) };
+        finish(scheduler, id, &result);
+        *this.journal = None;
+        Err(CoroutineState::Complete(result))
+    }
+}
+
+/// Resumes a script once, or until it has caught up with what it had recorded.
+#[inline(always)]
+fn run<S: Script<T>, T: Value>(
+    mut script: Pin<&mut S>,
+    scheduler: Scheduler<'_>,
+    recorder: Option<&Recorder<'_>>,
+    outcome: &mut Outcome<T>,
+) {
+    loop {
+        let next = match script.as_mut().resume(Sx) {
+            // The commonest wait has an exit of its own, where the compiler knows which it is.
+            CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) => {
+                let Some(recorder) = recorder else { return };
+                match recorder.yielded(scheduler, Yield::Wait(Kind::NextFrame)) {
+                    Next::Yield | Next::YieldAtMost(_) => return,
+                    next => next,
                 }
             }
-            Status::Dropped => this.script.set(None),
-            Status::NotBegun | Status::Running => {}
+            CoroutineState::Yielded(instruction) => {
+                // If it had to be dropped on a panic, it would go through memory and stall the step.
+                let instruction = ManuallyDrop::new(instruction);
+                let next = match recorder {
+                    Some(recorder) => recorder.yielded(scheduler, Yield::of(&instruction)),
+                    None => Next::Yield,
+                };
+                let instruction = ManuallyDrop::into_inner(instruction);
+                match next {
+                    Next::Yield => return *outcome = Some(CoroutineState::Yielded(instruction)),
+                    Next::YieldAtMost(left) => {
+                        return *outcome =
+                            Some(CoroutineState::Yielded(shorten(instruction, left)));
+                    }
+                    next => next,
+                }
+            }
+            complete => return *outcome = Some(complete),
+        };
+        if let Next::Stand = next {
+            return *outcome = Some(standing());
         }
-        Some(CoroutineState::Yielded(wait::forever()))
     }
+}
+
+/// Has a result take the place of all that its frame has recorded.
+#[inline]
+fn finish<T: Value>(scheduler: Scheduler<'_>, id: JournalId, result: &T) {
+    let scripts = Scripts::of(scheduler);
+    let journal = &scripts.journals[id];
+    scripts.prefetch_return(scheduler);
+    scheduler.touch(scheduler.running());
+    scripts.journals.release_children(journal);
+    journal.status.set(Status::Returned);
+    journal.clear();
+    write_value(result, &mut journal.log.borrow_mut().bytes);
 }

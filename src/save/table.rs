@@ -1,33 +1,37 @@
 //! The running scripts of one scheduler.
 
-use std::any::TypeId;
 use std::cell::{Cell, RefCell};
-use std::panic::Location;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inbox::Inbox;
-use super::journals::{JournalId, Journals};
+use super::journal::{JournalId, Journals, LONG};
+use super::message::MessageType;
+use super::patch::{Backlogs, CatchUp};
 use super::registry::Registry;
+use super::replay::Replay;
+use super::report::Problem;
 use super::snapshot::Captured;
 use super::state::Header;
 use crate::behaviour::AnchorId;
 use crate::collections::{Id, Storage, Table, prefetch};
-use crate::ecs::saving::Data;
-use crate::scheduler::{Scheduler, ScriptTable, refuse_at};
+use crate::scheduler::{Scheduler, ScriptTable};
+use crate::target::Target;
 
 /// What there is to know about a script besides its nodes and its journals.
 pub(super) struct Entry {
     pub name: &'static str,
     pub version: u32,
-    /// An `Option` of its type that is `Some`, since that is what `Saved::run` returns.
-    pub checkpoint: Data,
+    /// An entry with an `Option` of its type that is `Some`, since that is what `Saved::run` returns.
+    pub checkpoint: Vec<u8>,
     /// The journal of `Saved::run`.
     pub top: JournalId,
     pub inboxes: Vec<Inbox>,
     /// It is made for the first snapshot.
     pub header: Option<Arc<Header>>,
+    /// They are there from a load after a patch until the next checkpoint.
+    pub backlogs: Option<Backlogs>,
 }
 
 /// Starts loading the counts of an `Arc`, which lie just before its value.
@@ -40,10 +44,20 @@ pub(super) struct Scripts {
     pub registry: RefCell<Registry>,
     pub journals: Journals,
     entries: Table<AnchorId, RefCell<Option<Entry>>>,
-    messages: RefCell<FxHashMap<&'static str, TypeId>>,
+    pub replay: Replay,
+    pub catch_up: CatchUp,
+    pub messages: RefCell<FxHashMap<&'static str, MessageType>>,
+    /// The messages that were sent during a restore, each with its target and its name.
+    pub postponed: RefCell<Vec<(Target, &'static str, Vec<u8>)>>,
+    /// The problems that have come up since a restore returned.
+    pub problems: RefCell<Vec<Problem>>,
+    /// The names of the scripts whose long journals have been logged.
+    pub warned: RefCell<FxHashSet<&'static str>>,
+    /// Counts the loads, each of which begins another game.
+    pub loads: Cell<u64>,
     pub captured: RefCell<Captured>,
     /// Empty lists that keep their memory, so that a warm start or message does not allocate.
-    spare_data: RefCell<Vec<Data>>,
+    spare_bytes: RefCell<Vec<Vec<u8>>>,
     spare_inboxes: RefCell<Vec<Vec<Inbox>>>,
     /// Keeps the memory of the list in which a capture walks the journals. See `recycle`.
     pub spare_list: Cell<Vec<(usize, usize)>>,
@@ -53,7 +67,7 @@ impl ScriptTable for Scripts {
     fn shrink(&mut self, rows: usize) {
         self.entries.fit(rows.min(self.entries.end()));
         self.journals.shrink();
-        (self.captured, self.spare_data, self.spare_inboxes, self.spare_list) = Default::default();
+        (self.captured, self.spare_bytes, self.spare_inboxes, self.spare_list) = Default::default();
     }
 
     fn bytes(&self) -> usize {
@@ -61,8 +75,7 @@ impl ScriptTable for Scripts {
     }
 
     fn fail_replay(&self) -> bool {
-        let replay = &self.journals.replay;
-        replay.is_under_way.get().then(|| replay.fail()).is_some()
+        self.replay.fail()
     }
 }
 
@@ -95,40 +108,25 @@ impl Scripts {
         let entry = |row: Option<AnchorId>| Some(self.entries.get(row?)?.borrow());
         if let Some(Some(entry)) = entry(middle).as_deref() {
             prefetch(&self.journals[entry.top]);
-            prefetch(entry.checkpoint.bytes.as_ptr());
+            prefetch(entry.checkpoint.as_ptr());
             entry.header.iter().for_each(prefetch_counts);
         }
         if let Some(Some(entry)) = entry(near).as_deref() {
             let top = &self.journals[entry.top];
-            prefetch(top.data.borrow().bytes.as_ptr());
+            prefetch(top.log.borrow().bytes.as_ptr());
             top.children.borrow().iter().for_each(|&child| prefetch(&self.journals[child]));
         }
     }
 
-    pub fn new_data(&self) -> Data {
-        self.spare_data.borrow_mut().pop().unwrap_or_default()
+    pub fn new_bytes(&self) -> Vec<u8> {
+        self.spare_bytes.borrow_mut().pop().unwrap_or_default()
     }
 
-    pub fn copy_of(&self, data: &Data) -> Data {
-        let mut copy = self.new_data();
-        copy.append_all(data);
-        copy
-    }
-
-    /// Refuses a type of message whose name another type has used.
-    pub fn check_name<M: 'static>(&self, name: &'static str, call: &'static Location<'static>) {
-        let known = *self.messages.borrow_mut().entry(name).or_insert(TypeId::of::<M>());
-        if known != TypeId::of::<M>() {
-            refuse_at(
-                call,
-                format_args!("two types of message are called `{name}`; give each its own `NAME`"),
-            );
+    pub fn recycle(&self, mut bytes: Vec<u8>) {
+        if bytes.capacity() <= LONG {
+            bytes.clear();
+            self.spare_bytes.borrow_mut().push(bytes);
         }
-    }
-
-    pub fn recycle(&self, mut data: Data) {
-        data.clear();
-        self.spare_data.borrow_mut().push(data);
     }
 
     /// An empty inbox for each of these messages.
@@ -136,7 +134,7 @@ impl Scripts {
         let spare = self.spare_inboxes.borrow_mut().pop_if(|_| !names.is_empty());
         let mut inboxes = spare.unwrap_or_default();
         inboxes.resize_with(names.len(), Inbox::default);
-        inboxes.iter_mut().zip(names).for_each(|(inbox, &name)| inbox.name = name.into());
+        inboxes.iter_mut().zip(names).for_each(|(inbox, &name)| inbox.name = name);
         inboxes
     }
 
@@ -151,7 +149,7 @@ impl Scripts {
         };
         self.recycle(checkpoint);
         if !inboxes.is_empty() {
-            inboxes.iter_mut().flat_map(Inbox::drain).for_each(|it| self.recycle(it));
+            inboxes.iter_mut().for_each(Inbox::clear);
             self.spare_inboxes.borrow_mut().push(inboxes);
         }
         self.journals.release(top);

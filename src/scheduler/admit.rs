@@ -41,6 +41,7 @@ pub(crate) enum IfRunning {
 pub(crate) struct StartOptions {
     pub home: Phase,
     pub wording: Wording,
+    pub is_cosmetic: bool,
     /// Each has a bit for each tag, by its position.
     replaces: u8,
     yields_to: u8,
@@ -108,7 +109,10 @@ impl Admitted {
 
     #[inline(always)]
     pub(super) fn is_bare(&self) -> bool {
-        self.owner.is_none() && self.label.is_none() && self.origin.home == UPDATE
+        self.owner.is_none()
+            && self.label.is_none()
+            && self.origin.home == UPDATE
+            && !self.origin.flags.has(Flags::COSMETIC)
     }
 }
 
@@ -127,6 +131,7 @@ impl Scheduler<'_> {
     ) -> Result<Admitted, NotStarted> {
         let home = options.map_or(Phase::Update, |options| options.home);
         let flags = Flags::ANCHOR.with(Flags::FIXED, home.is_fixed());
+        let flags = flags.with(Flags::COSMETIC, options.is_some_and(|options| options.is_cosmetic));
         let home = if home == Phase::Update { UPDATE } else { self.use_phase(home) };
         let owner_id = owner.map(|owner| owner.id);
         let label = match options.filter(|options| !options.wording.is_empty()) {

@@ -59,8 +59,9 @@ pub(crate) use name::{Named, short_name};
 pub(crate) use pass::{Host, no_pass};
 #[cfg(feature = "save")]
 pub(crate) use retime::Retiming;
+pub(crate) use scripts::Rank;
 #[cfg(feature = "save")]
-pub(crate) use scripts::{Restoring, ScriptTable};
+pub(crate) use scripts::{Restoring, ScriptTable, Signature};
 pub(crate) use stages::Stage;
 pub(crate) use timeline::Timeline;
 #[cfg(feature = "save")]

@@ -6,18 +6,27 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::hash::{BuildHasher, RandomState};
 
 use rustc_hash::FxHashMap;
 
 use super::{Parts, Scheduler};
-use crate::behaviour::{AnchorId, ScriptNumber};
+use crate::behaviour::{AnchorId, OwnerKey, ScriptNumber};
 use crate::collections::{Storage, Table};
-use crate::target::Marks;
+use crate::target::{Marks, Watch, Watched};
 use crate::tree::{Flags, Node, Origin};
 
 #[cfg(feature = "save")]
+mod numbers;
+#[cfg(feature = "save")]
+mod resimulation;
+#[cfg(feature = "save")]
 mod restore;
+
+#[cfg(feature = "save")]
+pub(crate) use resimulation::Signature;
+
+/// Orders the owners that go at the same time: by their oldest script, and then by the first script that waits for their removal.
+pub(crate) type Rank = (Option<ScriptNumber>, Option<u64>);
 
 /// How far a restore has come. During one, no script's `defer` runs, and no speed or pause changes.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,7 +45,7 @@ pub(crate) trait ScriptTable: Any + Send {
 
     fn bytes(&self) -> usize;
 
-    /// Says whether a replay is under way, which has then failed.
+    /// Says whether the running frame is being replayed, which has then failed, or is being left on purpose.
     fn fail_replay(&self) -> bool;
 }
 
@@ -62,6 +71,8 @@ pub(super) struct Scripts {
     changed: RefCell<Vec<AnchorId>>,
     /// The anchors whose speed or pause would have changed during a restore.
     untuned: RefCell<Vec<AnchorId>>,
+    #[cfg(feature = "save")]
+    resimulation: RefCell<Option<resimulation::Resimulation>>,
 }
 
 impl Scripts {
@@ -109,32 +120,8 @@ impl Parts {
     }
 
     #[inline]
-    pub(super) fn has_scripts(&self) -> bool {
+    pub fn has_scripts(&self) -> bool {
         cfg!(feature = "save") && !self.scripts.by_number.borrow().is_empty()
-    }
-
-    /// A number for a new script. They begin at random, so that a script from another process's save does not
-    /// take over the id of one of this process's.
-    pub fn next_script_number(&self) -> ScriptNumber {
-        let first = || RandomState::new().hash_one(self.id) >> 12;
-        let latest = &self.scripts.latest;
-        latest.update(|ScriptNumber(latest)| {
-            ScriptNumber(if latest == 0 { first() } else { latest } + 1)
-        });
-        latest.get()
-    }
-
-    pub fn latest_script_number(&self) -> ScriptNumber {
-        self.scripts.latest.get()
-    }
-
-    /// Has new scripts come after a number from a save. The process that wrote the save went on from that number
-    /// too, so this leaves a random gap.
-    pub fn pass_script_number(&self, saved: ScriptNumber) {
-        if saved > self.scripts.latest.get() {
-            let gap = RandomState::new().hash_one(self.id) >> 32;
-            self.scripts.latest.set(ScriptNumber(saved.0 + gap));
-        }
     }
 
     /// Makes a script of an anchor that has just been added, and that is to have this origin.
@@ -192,9 +179,9 @@ impl Parts {
         self.scripts.untuned.borrow_mut().push(anchor);
     }
 
-    /// Says whether a panic is that of a replay, which then has failed. The script itself has not.
+    /// Says whether a panic only ends a frame that cannot go on from a save. The script itself has not failed.
     pub(super) fn fails_replay(&self) -> bool {
-        self.is_restoring() && self.scripts.table.get().is_some_and(|table| table.fail_replay())
+        self.scripts.table.get().is_some_and(|table| table.fail_replay())
     }
 }
 
@@ -208,6 +195,23 @@ impl<'t> Scheduler<'t> {
     /// The number of the script that a `SAVED` node is part of.
     pub(super) fn script_of(self, node: Node<'t>) -> ScriptNumber {
         self.script_number(self.script_around(node))
+    }
+
+    pub fn rank_of_owner(self, key: OwnerKey) -> Rank {
+        let (owners, watches) = (&self.targets.owners, &self.targets.watches);
+        let scripts = owners
+            .find(key)
+            .into_iter()
+            .flat_map(|id| owners.anchors(id))
+            .filter(|&it| self.is_script(it));
+        let is_saved = |watch: &Watch| {
+            self.tree().upgrade(watch.watcher).is_some_and(|it| it.is(Flags::SAVED))
+        };
+        let first_watch = watches.of(Watched::Owner(key)).map(|id| watches.get(id)).find(is_saved);
+        (
+            scripts.map(|script| self.script_number(script)).min(),
+            first_watch.map(|watch| watch.order),
+        )
     }
 
     /// Notes that a node has changed, if it is part of a script.

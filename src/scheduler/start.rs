@@ -190,6 +190,10 @@ impl<'t> Scheduler<'t> {
     /// queues the start.
     #[inline(always)]
     pub fn launch(self, root: Node<'t>, may_run: bool) {
+        let starter = self.running();
+        if starter.is(Flags::SAVED) {
+            root.set(Flags::FROM_SCRIPT, true);
+        }
         if self.pass.is_cleaning.get()
             && let Some(id) = root.anchor()
         {
@@ -199,7 +203,6 @@ impl<'t> Scheduler<'t> {
         if !may_run || self.is_in_cleanup() || self.agenda.callers() >= MOST_NESTED {
             return self.queue_live_start(root);
         }
-        let starter = self.running();
         self.as_caller(
             #[inline(always)]
             move || {

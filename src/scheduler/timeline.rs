@@ -88,6 +88,10 @@ impl<'t> Scheduler<'t> {
     }
 
     pub fn begin_frame(self, dt: f64) {
+        #[cfg(feature = "save")]
+        if self.is_resimulating() {
+            self.follow_resimulation();
+        }
         // This ends the holds that were dropped since the last frame, before the clocks move.
         let scale = self.time_scale();
         self.pass_on_stalled_claims();

@@ -8,7 +8,7 @@ use crate::behaviour::{AnchorKey, HoldId};
 use crate::collections::{Groups, Map, storage};
 
 /// When a hold ends and up to this many are left, their product is worked out afresh, so that it is
-/// exact. With more, it is divided by the one that has ended.
+/// exact. With more, it comes from a sum of logarithms. Those are integers, so the order of the holds cannot change that sum.
 const MOST_MULTIPLIED: usize = 16;
 
 /// What a hold is on.
@@ -55,9 +55,11 @@ impl Terms {
 struct Total {
     len: Cell<u32>,
     pauses: Cell<u32>,
-    /// Speeds of zero are counted apart from the product, since it could not be divided by them.
+    /// Speeds of zero are counted apart from the product, since they have no logarithm.
     zeros: Cell<u32>,
     product: Cell<Speed>,
+    /// The sum of the `Speed::logarithm`s of the factors. It is kept only while there are many.
+    logarithm: Cell<i128>,
 }
 
 #[derive(Default)]
@@ -96,6 +98,11 @@ impl Holds {
         self.holds.of(subject).map(|id| self.terms(id))
     }
 
+    #[cfg(feature = "save")]
+    pub fn all(&self) -> impl Iterator<Item = Terms> {
+        self.holds.values()
+    }
+
     #[inline]
     pub fn total(&self, subject: Subject) -> Rate {
         let Some(row) = self.holds.shared(subject) else { return Rate::default() };
@@ -112,7 +119,15 @@ impl Holds {
         self.count(row, terms, |count| count + 1);
         row.product.set(match row.len.get() as usize {
             ..=MOST_MULTIPLIED if self.is_sorted.get() => self.product(terms.subject),
-            _ => row.product.get() * factor(terms),
+            ..=MOST_MULTIPLIED => row.product.get() * factor(terms),
+            len => {
+                let logarithm = |hold| Speed::logarithm(factor(hold));
+                row.logarithm.set(match len - 1 {
+                    MOST_MULTIPLIED => self.on(terms.subject).map(logarithm).sum(),
+                    _ => row.logarithm.get() + logarithm(terms),
+                });
+                Speed::from_logarithm(row.logarithm.get())
+            }
         });
         id
     }
@@ -122,7 +137,10 @@ impl Holds {
         self.count(row, terms, |count| count - 1);
         row.product.set(match row.len.get() as usize {
             ..=MOST_MULTIPLIED => self.product(terms.subject),
-            _ => row.product.get() / factor(terms),
+            _ => {
+                row.logarithm.update(|sum| sum - Speed::logarithm(factor(terms)));
+                Speed::from_logarithm(row.logarithm.get())
+            }
         });
     }
 

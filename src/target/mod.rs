@@ -64,6 +64,8 @@ pub(crate) struct Targets {
     live: Cell<usize>,
     /// Coroutines from `start_child` that have not been freed.
     children: Cell<usize>,
+    /// Whether every coroutine that is not a script is paused, because frames are being played again.
+    pub others_sit_out: Cell<bool>,
 }
 
 impl Targets {

@@ -118,6 +118,11 @@ impl Targets {
         self.holds.on(subject)
     }
 
+    #[cfg(feature = "save")]
+    pub fn all_holds(&self) -> impl Iterator<Item = Terms> {
+        self.holds.all()
+    }
+
     #[inline]
     pub fn has_holds(&self) -> bool {
         !self.holds.is_empty()
@@ -145,7 +150,12 @@ impl Targets {
     /// Whether nothing is set or held on any target, so that a new anchor needs no rate of its own.
     #[inline]
     pub fn is_untuned(&self) -> bool {
-        self.tunings.is_empty() && self.holds.is_empty()
+        self.tunings.is_empty() && self.holds.is_empty() && !self.any_sit_out()
+    }
+
+    #[inline]
+    fn any_sit_out(&self) -> bool {
+        cfg!(feature = "save") && self.others_sit_out.get()
     }
 
     /// The rate that was last stored for an anchor.
@@ -173,6 +183,15 @@ impl Targets {
     /// Works out what covers an anchor, given that the stored rate of its parent is up to date.
     #[inline]
     pub fn rate_of(&self, id: AnchorId, anchor: &Anchor) -> Rate {
+        let rate = self.rate_from_targets(id, anchor);
+        match self.any_sit_out() && !self.anchors[self.coroutine_of(id)].is(Marks::SCRIPT) {
+            true => Rate { is_paused: true, is_set_paused: true, ..rate },
+            false => rate,
+        }
+    }
+
+    #[inline]
+    fn rate_from_targets(&self, id: AnchorId, anchor: &Anchor) -> Rate {
         if anchor.is(Marks::ARM | Marks::CHILD | Marks::HOLDER) {
             return self.rate_with_kin(id, anchor);
         }

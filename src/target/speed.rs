@@ -1,6 +1,7 @@
 //! A product of speeds.
 
-use std::ops::{Div, Mul};
+use std::f64::consts::LN_2;
+use std::ops::Mul;
 
 /// A coroutine's speed is kept in this range, or at zero, so that no wait overflows.
 const SLOWEST: f64 = 1e-12;
@@ -8,6 +9,13 @@ const FASTEST: f64 = 1e12;
 
 /// 2^256. Scaling by it is exact, and the product of two numbers below it cannot overflow.
 const STEP: f64 = f64::from_bits((1023 + 256) << 52);
+
+/// A logarithm is a fixed-point number with this many bits after the point.
+const POINT: u32 = 64;
+const ONE: f64 = (1_u128 << POINT) as f64;
+
+/// The series for a logarithm and for a power have converged after this many terms.
+const TERMS: u8 = 18;
 
 /// It has a wider exponent than an `f64`, so a huge factor and a tiny one cancel in any order.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +40,27 @@ impl Speed {
         Self { fraction, steps: if fraction == 0.0 { 0 } else { steps } }
     }
 
+    /// The binary logarithm of a factor above zero.
+    ///
+    /// This and `from_logarithm` sum their own series, because the standard library's functions round differently on different
+    /// systems, and the peers of a network game must agree.
+    pub fn logarithm(factor: f64) -> i128 {
+        let Self { fraction, steps } = Self::new(factor, 0);
+        let exponent = (fraction.to_bits() >> 52) as i32 - 1023;
+        let mantissa = fraction / power_of_two(exponent);
+        let z = (mantissa - 1.0) / (mantissa + 1.0);
+        let series =
+            (0..TERMS).rev().fold(0.0, |sum, term| sum * z * z + 1.0 / f64::from(2 * term + 1));
+        (i128::from(256 * steps + exponent) << POINT) + (2.0 * z * series / LN_2 * ONE) as i128
+    }
+
+    pub fn from_logarithm(logarithm: i128) -> Self {
+        let (whole, x) = (logarithm >> POINT, logarithm as u64 as f64 / ONE * LN_2);
+        let mantissa = (1..=TERMS).rev().fold(1.0, |sum, term| 1.0 + sum * x / f64::from(term));
+        let steps = (whole / 256).clamp(i32::MIN.into(), i32::MAX.into());
+        Self::new(mantissa * power_of_two((whole % 256) as i32), steps as i32)
+    }
+
     /// The nearest finite `f64`.
     pub fn value(self) -> f64 {
         let step = if self.steps < 0 { STEP.recip() } else { STEP };
@@ -48,6 +77,10 @@ impl Speed {
         };
         if speed < SLOWEST { 0.0 } else { speed.min(FASTEST) }
     }
+}
+
+fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
 }
 
 impl Default for Speed {
@@ -72,19 +105,20 @@ impl Mul<f64> for Speed {
     }
 }
 
-impl Div<f64> for Speed {
-    type Output = Self;
-
-    /// `divisor` is above zero.
-    fn div(self, divisor: f64) -> Self {
-        let divisor = Self::new(divisor, 0);
-        Self::new(self.fraction / divisor.fraction, self.steps.saturating_sub(divisor.steps))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sum_of_logarithms_gives_the_product() {
+        let product = |factors: &[f64]| {
+            Speed::from_logarithm(factors.iter().map(|&it| Speed::logarithm(it)).sum()).value()
+        };
+        assert_eq!(product(&[0.5, 8.0, 1.0, 2f64.powi(1000), 2f64.powi(-1000)]), 4.0);
+        for [a, b] in [[0.3, 1.999], [1e-200, 7e150], [5e-324, 1e308]] {
+            assert!((product(&[a, b]) / (a * b) - 1.0).abs() < 1e-15, "{a} and {b}");
+        }
+    }
 
     #[test]
     fn only_the_whole_product_is_clamped() {

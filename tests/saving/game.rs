@@ -21,6 +21,7 @@ macro_rules! script {
             const VERSION: u32 = 0 $(+ $version)?;
             const RECEIVES: &'static [&'static str] = &[$($message)?];
 
+            #[allow(unreachable_code, reason = "the body may be an endless loop")]
             fn run(self) -> impl Script<Option<Self>> {
                 #[coroutine]
                 |$sx: Sx| {
@@ -64,13 +65,74 @@ pub fn causes(problems: &[Problem]) -> Vec<(&str, Cause)> {
     problems.iter().map(|problem| (&*problem.name, problem.cause)).collect()
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
+    /// That of a `Saver`. The others go through `with_world`.
+    Own,
     Json,
     Bincode,
+    Postcard,
+    MessagePack,
+    Ron,
 }
 
-pub const FORMATS: [Format; 2] = [Format::Json, Format::Bincode];
+pub const FORMATS: [Format; 3] = [Format::Json, Format::Bincode, Format::Own];
+
+/// All but `Own`.
+pub const SERDE_FORMATS: [Format; 5] =
+    [Format::Json, Format::Bincode, Format::Postcard, Format::MessagePack, Format::Ron];
+
+pub type Components = legion::Registry<String>;
+
+impl Format {
+    pub fn write(
+        self,
+        value: &impl Serialize,
+        world: &World,
+        components: &Components,
+    ) -> Result<Vec<u8>, String> {
+        let (whole, text) =
+            (with_world(value, world, components), |error: &dyn Display| error.to_string());
+        match self {
+            Self::Json => serde_json::to_vec(&whole).map_err(|error| text(&error)),
+            Self::Bincode => bincode::options().serialize(&whole).map_err(|error| text(&error)),
+            Self::Postcard => postcard::to_allocvec(&whole).map_err(|error| text(&error)),
+            Self::MessagePack => rmp_serde::to_vec_named(&whole).map_err(|error| text(&error)),
+            Self::Ron => {
+                ron::to_string(&whole).map(String::into_bytes).map_err(|error| text(&error))
+            }
+            Self::Own => panic!("a `Saver` writes this"),
+        }
+    }
+
+    pub fn read<T: segue::save::Value>(
+        self,
+        file: &[u8],
+        components: &Components,
+    ) -> Result<(T, World), String> {
+        let read = match self {
+            Self::Json => {
+                load_with_world(&mut serde_json::Deserializer::from_slice(file), components)
+            }
+            Self::Bincode => load_with_world(
+                &mut bincode::Deserializer::from_slice(file, bincode::options()),
+                components,
+            ),
+            Self::Postcard => {
+                load_with_world(&mut postcard::Deserializer::from_bytes(file), components)
+            }
+            Self::MessagePack => {
+                load_with_world(&mut rmp_serde::Deserializer::from_read_ref(file), components)
+            }
+            Self::Ron => load_with_world(
+                &mut ron::Deserializer::from_bytes(file).map_err(|it| it.to_string())?,
+                components,
+            ),
+            Self::Own => panic!("a `Saver` reads this"),
+        };
+        read.map_err(|error| error.to_string())
+    }
+}
 
 /// Registers what a release of the game knows.
 pub type Release = fn(&mut Coroutines) -> &mut Coroutines;
@@ -83,13 +145,15 @@ pub struct Game {
     pub resources: Resources,
     game_loop: GameLoop,
     copier: WorldCopier,
+    pub saver: Saver,
+    pub history: History,
 }
 
 /// A game as it was, in memory.
 #[derive(Clone)]
 pub struct Moment(WorldCopy, Stage, pub Snapshot);
 
-fn components() -> legion::Registry<String> {
+pub fn components() -> Components {
     let mut components = legion::Registry::default();
     components.register::<Hp>("hp".to_owned());
     components.register::<Inactive>("inactive".to_owned());
@@ -111,7 +175,10 @@ impl Game {
         game_loop.add_phase_after(Phase::FixedUpdate, PHYSICS);
         game_loop.add_phase_before(Phase::LateUpdate, CAMERA);
         copier.register::<Hp>();
-        Self { world: World::default(), resources, game_loop, copier }
+        let (mut saver, mut history) = (Saver::new(), History::new(300));
+        saver.register::<Hp>("hp").register_resource::<Stage>("stage");
+        history.register::<Hp>().register_resource::<Stage>();
+        Self { world: World::default(), resources, game_loop, copier, saver, history }
     }
 
     pub fn co(&self) -> impl std::ops::DerefMut<Target = Coroutines> {
@@ -168,28 +235,30 @@ impl Game {
     }
 
     pub fn save(&mut self, format: Format) -> Vec<u8> {
-        let (state, components) = ((self.snapshot(), self.stage().clone()), components());
-        let whole = with_world(&state, &self.world, &components);
-        match format {
-            Format::Json => serde_json::to_vec(&whole).unwrap(),
-            Format::Bincode => bincode::options().serialize(&whole).unwrap(),
+        if format == Format::Own {
+            return self.saver.save_bytes(&mut self.world, &self.resources).unwrap().0;
         }
+        format.write(&(self.snapshot(), self.stage().clone()), &self.world, &components()).unwrap()
     }
 
     pub fn load(&mut self, format: Format, file: &[u8]) -> Result<Vec<Problem>, String> {
-        let ((snapshot, stage), world): ((Snapshot, Stage), World) = match format {
-            Format::Json => {
-                let mut reader = serde_json::Deserializer::from_slice(file);
-                load_with_world(&mut reader, &components()).map_err(|error| error.to_string())?
-            }
-            Format::Bincode => {
-                let mut reader = bincode::Deserializer::from_slice(file, bincode::options());
-                load_with_world(&mut reader, &components()).map_err(|error| error.to_string())?
-            }
-        };
+        if format == Format::Own {
+            let loaded = self.saver.load_bytes(file, &mut self.world, &mut self.resources);
+            return loaded.map_err(|error| error.to_string());
+        }
+        let ((snapshot, stage), world): ((Snapshot, Stage), World) =
+            format.read(file, &components())?;
         self.world = world;
         *self.stage() = stage;
         Ok(self.restore(&snapshot, Unsaved::Stop))
+    }
+
+    pub fn record(&mut self) -> u64 {
+        self.history.record(&mut self.world, &self.resources).unwrap()
+    }
+
+    pub fn roll_back(&mut self, frame: u64) -> Vec<Problem> {
+        self.history.roll_back(frame, &mut self.world, &mut self.resources).unwrap()
     }
 
     /// Asserts that the failures so far have these in their messages, one each.

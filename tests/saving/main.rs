@@ -8,7 +8,11 @@ mod counting;
 mod game;
 
 mod damage;
+mod edits;
+mod files;
 mod fixtures;
+mod history;
+mod long;
 mod memory;
 mod netcode;
 mod patches;

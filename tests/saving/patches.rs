@@ -1,4 +1,4 @@
-//! An old save in a game that has changed.
+//! An old save in a game whose names, tags, phases or types have changed. `edits` has the changes to code.
 
 use crate::game::*;
 
@@ -56,41 +56,26 @@ fn an_unchanged_game_goes_on() {
 }
 
 #[test]
-fn a_new_version_starts_from_its_checkpoint() {
-    script!(New, "guard" v 2, |sx| {
-        yield wait::seconds(0.1);
-        sx.run(|cx| say(cx, "new"));
-    });
-    patched(with::<New>, &[("guard", Cause::NewVersion)], "new@7 bystander@9");
-}
-
-#[test]
-fn a_replay_that_differs_starts_from_its_checkpoint() {
+fn a_replay_that_differs_goes_on_without_repeating_an_effect() {
     script!(Inserted, "guard" v 1, |sx| {
         let _cleanup = sx.defer(|cx| say(cx, "over"));
         let _ = (sx.with(|hp: &Hp| hp.0), sx.dt());
         sx.run(|cx| say(cx, "begin"));
-        yield wait::seconds(0.1);
+        yield wait::seconds(1.0);
     });
-    script!(Removed, "guard" v 1, |sx| {
+    script!(Removed, "guard" v 2, |sx| {
         let _cleanup = sx.defer(|cx| say(cx, "over"));
         sx.run(|cx| say(cx, "begin"));
-        yield wait::seconds(0.1);
+        yield wait::seconds(1.0);
     });
     script!(Retyped, "guard" v 1, |sx| {
         let _cleanup = sx.defer(|cx| say(cx, "over"));
-        sx.with(|hp: &Hp| f64::from(hp.0));
+        assert_eq!(sx.with(|hp: &Hp| hp.0.to_string()), "7");
         sx.run(|cx| say(cx, "begin"));
-        yield wait::seconds(0.1);
+        yield wait::seconds(1.0);
     });
-    script!(Nested, "guard" v 1, |sx| {
-        let _cleanup = sx.defer(|cx| say(cx, "over"));
-        sx.with(|hp: &Hp| hp.0);
-        sx.run(|cx| say(cx, "begin"));
-        yield_from!(race(wait::seconds(0.1), wait::forever()));
-    });
-    for release in [with::<Inserted>, with::<Removed>, with::<Retyped>, with::<Nested>] {
-        patched(release, &[("guard", Cause::Diverged)], "begin@6 over@7 bystander@9");
+    for release in [with::<Inserted>, with::<Removed>, with::<Retyped>] {
+        patched(release, &[("guard", Cause::Diverged)], "bystander@9 over@11");
     }
 
     script!(Shortened, "guard" v 1, |sx| sx.with(|hp: &Hp| hp.0));
@@ -177,25 +162,168 @@ fn a_missing_owner_and_the_limit_are_reported() {
     assert_eq!(small.tenths(20), "bystander@9");
 }
 
-#[test]
-fn a_message_that_no_longer_decodes_is_dropped() {
-    #[derive(Serialize, Deserialize)]
-    struct NewHit(f64);
-    impl Message for NewHit {
-        const NAME: &'static str = "hit";
-    }
-    script!(Before, "target" receives "hit", |_| yield_from!(recv::<Hit>()));
-    script!(After, "target" receives "hit", |sx| {
-        let NewHit(hit) = yield_from!(recv());
-        sx.run(|cx| say(cx, hit));
-    });
+/// Saves a script that has yet to receive a `Hit(1)`, and loads it where `S` has taken its place.
+fn with_a_waiting_message<S: Saved>() -> (Game, Vec<Problem>) {
+    script!(Before, "target" receives "hit", |_| yield wait::seconds(0.2));
     let mut old = Game::new(|co| co.register_script::<Before>());
     let id = old.co().start_script(Start::global(), Before);
     old.co().send(id, Hit(1));
-    let mut new = Game::new(|co| co.register_script::<After>());
-    assert_eq!(new.load(Format::Json, &old.save(Format::Json)), Ok(Vec::new()));
-    new.co().send(id, NewHit(2.5));
-    assert_eq!(new.tenths(1), "2.5@1");
+    old.tenths(1);
+    let mut new = Game::new(|co| co.register_script::<S>());
+    let problems = new.load(Format::Own, &old.save(Format::Own)).unwrap();
+    (new, problems)
+}
+
+#[test]
+fn a_waiting_message_is_delivered_or_reported() {
+    #[derive(Serialize, Deserialize)]
+    struct NewHit<T>(T);
+    impl<T: segue::save::Value> Message for NewHit<T> {
+        const NAME: &'static str = "hit";
+    }
+    fn listen<T: segue::save::Value + std::fmt::Debug>() -> impl Script {
+        #[coroutine]
+        |sx: Sx| {
+            let NewHit::<T>(hit) = yield_from!(recv());
+            sx.run(|cx| say(cx, format_args!("{hit:?}")));
+        }
+    }
+    script!(Widened, "target" receives "hit", |_| {
+        yield wait::seconds(0.2);
+        yield_from!(listen::<f64>());
+    });
+    let (mut game, problems) = with_a_waiting_message::<Widened>();
+    assert_eq!(
+        (game.tenths(3).as_str(), problems, game.co().take_problems()),
+        ("1.0@3", vec![], vec![])
+    );
+
+    script!(Renamed, "target" receives "blow", |_| yield wait::seconds(0.2));
+    let (_, problems) = with_a_waiting_message::<Renamed>();
+    assert_eq!(causes(&problems), [("target", Cause::LostMessage)]);
+    assert!(problems[0].to_string().contains("no longer receives `hit`"));
+
+    // Nothing names the type of the message until the script asks for it.
+    script!(Retyped, "target" receives "hit", |_| {
+        yield wait::seconds(0.2);
+        yield_from!(listen::<String>());
+    });
+    let (mut game, problems) = with_a_waiting_message::<Retyped>();
+    let file = game.save(Format::Own);
+    game.co().send(Target::all(), NewHit("ow".to_owned()));
+    assert_eq!((game.tenths(3).as_str(), problems), ("\"ow\"@3", vec![]));
+    assert_eq!(causes(&game.co().take_problems()), [("target", Cause::LostMessage)]);
+
+    // Once something has, the load itself reports it.
+    let problems = game.load(Format::Own, &file).unwrap();
+    assert!(problems[0].to_string().contains("a `hit` no longer decodes"), "{problems:?}");
+    assert_eq!((game.tenths(3).as_str(), game.co().take_problems()), ("", vec![]));
+}
+
+#[test]
+fn a_message_with_a_serde_tag_is_delivered() {
+    #[derive(Debug, Serialize, Deserialize)]
+    #[serde(tag = "type")]
+    enum Order {
+        Follow { leader: Entity },
+    }
+    impl Message for Order {
+        const NAME: &'static str = "order";
+    }
+    script!(Soldier, "soldier" receives "order", |sx| {
+        let Order::Follow { leader } = yield_from!(recv());
+        sx.run(|cx| cx.with_entity(leader, |hp: &Hp| say(cx, hp.0)));
+    });
+    let mut game = Game::new(|co| co.register_script::<Soldier>());
+    let (leader, id) = (game.actor(4), game.co().start_script(Start::global(), Soldier));
+    game.co().send(id, Order::Follow { leader });
+    let file = game.save(Format::Own);
+    assert_eq!(game.tenths(1), "4@1");
+    assert_eq!((game.load(Format::Own, &file), game.tenths(1)), (Ok(Vec::new()), "4@1".into()));
+}
+
+/// A script with these fields, which says `$shown` after a second.
+macro_rules! hero {
+    ($type:ident $(v $version:literal)? { $($fields:tt)* }, |$this:ident| $shown:expr $(, $upgrade:item)?) => {
+        #[derive(Serialize, Deserialize)]
+        struct $type { $($fields)* }
+
+        impl Saved for $type {
+            const NAME: &'static str = "hero";
+            $(const VERSION: u32 = $version;)?
+
+            fn run(self) -> impl Script<Option<Self>> {
+                let $this = self;
+                after(1.0, move |cx| {
+                    say(cx, format_args!("{:?}", $shown));
+                    None
+                })
+            }
+
+            $($upgrade)?
+        }
+    };
+}
+
+#[track_caller]
+fn says<Old: Saved, New: Saved>(old: Old, expected: &str) {
+    let (mut game, _, problems) = replaced::<Old, New>(old);
+    assert_eq!((game.tenths(9).as_str(), problems), (expected, vec![]));
+}
+
+#[test]
+fn the_fields_of_a_checkpoint_go_by_name() {
+    hero!(Before { gold: u32, xp: u32 }, |it| it.gold);
+    hero!(Swapped { xp: u32, gold: u32 }, |it| it.gold);
+    hero!(Signed { gold: i32 }, |it| it.gold);
+    hero!(Grown v 2 { gold: u32, #[serde(default)] gems: u8, xp: u32 }, |it| (it.gold, it.gems));
+    hero!(Named { gold: String }, |it| it.gold);
+    let before = || Before { gold: 10, xp: 9000 };
+    says::<_, Swapped>(before(), "10@11");
+    says::<_, Signed>(before(), "10@11");
+    says::<_, Grown>(before(), "(10, 0)@11");
+    assert_eq!(replaced::<_, Named>(before()).2, [Cause::BadCheckpoint]);
+
+    hero!(Sparse { #[serde(default, skip_serializing_if = "Vec::is_empty")] bag: Vec<u8>, gold: u32 }, |it| it.gold);
+    says::<_, Sparse>(Sparse { bag: Vec::new(), gold: 3 }, "3@11");
+}
+
+#[test]
+fn an_old_checkpoint_can_be_read_as_a_tuple_or_as_its_one_field() {
+    use segue::save::OldCheckpoint;
+    hero!(Before { gold: u32 }, |it| it.gold);
+    hero!(FromTuple v 2 { coins: u32 }, |it| it.coins, fn upgrade(old: OldCheckpoint<'_>) -> Option<Self> {
+        old.read().map(|(coins,)| Self { coins })
+    });
+    hero!(FromField v 2 { coins: u32 }, |it| it.coins, fn upgrade(old: OldCheckpoint<'_>) -> Option<Self> {
+        old.read().map(|coins| Self { coins })
+    });
+    #[derive(Serialize, Deserialize)]
+    struct Newtype(u32);
+    impl Saved for Newtype {
+        const NAME: &'static str = "hero";
+
+        fn run(self) -> impl Script<Option<Self>> {
+            after(1.0, |_| None)
+        }
+    }
+    says::<_, FromTuple>(Before { gold: 10 }, "10@11");
+    says::<_, FromField>(Before { gold: 10 }, "10@11");
+    says::<_, FromTuple>(Newtype(10), "10@11");
+}
+
+#[test]
+fn a_set_that_comes_back_in_another_order_is_reported() {
+    use std::collections::{BTreeSet, HashSet};
+    hero!(Hashed { rooms: HashSet<u32> }, |it| it.rooms.len());
+    hero!(Sorted { rooms: BTreeSet<u32> }, |it| it.rooms.len());
+    assert_eq!(replaced::<_, Hashed>(Hashed { rooms: (0..30).collect() }).2, [Cause::Reordered]);
+    says::<_, Sorted>(Sorted { rooms: (0..30).collect() }, "30@11");
+
+    script!(Reader, "hero", |sx| for room in sx.run(|_| HashSet::<u32>::from_iter(0..30)) {
+        yield wait::frames(room);
+    });
+    assert_eq!(replaced::<_, Reader>(Reader).2, [Cause::Reordered]);
 }
 
 /// Saves `old` in frame 5, after a hit in frame 2, and loads it where `New` has taken its place.
@@ -211,7 +339,7 @@ fn replaced<Old: Saved, New: Saved>(old: Old) -> (Game, CoroutineId, Vec<Cause>)
 }
 
 #[test]
-fn an_upgraded_script_keeps_its_id_and_tags_and_receives_its_messages_again() {
+fn an_upgraded_script_keeps_its_id_its_tags_its_journal_and_its_wait() {
     #[derive(Serialize, Deserialize)]
     struct Door<const VERSION: u32, T>(T);
     impl<const VERSION: u32, T: segue::save::Value + From<u8> + Copy + Into<f64>> Saved
@@ -238,13 +366,13 @@ fn an_upgraded_script_keeps_its_id_and_tags_and_receives_its_messages_again() {
         }
     }
     let (mut game, id, problems) = replaced::<_, Door<2, f64>>(Door::<1, u8>(1));
-    assert_eq!(problems, [Cause::NewVersion]);
+    assert_eq!(problems, []);
     let row = game.co().inspect().iter().next().cloned().unwrap();
     assert_eq!((row.id, row.name, row.tags), (id, "gate", vec!["guards".into()]));
     game.tenths(3);
     let file = game.save(Format::Json);
     assert_eq!(game.load(Format::Json, &file), Ok(Vec::new()));
-    assert_eq!(game.tenths(60), "open3@26");
+    assert_eq!(game.tenths(60), "open3@12");
 }
 
 #[test]
@@ -259,7 +387,7 @@ fn another_kind_of_wait_is_noticed_and_a_shorter_tween_stays_within_1() {
 }
 
 #[test]
-fn a_destructor_in_a_wait_that_differs_has_no_effect_and_the_script_starts_again() {
+fn a_destructor_in_a_wait_that_differs_has_no_effect_until_the_script_drops_it() {
     struct Farewell(Sx);
 
     impl Drop for Farewell {
@@ -277,5 +405,5 @@ fn a_destructor_in_a_wait_that_differs_has_no_effect_and_the_script_starts_again
             cx.frame() >= 7
         });
     });
-    patched(with::<Conditional>, &[("guard", Cause::Diverged)], "begin@6 farewell@7 bystander@9");
+    patched(with::<Conditional>, &[("guard", Cause::Diverged)], "farewell@7 bystander@9");
 }

@@ -94,38 +94,6 @@ fn a_script_fails_on_what_a_replay_could_not_bring_back() {
 }
 
 #[test]
-fn a_journal_has_a_limit_and_a_checkpoint_is_the_cure() {
-    script!(Hoarder, "hoarder", |sx| for _ in 0..20 {
-        sx.run(|_| "x".repeat(100_000));
-        yield wait::next_frame();
-    });
-    let mut game = running(Start::global(), Hoarder);
-    game.tenths(9);
-    game.expect_failures(&[]);
-    game.tenths(1);
-    game.expect_failures(&["has passed 1 MiB; return a checkpoint"]);
-
-    #[derive(Serialize, Deserialize)]
-    struct Tidy;
-    impl Saved for Tidy {
-        const NAME: &'static str = "tidy";
-        const VERSION: u32 = 1;
-
-        fn run(self) -> impl Script<Option<Self>> {
-            #[coroutine]
-            |sx: Sx| {
-                sx.run(|_| "x".repeat(100_000));
-                yield wait::next_frame();
-                Some(self)
-            }
-        }
-    }
-    let mut game = running(Start::global(), Tidy);
-    game.tenths(20);
-    assert!(game.co().len() == 1 && game.save(Format::Bincode).len() < 101_000);
-}
-
-#[test]
 fn checkpoints_without_a_wait_fail_the_script_and_do_not_hang_the_frame() {
     #[derive(Serialize, Deserialize)]
     struct Spin;

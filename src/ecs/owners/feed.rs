@@ -41,7 +41,7 @@ pub(super) struct Events {
 
 impl Events {
     #[inline]
-    fn record(&self, entity: Entity) {
+    pub fn record(&self, entity: Entity) {
         let room = self.room.load(Relaxed);
         if room > 0 && !self.overflowed.load(Relaxed) {
             let mut entities = self.entities.lock();
@@ -54,6 +54,13 @@ impl Events {
     #[inline]
     pub fn any(&self) -> bool {
         self.any.load(Relaxed)
+    }
+
+    /// Goes through it without emptying it, and says whether it has every event.
+    #[cfg(feature = "save")]
+    pub fn peek(&self, each: impl FnMut(Entity)) -> bool {
+        self.entities.lock().iter().copied().for_each(each);
+        !self.overflowed.load(Relaxed)
     }
 
     /// Empties it, and says whether it had overflowed.

@@ -4,6 +4,8 @@
 //! events to keep, every owner is.
 
 mod feed;
+#[cfg(feature = "save")]
+mod standing;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,9 +16,11 @@ use super::Target;
 use super::raw::{Place, entity_of, key_of};
 use crate::behaviour::OwnerKey;
 use crate::collections::Storage;
-use crate::scheduler::{Owning, Scheduler, log_quietly};
+use crate::scheduler::{Owning, Rank, Scheduler, log_quietly};
 use crate::target::{self, Owner, OwnerId, Presence, Watched};
 use feed::Feed;
+#[cfg(feature = "save")]
+pub(crate) use standing::Standing;
 
 /// A component that stops an entity's coroutines, and refuses new ones while it is there.
 ///
@@ -38,6 +42,8 @@ pub(super) struct Tracker {
     /// The owners that were first missed in the frame `missed_in`. They have until the next to appear.
     absent: Vec<OwnerKey>,
     missed_in: u64,
+    /// The owners that one poll finds to have gone, while they are sorted. It is empty between polls.
+    leaving: Vec<(Rank, usize, OwnerKey)>,
     /// The feed of the world in use.
     feed: Option<Arc<Feed>>,
     /// Those of other worlds, since legion cannot unsubscribe.
@@ -204,25 +210,30 @@ impl Tracker {
         if std::mem::replace(&mut self.missed_in, frame) != frame {
             self.absent.drain(..).for_each(|key| expire(key, world, scheduler));
         }
-        let mut check = |id, key| {
-            if check(id, key, world, scheduler) == Checked::Missed {
+        let mut check_now = |key| {
+            if owners
+                .find(key)
+                .is_some_and(|id| check(id, key, world, scheduler) == Checked::Missed)
+            {
                 self.absent.push(key);
             }
         };
+        // Neither the order of the events nor that of the table survives a restore, so scripts must not depend on them.
+        let must_sort = scheduler.has_scripts() && (self.must_check_all || self.suspects.len() > 1);
+        let mut visit = |key| match must_sort && !is_active(entity_of(key), world) {
+            true => self.leaving.push((scheduler.rank_of_owner(key), self.leaving.len(), key)),
+            false => check_now(key),
+        };
         if std::mem::take(&mut self.must_check_all) {
             self.suspects.clear();
-            owners.iter().for_each(|(id, key)| check(id, key));
+            owners.iter().for_each(|(_, key)| visit(key));
         }
-        for key in self.suspects.drain(..) {
-            owners.find(key).into_iter().for_each(|id| check(id, key));
+        self.suspects.drain(..).for_each(visit);
+        if must_sort {
+            self.leaving.sort_unstable_by_key(|&(rank, turn, _)| (rank, turn));
+            self.leaving.drain(..).for_each(|(_, _, key)| check_now(key));
         }
         self.update_feed(scheduler);
-    }
-
-    /// Has the owners that are missing count as missed in this frame, which a restore has just moved.
-    #[cfg(feature = "save")]
-    pub fn follow_clock(&mut self, scheduler: Scheduler<'_>) {
-        self.missed_in = scheduler.time().frame();
     }
 
     #[cold]
@@ -250,12 +261,13 @@ impl Tracker {
         let room = self.reserved_room();
         self.suspects.fit(room);
         self.absent.fit(self.capacity);
+        self.leaving.fit(0);
         self.feed.iter().for_each(|feed| feed.fit(room));
     }
 
     pub fn bytes(&self) -> usize {
         let feeds: usize = self.feed.iter().chain(&self.idle_feeds).map(|feed| feed.bytes()).sum();
-        self.suspects.bytes() + self.absent.bytes() + feeds
+        self.suspects.bytes() + self.absent.bytes() + self.leaving.bytes() + feeds
     }
 }
 
@@ -275,6 +287,12 @@ enum Checked {
     /// It is not in the world, and has until the next frame to appear.
     Missed,
     Other,
+}
+
+pub(super) fn is_active(entity: Entity, world: &World) -> bool {
+    world
+        .entry_ref(entity)
+        .is_ok_and(|entry| !entry.archetype().layout().has_component::<Inactive>())
 }
 
 /// Looks for one owner in the world, and acts on what has become of it.

@@ -22,6 +22,12 @@ pub trait Access<P, R>: Fetch<P, R> {}
 #[diagnostic::do_not_recommend]
 impl<F: Fetch<P, R>, P, R> Access<P, R> for F {}
 
+/// Whether a closure borrows any component mutably.
+#[cfg(feature = "save")]
+pub(crate) fn writes<A: Access<P, R>, P, R>(_: &A) -> bool {
+    A::WRITES
+}
+
 /// # Safety
 ///
 /// Two types with the same `PARAMS` borrow the same components in the same ways. `WRITES` is set

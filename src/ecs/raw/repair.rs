@@ -21,7 +21,7 @@ use crate::scheduler::contain;
 
 /// `World::extend` aborts the process on an archetype with more components. Only `add_component`
 /// can make one, so an interrupted `extend` has not touched it.
-const MOST_COLUMNS: usize = 128;
+pub(in crate::ecs) const MOST_COLUMNS: usize = 128;
 
 /// Repairs the world if it can, and says whether it is whole. It may run components' destructors.
 ///

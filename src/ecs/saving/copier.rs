@@ -1,22 +1,23 @@
 //! Copies a world, and rewinds one to a copy, with the same entity ids.
+//!
+//! A copy is not a `World`, since each of those keeps a table entry for every entity that it has ever held.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
-use legion::storage::{Archetype, ArchetypeWriter, Component, ComponentTypeId, Components};
-use legion::world::{Allocate, Duplicate, Merger};
-use legion::{Entity, World};
-use rustc_hash::FxHashSet;
+use legion::query::LayoutFilter;
+use legion::storage::{
+    Archetype, ArchetypeIndex, Component, ComponentStorage, ComponentTypeId, EntityLayout,
+};
+use legion::{Entity, EntityStore, Read, World};
+use rustc_hash::FxHashMap;
 
-use crate::collections::Lock;
+use crate::codec::Error;
 use crate::ecs::Inactive;
-use crate::ecs::raw::archetypes;
+use crate::ecs::raw::{Batch, Column, MOST_COLUMNS, archetypes, column_mut};
 
-/// The worlds of copies that have been dropped. legion leaks a little with each new `World`.
-type Spares = Arc<Lock<Vec<World>>>;
-
-/// Copies a world and rewinds it, keeping its entity ids and the order in which queries visit them.
+/// Copies a world and rewinds it, keeping its entity ids and the order in which queries visit them. Most games use a
+/// [`History`](crate::save::History) instead.
 ///
 /// ```
 /// use segue::save::WorldCopier;
@@ -33,56 +34,55 @@ type Spares = Arc<Lock<Vec<World>>>;
 /// assert!(world.contains(hero));
 /// ```
 pub struct WorldCopier {
-    merger: SameIds,
-    registered: FxHashSet<ComponentTypeId>,
-    spares: Spares,
+    copiers: FxHashMap<ComponentTypeId, CopyColumn>,
 }
+
+type CopyColumn = fn(&World, ArchetypeIndex) -> Option<Box<dyn CopiedColumn>>;
 
 /// A world as it was. See [`WorldCopier`]. Clones share it.
 #[derive(Clone)]
-pub struct WorldCopy(Arc<Lent>);
+pub struct WorldCopy(Arc<[CopiedArchetype]>);
 
-/// It holds `None` only while it is dropped.
-struct Lent(Option<World>, Spares);
+struct CopiedArchetype {
+    layout: Arc<EntityLayout>,
+    entities: Vec<Entity>,
+    /// There are none if there are no entities.
+    columns: Vec<Box<dyn CopiedColumn>>,
+}
 
-impl Drop for Lent {
-    fn drop(&mut self) {
-        self.1.lock().extend(self.0.take());
+trait CopiedColumn: Send + Sync {
+    /// Overwrites the components that an archetype has, and gives clones of the rest.
+    fn put_back(&self, world: &mut World, archetype: ArchetypeIndex) -> Column;
+}
+
+impl<C: Component + Clone> CopiedColumn for Vec<C> {
+    fn put_back(&self, world: &mut World, archetype: ArchetypeIndex) -> Column {
+        let kept = column_mut::<C>(world, archetype).unwrap_or_default();
+        let (first, rest) = self.split_at(kept.len());
+        kept.clone_from_slice(first);
+        Column::of_values(rest.iter().cloned())
     }
 }
 
-struct SameIds(Duplicate);
-
-impl Merger for SameIds {
-    fn assign_id(&mut self, existing: Entity, _: &mut Allocate) -> Entity {
-        existing
-    }
-
-    fn merge_archetype(
-        &mut self,
-        rows: Range<usize>,
-        archetype: &Archetype,
-        components: &Components,
-        writer: &mut ArchetypeWriter,
-    ) {
-        self.0.merge_archetype(rows, archetype, components, writer);
-    }
+fn has_layout(archetype: &EntityLayout, layout: &EntityLayout) -> bool {
+    layout.matches_layout(archetype.component_types()).is_pass()
 }
 
 impl WorldCopier {
     /// A copier that knows only [`Inactive`].
     #[must_use]
     pub fn new() -> Self {
-        let (registered, spares) = Default::default();
-        let mut copier = Self { merger: SameIds(Duplicate::new()), registered, spares };
+        let mut copier = Self { copiers: FxHashMap::default() };
         copier.register::<Inactive>();
         copier
     }
 
     /// Has it copy components of this type.
     pub fn register<C: Component + Clone>(&mut self) -> &mut Self {
-        self.merger.0.register_clone::<C>();
-        self.registered.insert(ComponentTypeId::of::<C>());
+        self.copiers.insert(ComponentTypeId::of::<C>(), |world, archetype| {
+            let column = world.components().get_downcast::<C>()?.get(archetype)?;
+            Some(Box::new(column.into_slice().to_vec()))
+        });
         self
     }
 
@@ -90,57 +90,112 @@ impl WorldCopier {
     ///
     /// # Panics
     ///
-    /// If the world has ever had a type of component that is not registered. A debug build names it.
+    /// If an entity has a type of component that is not registered, which a debug build names. Also if the world was made with
+    /// groups of components, which a rewind could not make again.
     #[must_use]
     #[track_caller]
     pub fn copy(&mut self, world: &World) -> WorldCopy {
-        let mut types = archetypes(world).iter().flat_map(|it| it.layout().component_types());
-        if let Some(unknown) = types.find(|component| !self.registered.contains(component)) {
-            panic!("cannot copy the component `{unknown}`; add it with `WorldCopier::register`");
+        match self.try_copy(world, "WorldCopier") {
+            Ok(copy) => copy,
+            Err(error) => panic!("{error}"),
         }
-        let mut copy = self.spares.lock().pop().unwrap_or_default();
-        self.overwrite(&mut copy, world);
-        WorldCopy(Arc::new(Lent(Some(copy), self.spares.clone())))
     }
 
-    /// Makes `world` what it was when this copier took `copy`.
+    /// `owner` is the type whose `register` the user must call.
+    pub(crate) fn try_copy(&self, world: &World, owner: &str) -> Result<WorldCopy, Error> {
+        if has_groups(world) {
+            return Err(Error::new(
+                "cannot copy a world that has groups of components, since a rewind could not keep the order of its queries; \
+                 make it with `World::default()`",
+            ));
+        }
+        let copy = |archetype: &Archetype| {
+            let (layout, entities) = (archetype.layout().clone(), archetype.entities().to_vec());
+            if layout.component_types().len() > MOST_COLUMNS {
+                return Err(Error::new(
+                    "cannot copy a world in which an entity has had more than 128 components",
+                ));
+            }
+            let columns =
+                layout.component_types().iter().filter(|_| !entities.is_empty()).map(|id| {
+                    let column =
+                        self.copiers.get(id).and_then(|copy| copy(world, archetype.index()));
+                    column.ok_or_else(|| {
+                        Error::new(format_args!(
+                            "cannot copy the component `{id}`; add it with `{owner}::register`"
+                        ))
+                    })
+                });
+            Ok(CopiedArchetype { columns: columns.collect::<Result<_, _>>()?, layout, entities })
+        };
+        archetypes(world).iter().map(copy).collect::<Result<_, _>>().map(WorldCopy)
+    }
+
+    /// Makes `world` what it was when `copy` was taken, and says whether it had to replace it with a new `World`.
     ///
-    /// Queries visit archetypes in the order in which those were made, and legion cannot remove one. So if
-    /// the world has gained an archetype since, it is replaced by a new `World`, which has none of your
-    /// subscriptions or groups.
-    pub fn rewind(&mut self, world: &mut World, copy: &WorldCopy) {
-        self.overwrite(world, copy.0.0.as_ref().expect("it is not being dropped"));
-    }
-
-    fn overwrite(&mut self, world: &mut World, source: &World) {
-        if leads_to(world, source) {
-            // Taking each archetype's last entity first moves no components.
-            let all = archetypes(world).iter().flat_map(|it| it.entities().iter().rev().copied());
-            all.collect::<Vec<_>>().into_iter().for_each(|entity| _ = world.remove(entity));
-        } else {
-            *world = World::default();
-        }
-        world.clone_from(source, &legion::any(), &mut self.merger);
+    /// Queries visit archetypes in the order in which those were made, and legion cannot remove one. So a world that has gained
+    /// an archetype since the copy is replaced. The new one has none of your subscriptions, and does not take the
+    /// `CommandBuffer`s that were made for the old one.
+    pub fn rewind(&mut self, world: &mut World, copy: &WorldCopy) -> bool {
+        put_back(world, copy.0.iter())
     }
 }
 
-/// Whether the archetypes of `world` are the first of those that a copy of `source` has.
-fn leads_to(world: &World, source: &World) -> bool {
-    let (ours, mut matched) = (archetypes(world), 0);
-    for theirs in archetypes(source).iter().map(|it| it.layout().component_types()) {
-        let is_same = |ours: &Archetype| {
-            let ours = ours.layout().component_types();
-            ours.len() == theirs.len() && ours.iter().all(|component| theirs.contains(component))
-        };
-        match ours.get(matched) {
-            None => break,
-            Some(next) if is_same(next) => matched += 1,
-            // A copy puts the archetypes that share a layout together.
-            Some(_) if ours[..matched].iter().any(is_same) => {}
-            Some(_) => return false,
-        }
+impl WorldCopy {
+    /// Like `WorldCopier::rewind`, but it leaves out the archetypes that are empty.
+    pub(crate) fn rewind_to_occupied(&self, world: &mut World) -> bool {
+        put_back(world, self.0.iter().filter(|archetype| !archetype.entities.is_empty()))
     }
-    matched == ours.len()
+}
+
+/// Whether two types of component are in one group. legion gives each other type a group of its own.
+fn has_groups(world: &World) -> bool {
+    let Ok(storage) = world.get_component_storage::<Read<()>>() else { return false };
+    let mut members = vec![None; storage.groups().len()];
+    let mut types = storage.archetypes().iter().flat_map(|it| it.layout().component_types());
+    types.any(|&id| {
+        storage.group(id).is_some_and(|(group, _)| *members[group].get_or_insert(id) != id)
+    })
+}
+
+fn put_back<'a>(
+    world: &mut World,
+    copies: impl Iterator<Item = &'a CopiedArchetype> + Clone,
+) -> bool {
+    let mut layouts = copies.clone().map(|copy| &copy.layout);
+    let is_kept = archetypes(world)
+        .iter()
+        .all(|it| layouts.next().is_some_and(|layout| has_layout(it.layout(), layout)));
+    if !is_kept {
+        *world = World::default();
+    }
+    // Each archetype keeps the entities up to the first that differs. Taking its last entity first moves no components.
+    let mut surplus = Vec::new();
+    for (archetype, copy) in archetypes(world).iter().zip(copies.clone()) {
+        let same =
+            archetype.entities().iter().zip(&copy.entities).take_while(|(a, b)| a == b).count();
+        surplus.extend(archetype.entities()[same..].iter().rev());
+    }
+    for entity in surplus {
+        world.remove(entity);
+    }
+    for (index, CopiedArchetype { layout, entities, columns }) in copies.enumerate() {
+        let kept = archetypes(world).get(index).map(|archetype| archetype.entities().len());
+        let mut columns = Vec::from_iter(
+            columns.iter().map(|it| it.put_back(world, ArchetypeIndex(index as u32))),
+        );
+        if kept == Some(entities.len()) {
+            continue;
+        }
+        columns.extend(
+            (columns.len()..layout.component_types().len()).map(|at| Column::of_layout(layout, at)),
+        );
+        let twins =
+            archetypes(world)[..index].iter().filter(|it| has_layout(it.layout(), layout)).count();
+        let entities = entities[kept.unwrap_or(0)..].to_vec();
+        Batch { layout: EntityLayout::clone(layout), entities, columns }.install(world, twins);
+    }
+    !is_kept
 }
 
 impl Default for WorldCopier {

@@ -1,24 +1,31 @@
 //! All that saving needs from legion. The rest of it is in `save`.
 
-mod codec;
 mod copier;
-mod data;
+mod entities;
+mod exact;
 mod file;
+mod world_reader;
 
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 pub use copier::{WorldCopier, WorldCopy};
-pub(crate) use data::{Cursor, Data};
+pub(crate) use entities::{Listed, with_callers_entities, with_entity_bits};
+pub(crate) use exact::{VERSION, check_version, decode_file, encode, unknown_components};
+pub(crate) use file::is_in_outline;
 pub use file::{load_with_world, with_world};
-pub(crate) use legion::storage::IntoComponentSource;
+pub(crate) use legion::serialize::{Registry as Components, UnknownType};
+pub(crate) use legion::storage::{Component, IntoComponentSource};
+pub(crate) use legion::systems::Resource;
 pub(crate) use legion::{Resources, World};
 
 use super::coroutines::started;
 use super::frame::{coroutines, publish};
-pub(crate) use super::raw::ResourceAccess;
+pub(crate) use super::owners::Standing;
+pub(crate) use super::raw::{ResourceAccess, writes};
 use super::session::Session;
 use super::{Coroutines, Start, Target, entity_of};
 use crate::behaviour::{AnchorId, CoroutineId, OwnerKey};
+use crate::codec::Error;
 use crate::scheduler::{Admitted, Frame, NotStarted, Owning, Restoring, Scheduler, Stage};
 use crate::skip::Skips;
 use crate::target;
@@ -92,22 +99,24 @@ pub(crate) fn launch_script(
     started(launched.or_else(NotStarted::into_result))
 }
 
-/// Calls `body` with the scheduler, once that has noticed the owners that have gone. It gives `None` in
-/// the middle of a frame.
+/// Calls `body` with the scheduler, and with the owners that its next pass will act on. It is an error to do so
+/// in the middle of a frame.
 #[track_caller]
-pub(crate) fn with_owners_checked<R>(
-    world: &mut World,
+pub(crate) fn between_frames<R>(
+    world: &World,
     resources: &Resources,
-    body: impl FnOnce(Scheduler<'_>, &Skips) -> R,
-) -> Option<R> {
+    body: impl FnOnce(Scheduler<'_>, &Skips, Vec<(OwnerKey, Standing)>) -> R,
+) -> Result<R, Error> {
     let co = &mut *coroutines(resources);
-    is_between_frames(co).then(|| {
-        co.core.get_mut().with(|scheduler| {
-            scheduler.take_drops();
-            co.presence.poll(world, scheduler);
-            body(scheduler, co.skips.get_mut())
-        })
-    })
+    if !is_between_frames(co) {
+        return Err(Error::new(
+            "a system or a post cannot take or restore a snapshot; have it set a flag, and take it between frames",
+        ));
+    }
+    Ok(co.core.get_mut().with(|scheduler| {
+        scheduler.take_drops();
+        body(scheduler, co.skips.get_mut(), co.presence.standings(world, scheduler))
+    }))
 }
 
 pub(super) fn note_schedule(resources: &Resources, is_running: bool) {
@@ -128,6 +137,40 @@ pub(crate) fn look_up(key: OwnerKey) -> (Owning, bool) {
 pub(crate) fn watch_for_removal(key: OwnerKey) -> bool {
     look_up(key);
     crate::Ctx.exists(entity_of(key))
+}
+
+/// Ends a restore's work on the owners. See `Tracker::set_standings`.
+pub(crate) fn put_back_owners(standings: &[(OwnerKey, Standing)]) {
+    Session::current(|scheduler, session| {
+        session.presence.borrow_mut().set_standings(standings, scheduler)
+    });
+}
+
+/// Sets the clocks to zero between frames. Every wait keeps what is left of it.
+#[track_caller]
+pub(crate) fn restart_clocks(resources: &mut Resources) {
+    let mut co = coroutines(resources);
+    let Coroutines { presence, core, .. } = &mut *co;
+    let time = core.get_mut().with(|scheduler| {
+        scheduler.restart_clocks();
+        presence.follow_clock(scheduler);
+        scheduler.time()
+    });
+    drop(co);
+    publish(resources, time);
+}
+
+/// Runs the cleanups of the coroutines that have been stopped.
+#[track_caller]
+pub(crate) fn clean_up(world: &mut World, resources: &Resources) {
+    let mut co = coroutines(resources);
+    co.with(|scheduler| scheduler.admit_delayed_cleanups());
+    co.enter(world, resources, None, |_, _| ());
+}
+
+/// Whether an entity is in the world and active.
+pub(crate) fn is_present(key: OwnerKey, world: &World) -> bool {
+    super::owners::is_active(entity_of(key), world)
 }
 
 /// Begins a restore, and runs `body` in a pass of no phase. `body` must end the restore.
@@ -151,12 +194,7 @@ pub(crate) fn restore_with<R>(
     let restore =
         || co.enter(world, resources, None, |scheduler, session| body(scheduler, session.skips));
     let result = catch_unwind(AssertUnwindSafe(restore));
-    let Coroutines { presence, core, .. } = &mut *co;
-    let time = core.get_mut().with(|scheduler| {
-        presence.follow_clock(scheduler);
-        presence.poll(world, scheduler);
-        scheduler.time()
-    });
+    let time = co.core.get_mut().time();
     drop(co);
     publish(resources, time);
     result.unwrap_or_else(|panic| resume_unwind(panic))

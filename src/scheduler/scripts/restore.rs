@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use super::Restoring;
 use crate::behaviour::{AnchorId, AnchorKey, Phase, Reason, ScriptNumber, wait};
-use crate::clock::{Clock, ClockState, Deadline, Position};
+use crate::clock::{Clock, ClockState, Clocks, Deadline, Position};
 use crate::raw::Holds;
 use crate::scheduler::{Admitted, Frame, Scheduler};
 use crate::target::{Marks, Rate, Target};
@@ -96,12 +96,14 @@ impl<'t> Scheduler<'t> {
         let watchers = self.targets.watches.values().map(|watch| watch.watcher);
         watchers.filter_map(|it| self.tree().upgrade(it)).for_each(|node| self.touch(node));
         if restoring == Restoring::Everything {
+            self.end_resimulation();
             self.unsaved_roots().for_each(|root| self.stop_anchor(root));
         }
         self.admit_delayed_cleanups();
     }
 
-    fn unsaved_roots(self) -> impl Iterator<Item = AnchorId> {
+    /// The live coroutines that have no parent and are not scripts.
+    pub fn unsaved_roots(self) -> impl Iterator<Item = AnchorId> {
         self.parts().targets.roots().filter(move |&root| !self.is_script(root))
     }
 
@@ -119,14 +121,28 @@ impl<'t> Scheduler<'t> {
 
     /// Sets the clocks. Scripts keep their deadlines, and the others what is left of their waits and graces.
     pub fn set_clock_state(self, (state, scale): (ClockState, f64)) {
+        self.scale.set(scale);
+        self.move_clocks(state, |anchor| !self.is_script(anchor));
+    }
+
+    /// Sets the clocks to zero. All coroutines keep what is left of their waits and graces.
+    pub fn restart_clocks(self) {
+        self.end_resimulation();
+        self.targets.roots().for_each(|root| self.touch(self.node_of(root)));
+        self.move_clocks(Clocks::new(1.0, 1.0).state(), |_| true);
+        self.set_phase_positions(std::iter::empty());
+    }
+
+    /// The coroutines that `follows` picks keep what is left of their waits and graces. The others keep their deadlines, and
+    /// lose their graces.
+    fn move_clocks(self, state: ClockState, follows: impl Fn(AnchorId) -> bool) {
         let (game, clocks) = (self.game(), &self.game().clocks);
         let (before, time) = (Clock::ALL.map(|clock| clocks.now(clock)), clocks.time().time());
         let ticks = [false, true].map(|is_fixed| clocks.tick(is_fixed));
         clocks.set_state(state);
-        self.scale.set(scale);
         game.timers.rewind(self.tree(), clocks);
 
-        for root in self.unsaved_roots() {
+        for root in self.targets.roots().filter(|&root| follows(root)) {
             self.node_of(root).walk(|node| {
                 let deadline = node.deadline();
                 if node.has_deadline() && node.rate(deadline.clock) != 0.0 {
@@ -147,7 +163,7 @@ impl<'t> Scheduler<'t> {
         let mut graces = game.graces.borrow_mut();
         for (anchor, end) in graces.sorted() {
             graces.remove(anchor);
-            if !self.is_script(anchor) {
+            if follows(anchor) {
                 graces.limit(anchor, end - time + clocks.time().time());
             }
         }
@@ -220,6 +236,38 @@ impl<'t> Scheduler<'t> {
     pub fn replay(self, node: Node<'t>) {
         self.leave_wait(node);
         self.catching(|| self.take_turn(node));
+    }
+
+    /// Has starts wait for the next pass, as they do in a cleanup, or ends that.
+    pub fn hold_back_starts(self, on: bool) {
+        self.pass.defers.update(|defers| if on { defers + 1 } else { defers - 1 });
+    }
+
+    /// Runs a script that has a new root up to its first wait, as a live one. It does so even if the script is paused.
+    pub fn run_patched(self, script: AnchorKey, is_asked: bool, is_stopped: bool) {
+        let root = self.node_of(script.id);
+        root.set(Flags::ASKED, is_asked || root.is(Flags::ASKED));
+        root.set(Flags::PAUSED, false);
+        root.set_speed(1.0);
+        self.targets.store_rate(script.id, &self.targets.anchors[script.id], Rate::default());
+        self.replay(root);
+        match self.targets.anchors.find_live(script) {
+            Some(_) if is_stopped => self.stop_anchor(script.id),
+            Some(_) => self.retune(script.id, false),
+            None => {}
+        }
+        self.clean_up();
+    }
+
+    /// Has the running tween or repeat reach its deadline after `left` at the latest.
+    pub fn shorten_deadline(self, left: f64) {
+        let (node, deadline) = (self.running(), self.running().deadline());
+        if node.has_deadline()
+            && !node.is(Flags::PAST_DEADLINE)
+            && left < self.time_until(node, deadline)
+        {
+            self.set_time_until(node, left, deadline.clock);
+        }
     }
 
     /// Has a replayed node return, but not go on to its parent. Says whether it did.

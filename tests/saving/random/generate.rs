@@ -18,10 +18,6 @@ impl Generator {
         Self { rng: Rng::with_seed(rng.u64(..) ^ frame.wrapping_mul(0x9e37_79b9)), left_out }
     }
 
-    pub fn keeps_its_entities(&self) -> bool {
-        self.left_out >> 56 & 0b11 == 0b11
-    }
-
     /// A number in a range. Its bit of `left_out` is clear, unless it is the first.
     fn kind(&mut self, kinds: std::ops::Range<u8>) -> u8 {
         loop {

@@ -2,10 +2,9 @@
 //!
 //! `SEGUE_SAVE_SEEDS=100..5000` chooses the games.
 
+mod edits;
 mod generate;
 pub mod program;
-
-use std::collections::VecDeque;
 
 use generate::Generator;
 use program::release;
@@ -58,8 +57,7 @@ fn row(info: &CoroutineInfo, world: &legion::World) -> String {
     format!("{depth} {name} {tags:?} {home:?} {waiting:?} {rate:?}; ")
 }
 
-/// Plays a game twice. After every so many frames, one is disturbed and the other only takes a snapshot,
-/// which notices the entities that have just gone.
+/// Plays a game twice. After every so many frames, one of them is disturbed.
 #[track_caller]
 fn compare(seed: u64, (frames, period): (u64, u64), mut disturb: impl FnMut(&mut Game, u64)) {
     let (mut plain, mut disturbed) = (new_game(seed), new_game(seed));
@@ -76,7 +74,6 @@ fn compare(seed: u64, (frames, period): (u64, u64), mut disturb: impl FnMut(&mut
             only(&found, &expected),
         );
         if frame % period == 0 {
-            plain.snapshot();
             disturb(&mut disturbed, frame);
         }
     }
@@ -91,16 +88,8 @@ pub fn reload(game: &mut Game, format: Format) {
 
 #[test]
 fn taking_snapshots_changes_nothing() {
-    for seed in seeds().filter(|&seed| Generator::new(seed, 0).keeps_its_entities()) {
-        let (mut plain, mut saving) = (new_game(seed), new_game(seed));
-        for frame in 0..FRAMES {
-            saving.snapshot();
-            assert_eq!(
-                play(&mut saving, seed, frame),
-                play(&mut plain, seed, frame),
-                "seed {seed}"
-            );
-        }
+    for seed in seeds() {
+        compare(seed, (FRAMES, 1), |game, _| _ = game.snapshot());
     }
 }
 
@@ -118,7 +107,7 @@ fn replaying_every_script_in_every_frame_changes_nothing() {
 fn a_load_into_a_new_game_goes_on_as_the_old_one_would_have() {
     for seed in seeds() {
         compare(seed, (FRAMES, 1 + seed % 7), |game, frame| {
-            reload(game, FORMATS[frame as usize % 2])
+            reload(game, FORMATS[frame as usize % FORMATS.len()])
         });
     }
 }
@@ -137,16 +126,18 @@ fn a_quickload_forgets_all_that_happened_after_the_save() {
 #[test]
 fn a_rollback_forgets_the_frames_that_had_the_wrong_input() {
     for seed in seeds() {
-        let mut moments = VecDeque::new();
         compare(seed, (FRAMES, 1), |game, frame| {
-            moments.push_front(game.remember());
-            moments.truncate(4);
+            let now = game.record();
             (0..frame % 3).for_each(|wrong| drop(play(game, seed, 1000 + frame + wrong)));
-            let back = (seed + frame * frame) % moments.len() as u64;
-            game.rewind(&moments[back as usize]);
+            let back = (seed + frame * frame) % now.min(4);
+            let problems = game.roll_back(now - back);
+            assert!(
+                problems.iter().all(|it| it.cause == Cause::NewWorld),
+                "seed {seed}: {problems:?}"
+            );
             for ago in (0..back).rev() {
                 play(game, seed, frame - ago);
-                moments[ago as usize] = game.remember();
+                game.record();
             }
         });
     }
@@ -154,7 +145,7 @@ fn a_rollback_forgets_the_frames_that_had_the_wrong_input() {
 
 #[test]
 fn a_long_game_is_saved_and_loaded_in_each_of_its_frames() {
-    for (seed, format) in [(2, Format::Json), (4, Format::Bincode)] {
+    for (seed, format) in [(2, Format::Json), (4, Format::Own)] {
         let mut counters = Vec::new();
         compare(seed, (3000, 1), |game, _| {
             counters.push(game.stage().counter);

@@ -1,15 +1,21 @@
-//! Holds the journals of running scripts.
+//! The journals of running scripts.
 //!
 //! Each frame of a script has a journal, which lists the journals of the children that it awaits. When a child
 //! ends, its result goes into its parent's journal and its own is freed. So a replay never runs a child that has ended.
 
-use std::cell::{Cell, RefCell, RefMut};
+mod entry;
+mod log;
+mod value;
 
+use std::cell::{Cell, RefCell};
+
+pub(super) use entry::{Call, Class, Entry, Kind, Yield, entries, read_sole_field, sole_value};
+pub(super) use log::{Entries, LONG, Log, Prefix};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+pub(super) use value::{Order, decode, is_unit, same_type};
 
 use crate::collections::{Hook, Slab, Storage, hooks, ids, prefetch};
-use crate::ecs::saving::{Cursor, Data};
 
 ids! { pub(super) struct JournalId; }
 
@@ -34,29 +40,37 @@ pub(super) struct Journal {
     pub status: Cell<Status>,
     /// Whether it is one of segue's own scripts, such as a tween, whose yields are not recorded.
     pub is_built_in: Cell<bool>,
-    pub data: RefCell<Data>,
+    /// Whether the frame is catching up with its `backlog`.
+    pub has_backlog: Cell<bool>,
+    /// A position in its script's list of backlogs.
+    backlog: Cell<u32>,
+    pub log: RefCell<Log>,
     pub children: RefCell<SmallVec<[JournalId; 4]>>,
+    /// How many `defer`s the frame has made, and the numbers of those whose cleanups have yet to run.
+    pub defers: Cell<u32>,
     hook: Hook,
+    pub pending: RefCell<Vec<u32>>,
 }
 
 hooks!(Journal.hook);
 
-/// How far the replay of the current journal has come.
-#[derive(Default)]
-pub(super) struct Replay {
-    pub is_under_way: Cell<bool>,
-    pub cursor: Cell<Cursor>,
-    pub children: Cell<usize>,
-    /// The number of calls that did not match the journal.
-    pub mismatches: Cell<u32>,
-    /// Whether any frame has failed its replay since this was cleared.
-    pub has_diverged: Cell<bool>,
-}
+impl Journal {
+    pub fn backlog(&self) -> Option<u32> {
+        self.has_backlog.get().then(|| self.backlog.get())
+    }
 
-impl Replay {
-    pub fn fail(&self) {
-        self.is_under_way.set(false);
-        self.has_diverged.set(true);
+    pub fn set_backlog(&self, backlog: Option<u32>) {
+        self.has_backlog.set(backlog.is_some());
+        self.backlog.set(backlog.unwrap_or(0));
+    }
+
+    /// Forgets all that its frame has recorded.
+    #[inline]
+    pub fn clear(&self) {
+        self.log.borrow_mut().clear();
+        self.has_backlog.set(false);
+        self.defers.set(0);
+        self.pending.borrow_mut().clear();
     }
 }
 
@@ -64,8 +78,8 @@ impl Replay {
 pub(super) struct Journals {
     /// A journal that is freed keeps the memory of its lists, so that a warm script does not allocate.
     journals: Slab<JournalId, Journal>,
-    scratch: RefCell<Vec<JournalId>>,
-    pub replay: Replay,
+    /// The journals that `release_children` has yet to visit.
+    unreleased: RefCell<Vec<JournalId>>,
     /// The journals of the latest steps, in a ring, and the number of steps.
     recent: [Cell<Option<JournalId>>; 8],
     steps: Cell<usize>,
@@ -81,6 +95,10 @@ impl std::ops::Index<JournalId> for Journals {
 }
 
 impl Journals {
+    pub fn get(&self, id: JournalId) -> Option<&Journal> {
+        self.journals.get(id)
+    }
+
     #[inline]
     pub fn add(&self) -> JournalId {
         let (id, journal) = self.journals.claim();
@@ -101,23 +119,15 @@ impl Journals {
     #[inline(always)]
     pub fn for_step(&self, id: JournalId) -> &Journal {
         let (journal, step) = (&self[id], self.steps.replace(self.steps.get().wrapping_add(1)));
-        journal
-            .follower
-            .get()
-            .into_iter()
-            .for_each(|at| prefetch(std::ptr::without_provenance::<u8>(at)));
+        for address in journal.follower.get() {
+            prefetch(std::ptr::without_provenance::<u8>(address));
+        }
         let earlier = self.recent[step % self.recent.len()].replace(Some(id));
         if let Some(earlier) = earlier.and_then(|earlier| self.journals.get(earlier)) {
-            let end = journal.data.borrow().bytes.as_ptr_range().end;
+            let end = journal.log.borrow().bytes.as_ptr_range().end;
             earlier.follower.set([std::ptr::from_ref(journal).addr(), end.addr()]);
         }
         journal
-    }
-
-    /// An empty list for a walk of a tree of journals. It must be left empty.
-    #[inline]
-    pub fn scratch(&self) -> RefMut<'_, Vec<JournalId>> {
-        self.scratch.borrow_mut()
     }
 
     /// Frees a journal and all below it.
@@ -128,7 +138,7 @@ impl Journals {
 
     #[inline]
     pub fn release_children(&self, journal: &Journal) {
-        let mut unreleased = self.scratch();
+        let mut unreleased = self.unreleased.borrow_mut();
         let mut next = Some(journal);
         while let Some(journal) = next {
             for &child in journal.children.borrow().iter() {
@@ -142,7 +152,7 @@ impl Journals {
     #[inline]
     fn free(&self, id: JournalId) -> &Journal {
         let journal = &self[id];
-        journal.data.borrow_mut().clear();
+        journal.clear();
         self.journals.release(id, journal);
         journal
     }
@@ -150,23 +160,23 @@ impl Journals {
     /// Gives back the memory that no journal is using.
     pub fn shrink(&mut self) {
         self.journals.fit(0);
-        self.scratch.fit(0);
+        self.unreleased.fit(0);
         for journal in self.journals.ids().map(|id| &self[id]) {
-            let mut data = journal.data.borrow_mut();
-            data.bytes.shrink_to_fit();
-            data.entities.shrink_to_fit();
+            journal.log.borrow_mut().bytes.shrink_to_fit();
             journal.children.borrow_mut().shrink_to_fit();
+            journal.pending.borrow_mut().shrink_to_fit();
         }
     }
 
     /// This takes time for each journal.
     pub fn bytes(&self) -> usize {
         let lists = self.journals.ids().map(|id| &self[id]).map(|journal| {
-            let data = journal.data.borrow();
             let children = journal.children.borrow();
             let spilled = if children.spilled() { children.capacity() } else { 0 };
-            data.bytes.bytes() + data.entities.bytes() + spilled * size_of::<JournalId>()
+            journal.log.borrow().bytes.bytes()
+                + journal.pending.bytes()
+                + spilled * size_of::<JournalId>()
         });
-        self.journals.bytes() + self.scratch.bytes() + lists.sum::<usize>()
+        self.journals.bytes() + self.unreleased.bytes() + lists.sum::<usize>()
     }
 }
