@@ -1,4 +1,4 @@
-//! What scripts cost: a frame, a snapshot and a rollback, each with 10,000 guards.
+//! What scripts cost: a frame, a snapshot and a rollback, each with 10,000 guards; and saving and loading a whole game.
 //!
 //! criterion times each piece alone. The table comes from pieces that take turns, so that a slow spell of
 //! the machine falls on all alike.
@@ -16,11 +16,14 @@ use std::time::{Duration, Instant};
 use guards::{Duty, Guard, Hp, Place};
 use legion::{IntoQuery, Resources, World};
 use number::number;
-use segue::save::{Snapshot, Unsaved, WorldCopier};
+use segue::save::{Saver, Snapshot, Unsaved, WorldCopier};
 use segue::{Coroutines, GameLoop};
 
 const GUARDS: usize = 10_000;
 const ROLLBACK: usize = 8;
+
+/// The numbers of guards that are saved and loaded.
+const SAVED: [usize; 3] = [1_000, 10_000, 100_000];
 
 /// Each mix has a title, a name, a duty, and how many guards do that. The others sleep.
 const MIXES: [(&str, &str, Duty, usize); 6] = [
@@ -49,11 +52,16 @@ fn timed<R>(body: impl FnOnce() -> R) -> (Duration, R) {
 }
 
 impl Game {
-    fn warmed_up(duty: Duty, busy: usize, is_scripted: bool, frames: usize) -> Self {
+    fn warmed_up(
+        duty: Duty,
+        (busy, all): (usize, usize),
+        is_scripted: bool,
+        frames: usize,
+    ) -> Self {
         let (mut world, mut co) = (World::default(), Coroutines::new());
         let mut rng = fastrand::Rng::with_seed(1);
         let mut duties =
-            Vec::from_iter((0..GUARDS).map(|n| if n < busy { duty } else { Duty::Sleep }));
+            Vec::from_iter((0..all).map(|n| if n < busy { duty } else { Duty::Sleep }));
         rng.shuffle(&mut duties);
         co.register_script::<Guard>();
         for duty in duties {
@@ -99,28 +107,77 @@ impl Game {
         [(times.iter().sum::<Duration>() + dropping) / ROLLBACK as u32, scripts, entities]
     }
 
+    /// Gives the time to save the game to bytes, and to load those into another game.
+    fn save_and_load(&mut self) -> [Duration; 2] {
+        let (mut saver, mut other) = (Saver::new(), Self::warmed_up(Duty::Sleep, (0, 0), true, 0));
+        saver.register::<Place>("place").register::<Hp>("hp");
+        // Nothing is left from an earlier snapshot.
+        self.resources.get_mut::<Coroutines>().expect("it was inserted").shrink_to_fit();
+        let (saving, saved) = timed(|| {
+            saver.save_bytes(&mut self.world, &self.resources).expect("all is registered")
+        });
+        let (loading, problems) =
+            timed(|| saver.load_bytes(&saved.0, &mut other.world, &mut other.resources));
+        assert!(
+            problems == Ok(Vec::new()) && other.places() == self.places(),
+            "the load was not exact"
+        );
+        [saving, loading]
+    }
+
     fn places(&self) -> Vec<Place> {
         <&Place>::query().iter(&self.world).copied().collect()
     }
 }
 
 /// The median of each of some times, in nanoseconds for each guard.
-fn medians<const N: usize>(turns: usize, mut turn: impl FnMut() -> [Duration; N]) -> [f64; N] {
+fn medians<const N: usize>(
+    turns: usize,
+    guards: usize,
+    mut turn: impl FnMut() -> [Duration; N],
+) -> [f64; N] {
     let mut turns = Vec::from_iter((0..turns).map(|_| turn()));
     std::array::from_fn(|at| {
         turns.sort_by_key(|times| times[at]);
-        turns[turns.len() / 2][at].as_secs_f64() * 1e9 / GUARDS as f64
+        turns[turns.len() / 2][at].as_secs_f64() * 1e9 / guards as f64
     })
 }
 
 fn table_row(title: &str, mut games: [Game; 2], turns: usize) -> String {
     let frames = |game: &mut Game| (0..8).map(|_| game.frame()).sum::<Duration>() / 8;
-    let [ordinary, script] = medians(turns, || games.each_mut().map(frames));
+    let [ordinary, script] = medians(turns, GUARDS, || games.each_mut().map(frames));
     assert!(games[0].places() == games[1].places(), "{title}: the scripts did something else");
-    let [snapshot, scripts, entities] = medians(turns, || games[1].roll_back());
+    let [snapshot, scripts, entities] = medians(turns, GUARDS, || games[1].roll_back());
     let cells =
         [ordinary, script, script / ordinary, snapshot, scripts, entities, scripts / entities];
     format!("| {title} | {} |", cells.map(number).join(" | "))
+}
+
+/// Times saving and loading games in which each guard patrols.
+fn time_files(criterion: &mut criterion::Criterion, is_test: bool) {
+    let mut rows = Vec::new();
+    for guards in SAVED.into_iter().take(if is_test { 1 } else { SAVED.len() }) {
+        let mut game = None;
+        for (at, piece) in ["save", "load"].into_iter().enumerate() {
+            criterion.bench_function(&format!("file/{guards}/{piece}"), |bencher| {
+                let game = game.get_or_insert_with(|| {
+                    Game::warmed_up(Duty::Patrol, (guards, guards), true, 200)
+                });
+                bencher.iter_custom(|times| (0..times).map(|_| game.save_and_load()[at]).sum());
+            });
+        }
+        if let Some(game) = game.as_mut().filter(|_| !is_test && !command::given("--profile-time"))
+        {
+            let cells = medians(11, guards, || game.save_and_load()).map(number);
+            rows.push(format!("| {} | {} |", number(guards as f64), cells.join(" | ")));
+        }
+    }
+    if !rows.is_empty() {
+        println!(
+            "\nMedian ns for each guard.\n\n| Guards | Save | Load |\n| ---: | ---: | ---: |\n{}",
+            rows.join("\n")
+        );
+    }
 }
 
 fn main() {
@@ -128,7 +185,7 @@ fn main() {
     let (warm_up, turns) = if is_test { (2, 1) } else { (600, 41) };
     let (mut criterion, mut rows) = (command::criterion(), Vec::new());
     for (title, name, duty, busy) in MIXES {
-        let new_game = |is_scripted| Game::warmed_up(duty, busy, is_scripted, warm_up);
+        let new_game = |is_scripted| Game::warmed_up(duty, (busy, GUARDS), is_scripted, warm_up);
         let pieces: [(_, _, Piece); 4] = [
             ("ordinary", false, Game::frame),
             ("script", true, Game::frame),
@@ -158,4 +215,5 @@ fn main() {
         );
         println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |\n{}", rows.join("\n"));
     }
+    time_files(&mut criterion, is_test);
 }

@@ -42,8 +42,9 @@ async fn play() {
             game = Game::new();
         }
         if is_key_pressed(KeyCode::F5) {
-            view.announce(match game.save(Path::new(SAVE_FILE)) {
-                Ok(()) => format!("Saved to {SAVE_FILE}"),
+            view.announce(match game.save(Path::new(SAVE_FILE)).as_deref() {
+                Ok([]) => format!("Saved to {SAVE_FILE}"),
+                Ok([problem, ..]) => format!("Saved to {SAVE_FILE}, but {problem}"),
                 Err(error) => format!("Cannot save to {SAVE_FILE}: {error}"),
             });
         }

@@ -228,7 +228,7 @@ macro_rules! effects {
             pub fn defer<F: FnOnce(Ctx)>(self, cleanup: F) -> Defer<impl FnOnce(Ctx) + use<F>> {
                 let pending = Pending::new(self.call(Kind::Defer));
                 Ctx.defer(move |cx| {
-                    if pending.is_none_or(Pending::is_due) {
+                    if pending.is_none_or(Pending::take_if_due) {
                         unrecorded(|| cleanup(cx));
                     }
                 })

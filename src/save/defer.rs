@@ -36,8 +36,8 @@ impl Pending {
         })
     }
 
-    /// Whether the cleanup is to run, now that its guard is dropped.
-    pub fn is_due(self) -> bool {
+    /// Says whether the cleanup is to run, now that its guard is dropped.
+    pub fn take_if_due(self) -> bool {
         let is_repeat =
             Recorder::try_current(|it| it.id == self.journal && it.may_have_cleaned_up(self.call));
         self.strike_off() && is_repeat != Some(true)

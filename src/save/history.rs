@@ -22,6 +22,7 @@ use crate::scheduler::{Restoring, Scheduler, Signature};
 
 /// Makes one resource what it was.
 type PutBack = Box<dyn Fn(&mut Resources)>;
+type CopyResource = fn(&Resources) -> PutBack;
 
 struct Moment {
     world: WorldCopy,
@@ -63,7 +64,7 @@ pub struct History {
     moments: VecDeque<Moment>,
     capacity: usize,
     copier: WorldCopier,
-    resources: Vec<(TypeId, fn(&Resources) -> PutBack)>,
+    resources: Vec<(TypeId, CopyResource)>,
     lives: Lives,
     /// The game that the moments are of.
     game: Option<Game>,

@@ -9,6 +9,7 @@
 //! #![feature(coroutines)]
 //! use segue::save::prelude::*;
 //!
+//! #[derive(serde::Serialize, serde::Deserialize)]
 //! struct Lamp { flashes: u32 }
 //!
 //! #[derive(serde::Serialize, serde::Deserialize)]
@@ -16,7 +17,6 @@
 //!
 //! impl Saved for Blink {
 //!     const NAME: &'static str = "blink";
-//!     const VERSION: u32 = 1;
 //!
 //!     fn run(self) -> impl Script<Option<Self>> {
 //!         #[coroutine]
@@ -34,14 +34,17 @@
 //! let id = co.start_script(world.push((Lamp { flashes: 0 },)), Blink);
 //! resources.insert(co);
 //!
-//! let mut game = GameLoop::new();
+//! let (mut game, mut saver) = (GameLoop::new(), Saver::new());
+//! saver.register::<Lamp>("lamp");
 //! game.frame(&mut world, &mut resources, 0.25);
-//! let snapshot = Snapshot::take(&mut world, &resources)?;
+//! let (save, _) = saver.save_bytes(&mut world, &resources)?;
 //! game.frame(&mut world, &mut resources, 0.25);
-//! assert!(snapshot.restore(&mut world, &mut resources, Unsaved::Keep).is_empty());
+//! assert!(saver.load_bytes(&save, &mut world, &mut resources)?.is_empty());
 //! assert!(resources.get::<Coroutines>().unwrap().time_left(id).unwrap() > 0.99);
 //! # Ok::<(), segue::save::Error>(())
 //! ```
+//!
+//! A [`Saver`] saves and loads a whole game, and a [`History`] rolls one back.
 //!
 //! A script uses the words of a behaviour, from this module's [`prelude`]. The page `docs/saving.md` of
 //! the manual has the rules, and says what a script may not do.

@@ -41,7 +41,12 @@ impl Snapshot {
     /// after you have put back the world.
     ///
     /// No effect of a script runs twice, and no `defer` of the scripts that are abandoned. The result lists
-    /// what could not be brought back exactly, which is nothing unless the game has been changed.
+    /// what could not be brought back exactly, which is nothing unless the game has been changed. Unlike a
+    /// [`Saver`](super::Saver) or a [`History`](super::History), it says nothing about the coroutines that are not scripts.
+    ///
+    /// The ids of the scripts in the snapshot stay valid, and those of scripts that were started later are stale. The holds that
+    /// no script has taken go on as they were. But if a script comes back from a file or from its end, such a hold on its id no longer
+    /// covers it, and ordinary coroutines that waited for its end are woken. Posts and jobs are not touched.
     ///
     /// # Panics
     ///

@@ -6,8 +6,9 @@ use segue::save::{add_checksum, verify_checksum};
 use serde_json::Value;
 
 use crate::counting::peak_in;
+use crate::fixtures;
 use crate::game::*;
-use crate::random::{new_game, play, program::release, seeds};
+use crate::random::{new_game, play, seeds};
 
 /// The files here have a few kilobytes.
 const MOST_MEMORY: usize = 4 << 20;
@@ -38,13 +39,16 @@ fn a_damaged_file_is_refused_and_the_game_plays_on() {
     for (seed, format) in (0..6).zip(FORMATS.into_iter().cycle()) {
         let (mut game, mut twin, mut rng) = (played(seed), played(seed), Rng::with_seed(seed));
         let file = add_checksum(game.save(format));
-        twin.snapshot();
-        for _ in 0..300 {
-            let error = verify_checksum(&mutated(&file, &mut rng)).unwrap_err();
-            assert!(error.to_string().contains("damaged, cut short, or not a saved game"));
+        for damaged in (0..300).map(|_| mutated(&file, &mut rng)) {
+            match verify_checksum(&damaged) {
+                Ok(_) => assert_eq!(damaged.trim_ascii_end(), file.trim_ascii_end()),
+                Err(error) => {
+                    assert!(error.to_string().contains("damaged, cut short, or not a saved game"))
+                }
+            }
         }
         let whole = verify_checksum(&file).unwrap();
-        for length in (0..whole.len()).step_by(23) {
+        for length in (0..whole.len() - 1).step_by(23) {
             let peak = peak_in(|| assert!(game.load(format, &whole[..length]).is_err()));
             assert!(peak < MOST_MEMORY, "{peak} bytes");
         }
@@ -52,6 +56,68 @@ fn a_damaged_file_is_refused_and_the_game_plays_on() {
             assert_eq!(play(&mut game, seed, frame), play(&mut twin, seed, frame))
         });
     }
+}
+
+#[test]
+fn each_flipped_bit_is_an_error_in_every_binary_format() {
+    for format in [Format::Own, Format::Bincode, Format::Postcard, Format::MessagePack] {
+        let mut game = Game::new(|co| co.register_script::<Chatter>());
+        let actor = game.actor(3);
+        let id = game.co().start_script(actor, Chatter);
+        game.stage().scripts.push(id);
+        game.tenths(3);
+        let (file, stage) = (game.save(format), game.stage().actors.clone());
+        for bit in 0..8 * file.len() {
+            let mut file = file.clone();
+            file[bit / 8] ^= 1 << (bit % 8);
+            let mut is_refused = false;
+            let peak = peak_in(|| is_refused = game.load(format, &file).is_err());
+            assert!(is_refused && peak < MOST_MEMORY, "{format:?}, bit {bit}: {peak} bytes");
+        }
+        assert_eq!(game.stage().actors, stage);
+    }
+}
+
+#[test]
+fn the_error_names_the_cause_even_in_a_format_that_drops_messages() {
+    let mut game = played(0);
+    let file = game.save(Format::Postcard);
+    let version = file.windows(5).position(|it| it == b"shot\x02").unwrap() + 4;
+    let newer = [&file[..version], &[3], &file[version + 1..]].concat();
+    assert!(game.load(Format::Postcard, &newer).unwrap_err().contains("has format 3"));
+    assert!(
+        game.load(Format::Postcard, &file[..file.len() - 40])
+            .unwrap_err()
+            .contains("end of buffer")
+    );
+
+    let file = game.save(Format::Own);
+    assert!(game.load(Format::Own, &file[..file.len() - 40]).unwrap_err().contains("cut short"));
+    let mut newer = verify_checksum(&file).unwrap().to_vec();
+    newer[b"segue save\0".len()] = 3;
+    assert!(game.load(Format::Own, &add_checksum(newer)).unwrap_err().contains("has format 3"));
+}
+
+/// Format 1 has no checksum of its own, and one that is right may hide damage too.
+#[test]
+fn the_readers_neither_panic_nor_take_much_memory_whatever_they_are_given() {
+    let (mut loaded, mut game) = (0, Game::new(fixtures::release));
+    for seed in seeds() {
+        let (mut rng, version) = (Rng::with_seed(seed), 1 + seed as u32 % 2);
+        for (format, path) in
+            fixtures::saves(&fixtures::folder(version), seed as usize / 2 % 5, version)
+        {
+            let file = verify_checksum(&std::fs::read(path).unwrap()).unwrap().to_vec();
+            for _ in 0..5 {
+                let file = mutated(&file, &mut rng);
+                let file = if format == Format::Own { add_checksum(file) } else { file };
+                let peak = peak_in(|| loaded += usize::from(game.load(format, &file).is_ok()));
+                assert!(peak < MOST_MEMORY, "seed {seed}, {format:?}: {peak} bytes");
+                game.co().take_failures();
+            }
+        }
+    }
+    assert!(loaded > seeds().count() / 4, "too few got past the readers: {loaded}");
 }
 
 script!(Chatter, "chatter" receives "hit", |sx| for _ in 0..100 {
@@ -93,7 +159,14 @@ fn a_newer_or_foreign_file_is_named_as_such() {
 fn a_snapshot_with_wrong_contents_and_a_right_checksum_does_not_panic() {
     let mut loaded = 0;
     for seed in seeds() {
-        let mut json: Value = serde_json::from_slice(&played(seed).save(Format::Json)).unwrap();
+        // The last of the fixtures has a script that is catching up.
+        let (format, patched) = fixtures::saves(&fixtures::folder(2), 5, 2).next().unwrap();
+        let file = if seed % 4 == 0 {
+            fixtures::read(format, &patched)
+        } else {
+            played(seed).save(format)
+        };
+        let mut json: Value = serde_json::from_slice(&file).unwrap();
         let digits = json[0][0]["data"].as_str().unwrap().as_bytes().chunks(2);
         let byte = |pair| u8::from_str_radix(str::from_utf8(pair).unwrap(), 16).unwrap();
         let (data, mut rng) = (Vec::from_iter(digits.map(byte)), Rng::with_seed(seed));
@@ -102,7 +175,8 @@ fn a_snapshot_with_wrong_contents_and_a_right_checksum_does_not_panic() {
             json[0][0]["checksum"] = crc32fast::hash(&data).into();
             json[0][0]["data"] =
                 String::from_iter(data.iter().map(|it| format!("{it:02x}"))).into();
-            let (file, mut game) = (serde_json::to_vec(&json).unwrap(), Game::new(release));
+            let (file, mut game) =
+                (serde_json::to_vec(&json).unwrap(), Game::new(fixtures::release));
             let mut is_loaded = false;
             let peak = peak_in(|| is_loaded = game.load(Format::Json, &file).is_ok());
             assert!(peak < MOST_MEMORY, "seed {seed}, round {round}: {peak} bytes");

@@ -46,14 +46,56 @@ script!(Almanac, "almanac" v 3, |sx| {
 
 script!(Rest, "rest", |_| yield wait::forever());
 
-fn release(co: &mut Coroutines) -> &mut Coroutines {
-    program::release(co).register_script::<Almanac>().register_script::<Rest>()
+/// It has what format 1 lacks: labels, a pending cleanup, an `iterate` and a long journal. The patched one puts a child first.
+#[derive(Serialize, Deserialize)]
+struct Ledger<const IS_PATCHED: bool>;
+
+impl<const IS_PATCHED: bool> Saved for Ledger<IS_PATCHED> {
+    const NAME: &'static str = "ledger";
+
+    fn run(self) -> impl Script<Option<Self>> {
+        #[coroutine]
+        |sx: Sx| {
+            let page = sx.label("page").run(|cx| (Some(None::<u8>), cx.entity(), "x".repeat(300)));
+            let _close = sx
+                .label("close")
+                .defer(move |cx| say(cx, format_args!("{:?} {}", page.0, cx.exists(page.1))));
+            if IS_PATCHED {
+                yield_from!(after(0.5, |cx| say(cx, "preface")));
+            }
+            sx.run(|cx| say(cx, "opened"));
+            yield_from!("turns": iterate(0_u8, |turn| after(0.2, move |cx| (say(cx, turn), (turn < 5).then_some(turn + 1)).1)));
+            None
+        }
+    }
 }
 
-/// The paths of a game's files in each format, and of its trace.
-fn paths(folder: &Path, game: usize) -> ([PathBuf; 2], PathBuf) {
-    let path = |ending| folder.join(format!("game-{game}.{ending}"));
-    ([path("json.save"), path("bincode.save")], path("trace"))
+pub fn release(co: &mut Coroutines) -> &mut Coroutines {
+    program::release(co)
+        .register_script::<Almanac>()
+        .register_script::<Rest>()
+        .register_script::<Ledger<true>>()
+}
+
+pub fn folder(version: u32) -> PathBuf {
+    Path::new(file!()).with_file_name("fixtures").join(format!("format-{version}"))
+}
+
+/// The paths of a game's files, with their formats. Format 1 had no `Saver`.
+pub fn saves(folder: &Path, game: usize, version: u32) -> impl Iterator<Item = (Format, PathBuf)> {
+    let endings = SERDE_FORMATS.into_iter().zip(["json", "bincode", "postcard", "msgpack", "ron"]);
+    let endings = endings.chain((version > 1).then_some((Format::Own, "segue")));
+    endings.map(move |(format, ending)| (format, folder.join(format!("game-{game}.{ending}.save"))))
+}
+
+fn trace_path(folder: &Path, game: usize) -> PathBuf {
+    folder.join(format!("game-{game}.trace"))
+}
+
+/// The file as `Game::load` takes it.
+pub fn read(format: Format, path: &Path) -> Vec<u8> {
+    let file = fs::read(path).unwrap();
+    if format == Format::Own { file } else { verify_checksum(&file).unwrap().to_vec() }
 }
 
 fn trace(game: &mut Game) -> String {
@@ -71,22 +113,62 @@ fn trace(game: &mut Game) -> String {
     (0..20).map(frame).collect()
 }
 
-fn load_and_play_on(folder: &Path) {
-    for number in 0..=SCENES.len() {
-        let (saves, expected) = paths(folder, number);
-        let expected = fs::read_to_string(expected).unwrap();
+/// Each save must go on as its trace says, and so must a save of the game that has just loaded it.
+fn load_and_play_on(folder: &Path, version: u32) {
+    for number in 0..SCENES.len() + version as usize {
+        let expected = fs::read_to_string(trace_path(folder, number)).unwrap();
         assert!(expected.contains('@'), "nothing happens in game {number}");
-        for (format, path) in FORMATS.into_iter().zip(saves) {
-            let (mut game, file) = (Game::new(release), fs::read(&path).unwrap());
-            assert_eq!(game.load(format, verify_checksum(&file).unwrap()), Ok(Vec::new()));
-            assert_eq!(trace(&mut game), expected, "{path:?}");
+        for (format, path) in saves(folder, number, version) {
+            let (mut game, mut later) = (Game::new(release), Game::new(release));
+            assert_eq!(game.load(format, &read(format, &path)), Ok(Vec::new()), "{path:?}");
+            assert_eq!(
+                later.load(Format::Own, &game.save(Format::Own)),
+                Ok(Vec::new()),
+                "{path:?}"
+            );
+            assert_eq!([trace(&mut game), trace(&mut later)], [&*expected; 2], "{path:?}");
         }
     }
 }
 
 #[test]
 fn saves_of_format_1_load_and_play_on() {
-    load_and_play_on(&Path::new(file!()).with_file_name("fixtures").join("format-1"));
+    load_and_play_on(&folder(1), 1);
+}
+
+#[test]
+fn saves_of_format_2_load_and_play_on() {
+    load_and_play_on(&folder(2), 2);
+}
+
+#[test]
+fn saves_of_format_1_start_again_if_a_script_has_a_new_version() {
+    #[derive(Serialize, Deserialize)]
+    struct Rounds(u8);
+    impl Saved for Rounds {
+        const NAME: &'static str = "program";
+        const VERSION: u32 = 2;
+        const RECEIVES: &'static [&'static str] = &[Hit::NAME];
+
+        fn run(self) -> impl Script<Option<Self>> {
+            after(0.1, |cx| (say(cx, "again"), None).1)
+        }
+
+        fn upgrade(old: segue::save::OldCheckpoint<'_>) -> Option<Self> {
+            old.read().map(|(_, rounds): (program::Plan, u8)| Self(rounds))
+        }
+    }
+    let mut game = Game::new(|co| {
+        co.register_script::<Rounds>().register_phase(PHYSICS).register_phase(CAMERA);
+        co.register_tag("red", program::Team(0)).register_tag("blue", program::Team(1))
+    });
+    let (format, path) = saves(&folder(1), 1, 1).next().unwrap();
+    let problems = game.load(format, &read(format, &path)).unwrap();
+    assert!(
+        !problems.is_empty() && problems.iter().all(|it| it.cause == Cause::NewVersion),
+        "{problems:?}"
+    );
+    assert!(trace(&mut game).contains("again"));
 }
 
 #[test]
@@ -96,7 +178,7 @@ fn saves_from_another_process_load_and_play_on() {
     let mut writer = Command::new(env::current_exe().unwrap());
     writer.args(["--ignored", "write_saves"]).env("SEGUE_SAVES", &folder);
     assert!(writer.output().unwrap().status.success());
-    load_and_play_on(&folder);
+    load_and_play_on(&folder, 2);
     fs::remove_dir_all(folder).unwrap();
 }
 
@@ -116,11 +198,20 @@ fn write_saves() {
         (0..frames).for_each(|frame| drop(play(&mut game, seed, frame)));
         game
     });
-    for (number, mut game) in [almanac].into_iter().chain(scenes).enumerate() {
-        let (saves, path) = paths(&folder, number);
-        for (format, path) in FORMATS.into_iter().zip(saves) {
-            fs::write(path, add_checksum(game.save(format))).unwrap();
+    let (mut old, mut ledger) =
+        (Game::new(|co| co.register_script::<Ledger<false>>()), Game::new(release));
+    let clerk = old.actor(1);
+    let id = old.co().start_script(clerk, Ledger::<false>);
+    old.stage().scripts.push(id);
+    old.tenths(4);
+    ledger.load(Format::Own, &old.save(Format::Own)).unwrap();
+    ledger.tenths(2);
+    for (number, mut game) in [almanac].into_iter().chain(scenes).chain([ledger]).enumerate() {
+        for (format, path) in saves(&folder, number, 2) {
+            let file = game.save(format);
+            fs::write(path, if format == Format::Own { file } else { add_checksum(file) }).unwrap();
         }
-        fs::write(path, trace(&mut game)).unwrap();
+        game.said();
+        fs::write(trace_path(&folder, number), trace(&mut game)).unwrap();
     }
 }

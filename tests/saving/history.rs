@@ -277,6 +277,7 @@ fn many_holds_come_to_the_very_same_speed_after_a_restore() {
         let speed = game.co().speed("slowed");
         game.co().stop_all();
         game.tenths(1);
-        Some(speed.to_bits()).filter(|_| speed != 1.0).unwrap()
+        assert_ne!(speed, 1.0);
+        speed.to_bits()
     }));
 }

@@ -2,31 +2,31 @@
 
 mod components;
 mod enemies;
-mod history;
 mod player;
-mod quicksave;
 #[cfg(test)]
 mod tests;
 
 pub use components::*;
 pub use player::autopilot;
 
-use legion::{Registry, Resources, Schedule, World};
+use legion::{Resources, Schedule, World};
 use macroquad::math::{Vec2, vec2};
-use segue::save::{WorldCopier, prelude::*};
-use std::collections::VecDeque;
+use segue::save::{Problem, prelude::*};
+use std::{error::Error, path::Path};
 
 pub const ARENA: Vec2 = vec2(960.0, 640.0);
 pub const CENTRE: Vec2 = vec2(ARENA.x / 2.0, ARENA.y / 2.0);
 pub const DT: f32 = 1.0 / 60.0;
 
+/// The history holds ten seconds of frames.
+const HISTORY: usize = 600;
+
 pub struct Game {
     pub world: World,
     resources: Resources,
     game_loop: GameLoop,
-    history: VecDeque<history::Moment>,
-    copier: WorldCopier,
-    registry: Registry<String>,
+    history: History,
+    saver: Saver,
 }
 
 impl Game {
@@ -52,31 +52,68 @@ impl Game {
             world,
             resources,
             game_loop: GameLoop::new().with_schedule(Phase::Update, systems),
-            history: VecDeque::new(),
-            copier: WorldCopier::new(),
-            registry: Registry::default(),
+            history: History::new(HISTORY),
+            saver: Saver::new(),
         };
+        game.history.register_resource::<Status>();
+        game.saver.register_resource::<Status>("status");
         game.register::<Body>("body");
         game.register::<Player>("player");
         game.register::<Turret>("turret");
         game.register::<Pulse>("pulse");
         game.register::<Bullet>("bullet");
+        game.record();
         game
     }
 
     /// Makes a type of component known to both the history and the quicksave.
-    fn register<C: segue::save::Value + Clone + Sync>(&mut self, name: &str) {
-        self.copier.register::<C>();
-        self.registry.register::<C>(name.into());
+    fn register<C: segue::save::Value + Clone + Sync>(&mut self, name: &'static str) {
+        self.history.register::<C>();
+        self.saver.register::<C>(name);
     }
 
     /// Plays one frame. Once the player is hit, time stands still until they rewind or load.
     pub fn step(&mut self, input: Input) {
         if !self.status().hit {
-            self.remember();
             self.resources.insert(input);
             self.game_loop.frame(&mut self.world, &mut self.resources, DT);
+            self.record();
         }
+    }
+
+    fn record(&mut self) {
+        self.history.record(&mut self.world, &self.resources).expect("all is registered");
+    }
+
+    /// Undoes one frame, unless the history has run out.
+    pub fn step_back(&mut self) {
+        let Some(frame) = self.history.frames().and_then(|frames| frames.rev().nth(1)) else {
+            return;
+        };
+        // This game has only scripts, and does not subscribe to its world, so no problem concerns it.
+        self.history
+            .rewind(frame, &mut self.world, &mut self.resources)
+            .expect("it has that frame");
+    }
+
+    /// Says how full the history is, from 0 to 1.
+    pub fn history_filled(&self) -> f32 {
+        self.history.frames().map_or(0, Iterator::count) as f32 / HISTORY as f32
+    }
+
+    /// Saves the game. If that fails, an older save at `path` is kept.
+    pub fn save(&mut self, path: &Path) -> Result<Vec<Problem>, Box<dyn Error>> {
+        if self.status().hit {
+            return Err("you have been hit, so rewind first".into());
+        }
+        Ok(self.saver.save(path, &mut self.world, &self.resources)?)
+    }
+
+    /// Loads a save, and lists what could not be brought back exactly. After an error the game is untouched.
+    pub fn load(&mut self, path: &Path) -> Result<Vec<Problem>, Box<dyn Error>> {
+        let problems = self.saver.load(path, &mut self.world, &mut self.resources)?;
+        self.record();
+        Ok(problems)
     }
 
     pub fn status(&self) -> Status {

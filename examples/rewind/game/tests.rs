@@ -63,7 +63,7 @@ fn a_future_that_was_rewound_leaves_no_trace() {
     let expected = play(&mut Game::new(), 0..END);
     for from in (0..END).step_by(20) {
         (0..30).for_each(|_| game.step(Input { steer: Vec2::NEG_ONE, pulse: true }));
-        while game.history.len() > from as usize {
+        while *game.history.frames().unwrap().end() > u64::from(from) {
             game.step_back();
         }
         assert!(play(&mut game, from..from + 20) == expected[from as usize..][..20], "at {from}");
@@ -82,11 +82,11 @@ fn a_hit_stops_time_until_a_rewind() {
 #[test]
 fn the_history_is_bounded() {
     let mut game = Game::new();
-    for frame in 0..history::LENGTH as u32 + 50 {
+    for frame in 0..HISTORY as u32 + 50 {
         game.resources.insert(Status::default()); // This undoes any hit.
         game.step(autopilot(frame));
     }
-    assert_eq!(game.history.len(), history::LENGTH);
+    assert_eq!(game.history_filled(), 1.0);
 }
 
 #[test]
@@ -123,18 +123,8 @@ fn a_missing_or_damaged_file_is_refused_and_the_game_is_untouched() {
         fs::write(&path, bad).unwrap();
         assert!(game.load(&path).is_err());
     }
-    assert_eq!(game.history.len(), 200);
+    assert_eq!(game.history.frames(), Some(0..=200));
     assert!(play(&mut game, 200..END) == play(&mut Game::new(), 0..END)[200..]);
-}
-
-#[test]
-fn a_failed_save_keeps_the_old_one() {
-    let scratch = Scratch::new("failed");
-    let path = scratch.0.join("save");
-    fs::write(&path, "old").unwrap();
-    fs::create_dir(scratch.0.join("save.tmp")).unwrap(); // It is in the way of the temporary file.
-    assert!(Game::new().save(&path).is_err());
-    assert_eq!(fs::read(&path).unwrap(), b"old");
 }
 
 #[test]

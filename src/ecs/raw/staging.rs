@@ -102,12 +102,16 @@ impl Column {
 impl Drop for Column {
     fn drop(&mut self) {
         let meta = self.meta;
-        if self.rows > 0 {
-            // SAFETY: each row has a valid and aligned component of the type that `meta` describes, and `drain` has given them up.
-            self.drain(|first, rows| {
-                (0..rows).for_each(|row| unsafe { meta.drop(first.add(row * meta.size())) })
-            });
+        if self.rows == 0 {
+            return;
         }
+        self.drain(|first, rows| {
+            for row in 0..rows {
+                // SAFETY: each row has a valid and aligned component of the type that `meta` describes, and `drain` has given
+                // them up.
+                unsafe { meta.drop(first.add(row * meta.size())) };
+            }
+        });
     }
 }
 

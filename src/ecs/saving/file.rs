@@ -133,6 +133,26 @@ impl<T: Serialize, K: TypeKey> Serialize for WithWorld<'_, T, K> {
 ///
 /// In a binary format, the components are stored with the names of their fields, and a checksum covers everything. In a text
 /// format they are as readable and as exact as that format is, so wrap the file with [`add_checksum`](crate::save::add_checksum).
+/// serde_json is exact only with its `float_roundtrip` feature.
+///
+/// ```
+/// use legion::{Registry, Resources, World};
+/// use segue::save::{self, prelude::*};
+///
+/// let (mut world, mut resources, mut registry) = (World::default(), Resources::default(), Registry::<String>::default());
+/// resources.insert(Coroutines::new());
+/// registry.register::<u32>("hp".into());
+/// world.push((10_u32,));
+///
+/// let snapshot = Snapshot::take(&mut world, &resources)?;
+/// let file = save::add_checksum(serde_json::to_vec(&save::with_world(&snapshot, &world, &registry))?);
+///
+/// let mut json = serde_json::Deserializer::from_slice(save::verify_checksum(&file)?);
+/// let (snapshot, mut world): (Snapshot, _) = save::load_with_world(&mut json, &registry)?;
+/// // Put back your resources here, before the scripts.
+/// assert_eq!(snapshot.restore(&mut world, &mut resources, Unsaved::Stop), []);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn with_world<'a, T: Serialize, K: TypeKey>(
     value: &'a T,
     world: &'a World,
@@ -167,6 +187,10 @@ impl<'de, T: Serialize + DeserializeOwned, K: TypeKey> Visitor<'de> for Loader<'
 
 impl<T: Serialize + DeserializeOwned, K: TypeKey> Loader<'_, T, K> {
     fn open(&self, first: T, exact: &[u8]) -> Result<(T, Staged), Error> {
+        // A whole file may have lost its last newline to an editor, but these bytes cannot.
+        if !exact.ends_with(b"\n") {
+            return Err(Error::new("the file is damaged or cut short"));
+        }
         if self.is_text {
             return decode(exact, self.registry, self.names, |_| Ok(first));
         }
