@@ -25,7 +25,6 @@ pub(crate) use write::Writer;
 
 /// The encoding of `()` and of a unit struct.
 pub(crate) const UNIT: &[u8] = &[0xf7];
-const NONE: &[u8] = &[0xf6];
 
 /// Marks a `Some` whose content could be mistaken for `None`. Any other `Some` is written as its content alone.
 const SOME: Tag = Tag::new(53_000);

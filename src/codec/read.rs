@@ -10,6 +10,18 @@ use serde::de::{
 use super::entities::MARK;
 use super::{DEEPEST, ENTITY, Error, SOME, too_deep};
 
+/// The first bytes of the commonest items. A rollback decodes a great many of these, so they are read without asking minicbor.
+const FALSE: u8 = 0xf4;
+const TRUE: u8 = 0xf5;
+const NULL: u8 = 0xf6;
+const F32: u8 = 0xfa;
+const TEXT: u8 = 0x60;
+const MAP: u8 = 0xa0;
+const TAG: u8 = 0xd9;
+
+/// A number or a length below this is part of its item's first byte.
+const SHORT: u8 = 24;
+
 /// Reads values from a list of bytes.
 pub(crate) struct Reader<'de> {
     decoder: Decoder<'de>,
@@ -42,6 +54,34 @@ impl<'de> Reader<'de> {
         self.decoder.position()
     }
 
+    #[inline(always)]
+    fn rest(&self) -> &'de [u8] {
+        self.decoder.input().get(self.position()..).unwrap_or_default()
+    }
+
+    /// Moves past an item that has been read from `rest`, and gives its value back.
+    #[inline(always)]
+    fn skip<T>(&mut self, length: usize, value: T) -> T {
+        self.decoder.set_position(self.position() + length);
+        value
+    }
+
+    /// Reads the name of a field or a variant. One that is among `names` needs no check that it is UTF-8.
+    #[inline]
+    fn name(&mut self, names: &'static [&'static str]) -> Result<(&'de str, Option<usize>), Error> {
+        if let [first, rest @ ..] = self.rest()
+            && let length @ ..SHORT = first.wrapping_sub(TEXT)
+            && let Some(text) = rest.get(..length.into())
+            && let Some(at) = names
+                .iter()
+                .position(|name| name.len() == text.len() && name.bytes().eq(text.iter().copied()))
+        {
+            return Ok(self.skip(1 + text.len(), (names[at], Some(at))));
+        }
+        let name = self.take(Decoder::str)?;
+        Ok((name, names.iter().position(|other| *other == name)))
+    }
+
     /// Calls one of the decoder's methods.
     #[inline(always)]
     fn take<T>(
@@ -67,6 +107,12 @@ impl<'de> Reader<'de> {
         Ok(value)
     }
 
+    /// The length of the map that comes next, if it is a short one.
+    #[inline(always)]
+    fn short_map(&self) -> Option<u8> {
+        Some(self.rest().first()?.wrapping_sub(MAP)).filter(|&length| length < SHORT)
+    }
+
     /// Has `visit` read all the items of the list or the map that comes next.
     #[inline]
     fn items<T>(
@@ -74,8 +120,13 @@ impl<'de> Reader<'de> {
         fields: Option<&'static [&'static str]>,
         visit: impl FnOnce(&mut Items<'_, 'de>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let is_map = matches!(self.peek()?, Type::Map | Type::MapIndef);
-        let left = self.take(|it| if is_map { it.map() } else { it.array() })?;
+        let (is_map, left) = match self.short_map() {
+            Some(length) => self.skip(1, (true, Some(length.into()))),
+            None if matches!(self.peek()?, Type::Map | Type::MapIndef) => {
+                (true, self.take(Decoder::map)?)
+            }
+            None => (false, self.take(Decoder::array)?),
+        };
         let mut items = Items { reader: self, left, is_map, fields, field: None };
         let value = visit(&mut items)?;
         match items.advance()? {
@@ -172,8 +223,8 @@ impl<'de> MapAccess<'de> for Items<'_, 'de> {
             return self.reader.nested(|reader| seed.deserialize(reader)).map(Some);
         };
         // serde would take a number for the position of a field.
-        let name = self.reader.take(Decoder::str)?;
-        match fields.iter().position(|field| *field == name) {
+        let (name, position) = self.reader.name(fields)?;
+        match position {
             Some(at) => *fields = &fields[at + 1..],
             None => self.reader.has_moved_field = true,
         }
@@ -194,19 +245,6 @@ impl<'de> MapAccess<'de> for Items<'_, 'de> {
     }
 }
 
-/// Reads the type that is asked for without looking at any other, if that is what comes next.
-macro_rules! expecting {
-    ($($method:ident: $found:pat => $visit:ident($decode:ident),)*) => {$(
-        #[inline]
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            match self.peek()? {
-                $found => visitor.$visit(self.take(Decoder::$decode)?),
-                _ => self.deserialize_any(visitor),
-            }
-        }
-    )*};
-}
-
 impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = Error;
 
@@ -214,6 +252,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         false
     }
 
+    #[inline(never)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.peek()? {
             Type::Bool => visitor.visit_bool(self.take(Decoder::bool)?),
@@ -245,22 +284,42 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         }
     }
 
-    expecting! {
-        deserialize_bool: Type::Bool => visit_bool(bool),
-        deserialize_f32: Type::F32 => visit_f32(f32),
-        deserialize_f64: Type::F64 => visit_f64(f64),
+    #[inline(always)]
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match *self.rest() {
+            [first @ (FALSE | TRUE), ..] => visitor.visit_bool(self.skip(1, first == TRUE)),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    #[inline(always)]
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.rest().first_chunk() {
+            Some(&[F32, a, b, c, d]) => {
+                visitor.visit_f32(self.skip(5, f32::from_be_bytes([a, b, c, d])))
+            }
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    #[inline]
+    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match *self.rest() {
+            [small @ ..SHORT, ..] => visitor.visit_u64(self.skip(1, small.into())),
+            _ => self.deserialize_any(visitor),
+        }
     }
 
     serde::forward_to_deserialize_any! {
-        u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 char str string bytes byte_buf unit seq map identifier
+        u8 u16 u64 u128 f64 i8 i16 i32 i64 i128 char str string bytes byte_buf unit seq map identifier
     }
 
     #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self.peek()? {
-            Type::Null => return self.take(Decoder::null).and_then(|()| visitor.visit_none()),
-            Type::Tag if self.take(|it| it.probe().tag())? == SOME => {
-                _ = self.take(Decoder::tag)?
+        match *self.rest() {
+            [NULL, ..] => return self.skip(1, visitor).visit_none(),
+            [TAG, a, b, ..] if u64::from(u16::from_be_bytes([a, b])) == SOME.as_u64() => {
+                self.skip(3, ())
             }
             _ => {}
         }
@@ -319,7 +378,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        match self.peek()? {
+        match if self.short_map().is_some() { Type::Map } else { self.peek()? } {
             Type::Map | Type::MapIndef => {
                 self.items(Some(fields), |items| visitor.visit_map(items))
             }
@@ -336,11 +395,11 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &'static str,
-        _: &'static [&'static str],
+        variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        if self.peek()? == Type::String {
-            return visitor.visit_enum(BorrowedStrDeserializer::new(self.take(Decoder::str)?));
+        if self.rest().first().is_some_and(|first| first & 0xe0 == TEXT) {
+            return visitor.visit_enum(BorrowedStrDeserializer::new(self.name(variants)?.0));
         }
         match self.decoder.map() {
             Ok(Some(1)) => visitor.visit_enum(self),

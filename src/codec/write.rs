@@ -1,28 +1,34 @@
 //! The serde `Serializer`.
 
+use std::convert::Infallible;
+
 use minicbor::Encoder;
+use minicbor::encode::Write;
 use serde::Serialize;
 use serde::ser::{self, Serializer};
 
 use super::entities::MARK;
-use super::{DEEPEST, ENTITY, Error, NONE, SOME, UNIT, too_deep};
+use super::{DEEPEST, ENTITY, Error, SOME, too_deep};
 
-/// Appends values to a list of bytes.
-pub(crate) struct Writer<'a> {
-    encoder: Encoder<&'a mut Vec<u8>>,
+/// Appends values to a list of bytes, or to anything else that cannot fail to take them.
+pub(crate) struct Writer<'a, W = Vec<u8>> {
+    encoder: Encoder<&'a mut W>,
     depth: u32,
+    /// How many `Some`s are directly around the value that is written next.
+    somes: u32,
     /// Whether it has written an infinity or a NaN, which JSON cannot hold.
     pub has_non_finite: bool,
     /// Whether it has written a `Some` that most formats would read back as `None`.
     pub has_empty_some: bool,
 }
 
-impl<'a> Writer<'a> {
+impl<'a, W: Write<Error = Infallible>> Writer<'a, W> {
     #[inline(always)]
-    pub fn new(bytes: &'a mut Vec<u8>) -> Self {
+    pub fn new(bytes: &'a mut W) -> Self {
         Self {
             encoder: Encoder::new(bytes),
             depth: 0,
+            somes: 0,
             has_non_finite: false,
             has_empty_some: false,
         }
@@ -32,11 +38,10 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     fn put<E>(
         &mut self,
-        write: impl for<'e> FnOnce(
-            &'e mut Encoder<&'a mut Vec<u8>>,
-        ) -> Result<&'e mut Encoder<&'a mut Vec<u8>>, E>,
+        write: impl for<'e> FnOnce(&'e mut Encoder<&'a mut W>) -> Result<&'e mut Encoder<&'a mut W>, E>,
     ) -> Result<(), Error> {
-        // Only the writer can make it fail, and a `Vec` does not.
+        self.somes = 0;
+        // Only the writer could make it fail.
         _ = write(&mut self.encoder);
         Ok(())
     }
@@ -52,6 +57,15 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Writes a tag for each `Some` around a `None` or a `()`.
+    #[inline(always)]
+    fn mark_somes(&mut self) {
+        for _ in 0..self.somes {
+            self.has_empty_some = true;
+            _ = self.encoder.tag(SOME);
+        }
+    }
+
     /// A variant with content is a map from its name to that.
     #[inline]
     fn variant(&mut self, name: &str) -> Result<(), Error> {
@@ -59,7 +73,7 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
-    fn list<'w>(&'w mut self, length: Option<usize>) -> Result<Items<'w, 'a>, Error> {
+    fn list<'w>(&'w mut self, length: Option<usize>) -> Result<Items<'w, 'a, W>, Error> {
         self.put(|it| match length {
             Some(length) => it.array(length as u64),
             None => it.begin_array(),
@@ -68,7 +82,7 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
-    fn map<'w>(&'w mut self, length: Option<usize>) -> Result<Items<'w, 'a>, Error> {
+    fn map<'w>(&'w mut self, length: Option<usize>) -> Result<Items<'w, 'a, W>, Error> {
         self.put(|it| match length {
             Some(length) => it.map(length as u64),
             None => it.begin_map(),
@@ -78,13 +92,13 @@ impl<'a> Writer<'a> {
 }
 
 /// The items of a list, or the entries of a map.
-pub(crate) struct Items<'w, 'a> {
-    writer: &'w mut Writer<'a>,
+pub(crate) struct Items<'w, 'a, W> {
+    writer: &'w mut Writer<'a, W>,
     /// How many more were announced, if their number was.
     left: Option<usize>,
 }
 
-impl Items<'_, '_> {
+impl<W: Write<Error = Infallible>> Items<'_, '_, W> {
     #[inline(always)]
     fn item(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), Error> {
         self.left = self.left.map(|left| left.wrapping_sub(1));
@@ -112,16 +126,16 @@ macro_rules! scalars {
     )*};
 }
 
-impl<'w, 'a> Serializer for &'w mut Writer<'a> {
+impl<'w, 'a, W: Write<Error = Infallible>> Serializer for &'w mut Writer<'a, W> {
     type Ok = ();
     type Error = Error;
-    type SerializeSeq = Items<'w, 'a>;
-    type SerializeTuple = Items<'w, 'a>;
-    type SerializeTupleStruct = Items<'w, 'a>;
-    type SerializeTupleVariant = Items<'w, 'a>;
-    type SerializeMap = Items<'w, 'a>;
-    type SerializeStruct = Items<'w, 'a>;
-    type SerializeStructVariant = Items<'w, 'a>;
+    type SerializeSeq = Items<'w, 'a, W>;
+    type SerializeTuple = Items<'w, 'a, W>;
+    type SerializeTupleStruct = Items<'w, 'a, W>;
+    type SerializeTupleVariant = Items<'w, 'a, W>;
+    type SerializeMap = Items<'w, 'a, W>;
+    type SerializeStruct = Items<'w, 'a, W>;
+    type SerializeStructVariant = Items<'w, 'a, W>;
 
     fn is_human_readable(&self) -> bool {
         false
@@ -161,25 +175,19 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
 
     #[inline]
     fn serialize_none(self) -> Result<(), Error> {
+        self.mark_somes();
         self.put(Encoder::null)
     }
 
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Error> {
-        let start = self.encoder.writer().len();
-        self.nested(value)?;
-        let content = &self.encoder.writer()[start..];
-        if content == NONE || content == UNIT || begins_with_some(content) {
-            let end = self.encoder.writer().len();
-            self.has_empty_some = true;
-            self.put(|it| it.tag(SOME))?;
-            self.encoder.writer_mut()[start..].rotate_left(end - start);
-        }
-        Ok(())
+        self.somes += 1;
+        self.nested(value)
     }
 
     #[inline]
     fn serialize_unit(self) -> Result<(), Error> {
+        self.mark_somes();
         self.put(Encoder::undefined)
     }
 
@@ -223,12 +231,12 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
     }
 
     #[inline]
-    fn serialize_seq(self, length: Option<usize>) -> Result<Items<'w, 'a>, Error> {
+    fn serialize_seq(self, length: Option<usize>) -> Result<Items<'w, 'a, W>, Error> {
         self.list(length)
     }
 
     #[inline]
-    fn serialize_tuple(self, length: usize) -> Result<Items<'w, 'a>, Error> {
+    fn serialize_tuple(self, length: usize) -> Result<Items<'w, 'a, W>, Error> {
         self.list(Some(length))
     }
 
@@ -237,7 +245,7 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
         self,
         _: &'static str,
         length: usize,
-    ) -> Result<Items<'w, 'a>, Error> {
+    ) -> Result<Items<'w, 'a, W>, Error> {
         self.list(Some(length))
     }
 
@@ -247,18 +255,18 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
         _: u32,
         name: &'static str,
         length: usize,
-    ) -> Result<Items<'w, 'a>, Error> {
+    ) -> Result<Items<'w, 'a, W>, Error> {
         self.variant(name)?;
         self.list(Some(length))
     }
 
     #[inline]
-    fn serialize_map(self, length: Option<usize>) -> Result<Items<'w, 'a>, Error> {
+    fn serialize_map(self, length: Option<usize>) -> Result<Items<'w, 'a, W>, Error> {
         self.map(length)
     }
 
     #[inline]
-    fn serialize_struct(self, _: &'static str, length: usize) -> Result<Items<'w, 'a>, Error> {
+    fn serialize_struct(self, _: &'static str, length: usize) -> Result<Items<'w, 'a, W>, Error> {
         self.map(Some(length))
     }
 
@@ -268,22 +276,15 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
         _: u32,
         name: &'static str,
         length: usize,
-    ) -> Result<Items<'w, 'a>, Error> {
+    ) -> Result<Items<'w, 'a, W>, Error> {
         self.variant(name)?;
         self.map(Some(length))
     }
 }
 
-#[inline]
-fn begins_with_some(content: &[u8]) -> bool {
-    // The other endings are ruled out first, since that is cheaper than decoding.
-    (content.ends_with(NONE) || content.ends_with(UNIT))
-        && minicbor::Decoder::new(content).tag().is_ok_and(|tag| tag == SOME)
-}
-
 macro_rules! lists {
     ($($trait:ident::$method:ident),*) => {$(
-        impl ser::$trait for Items<'_, '_> {
+        impl<W: Write<Error = Infallible>> ser::$trait for Items<'_, '_, W> {
             type Ok = ();
             type Error = Error;
 
@@ -309,7 +310,7 @@ lists!(
 
 macro_rules! structs {
     ($($trait:ident),*) => {$(
-        impl ser::$trait for Items<'_, '_> {
+        impl<W: Write<Error = Infallible>> ser::$trait for Items<'_, '_, W> {
             type Ok = ();
             type Error = Error;
 
@@ -329,7 +330,7 @@ macro_rules! structs {
 
 structs!(SerializeStruct, SerializeStructVariant);
 
-impl ser::SerializeMap for Items<'_, '_> {
+impl<W: Write<Error = Infallible>> ser::SerializeMap for Items<'_, '_, W> {
     type Ok = ();
     type Error = Error;
 

@@ -72,14 +72,11 @@ fn take_result<T: Value>(has_run: bool, position: u32) -> T {
 
 fn adopt_result(position: u32) {
     Recorder::current(|recorder @ Recorder { scripts, journal, .. }| {
-        let result = scripts.journals[journal.children.borrow()[position as usize]].log.borrow();
-        let bytes = &mut journal.log.borrow_mut().bytes;
-        let is_full = bytes.capacity() - bytes.len() <= result.bytes.len();
-        bytes.extend_from_slice(&result.bytes);
-        if is_full {
-            recorder.grow(bytes, None);
-        }
-        drop(result);
+        let mut log = journal.log();
+        log.bytes.extend_from_slice(
+            &scripts.journals[journal.children.borrow()[position as usize]].log().bytes,
+        );
+        recorder.check_length(log.bytes.len(), None);
         scripts.journals.release_children(journal);
     });
 }

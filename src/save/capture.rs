@@ -116,7 +116,7 @@ impl<'t> Capture<'_, 't> {
                 next += 1;
                 if journal.status.get() != Status::Dropped {
                     listed.extend(journal.children.borrow().iter().map(|&child| (child, None)));
-                    length += journal.log.borrow_mut().split().1.len();
+                    length += journal.log().split().1.len();
                 }
                 let Some(node) = node else { continue };
                 for part in node
@@ -137,7 +137,7 @@ impl<'t> Capture<'_, 't> {
             for (position, &(id, _)) in (0..).zip(&listed) {
                 let (journal, mut children) = (&journals[id], 0);
                 if journal.status.get() != Status::Dropped {
-                    let (mut log, pending) = (journal.log.borrow_mut(), journal.pending.borrow());
+                    let (mut log, pending) = (journal.log(), journal.pending.borrow());
                     let (prefix, rest) = log.split();
                     data.extend_from_slice(rest);
                     children = journal.children.borrow().len() as u32;

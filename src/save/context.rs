@@ -29,7 +29,7 @@ impl Recording {
                     recorder.mode.set(Mode::Unrecorded);
                     Some(Ok(Self(Some(Mode::Recorded))))
                 }
-                Some((recorder, Mode::Replayed)) => recorder.replay(call).map(Err),
+                Some((recorder, Mode::Replayed)) => recorder.read(call).map(Err),
                 _ => None,
             },
         );

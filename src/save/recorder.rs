@@ -4,17 +4,16 @@ use std::cell::Cell;
 use std::panic::Location;
 
 use super::journal::{Call, Journal, JournalId, Kind, LONG, Status, Yield, same_type};
+use super::patch::shorten;
 use super::script::Value;
 use super::table::Scripts;
+use crate::behaviour::{Step, YieldInstruction};
 use crate::codec::Error;
 use crate::raw::{Borrowing, scoped_thread_local};
-use crate::scheduler::{Scheduler, log_quietly, refuse, refuse_at};
+use crate::scheduler::{Scheduler, log_quietly, refuse, refuse_at, step_of};
 
 /// The most bytes in one journal. It is enough for 40 bytes in each frame of a day at 144 frames a second.
 const LONGEST: usize = 512 << 20;
-
-/// A call makes room for this much, so that a journal nearly always grows in a call, whose line is known.
-const ROOM: usize = 24;
 
 /// What becomes of a call on an `Sx`.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +63,8 @@ pub(super) struct Recorder<'a> {
     pub journal: &'a Journal,
     pub id: JournalId,
     pub mode: Cell<Mode>,
+    /// In a replay, the entries that it has yet to read.
+    pub unread: Cell<&'a [u8]>,
 }
 
 struct AnyRecorder;
@@ -122,14 +123,13 @@ impl Recorder<'_> {
     /// Appends an entry that has no result.
     #[inline(always)]
     pub fn mark(&self, call: Call<'_>) {
-        let bytes = &mut self.journal.log.borrow_mut().bytes;
-        if bytes.len() == bytes.capacity() {
-            self.grow(bytes, None);
+        if !(call.name.is_empty() && self.journal.tail.push(call.kind as u8)) {
+            self.record(call, &(), None);
         }
-        call.begin(false, bytes);
     }
 
-    /// Appends an entry.
+    /// Appends an entry. A call needs more room in the tail than a wait does, so a journal mostly grows in a call, whose `line` is
+    /// known.
     #[inline(always)]
     pub fn record<R: Value>(
         &self,
@@ -137,18 +137,29 @@ impl Recorder<'_> {
         result: &R,
         line: Option<&'static Location<'static>>,
     ) {
-        let bytes = &mut self.journal.log.borrow_mut().bytes;
-        let capacity = bytes.capacity();
-        if capacity - bytes.len() < ROOM {
-            self.grow(bytes, line);
+        let is_short = const { size_of::<R>() <= 16 && !std::mem::needs_drop::<R>() };
+        if !(is_short
+            && self.journal.tail.append(
+                #[inline(always)]
+                |window| call.write_to(result, window).is_ok(),
+            ))
+        {
+            self.record_in_log(call, result, line);
         }
-        if let Err(error) = call.write(result, bytes) {
+    }
+
+    #[inline(never)]
+    fn record_in_log<R: Value>(
+        &self,
+        call: Call<'_>,
+        result: &R,
+        line: Option<&'static Location<'static>>,
+    ) {
+        let mut log = self.journal.log();
+        if let Err(error) = call.write(result, &mut log.bytes) {
             cannot_save(&error, line.unwrap_or(Location::caller()));
         }
-        // A large result makes its own room.
-        if size_of::<R>() > size_of::<u64>() && bytes.capacity() != capacity {
-            self.grow(bytes, line);
-        }
+        self.check_length(log.bytes.len(), line);
     }
 
     /// Records a result that was known, and gives it back.
@@ -157,30 +168,32 @@ impl Recorder<'_> {
         result
     }
 
-    /// Makes room in the journal, and notices if that is getting long.
-    #[cold]
-    #[inline(never)]
-    pub fn grow(&self, bytes: &mut Vec<u8>, line: Option<&'static Location<'static>>) {
-        const CURE: &str = "return a checkpoint from `Saved::run` in each turn of its loop, or write the loop with `iterate`";
-        if bytes.len() >= LONG {
-            let (name, started_at) = Scheduler::current(|scheduler| {
-                let root = scheduler.node_of(scheduler.script_around(scheduler.running()));
-                (scheduler.name_of(root), root.location())
-            });
-            let line = line.unwrap_or(started_at);
-            if bytes.len() >= LONGEST {
-                refuse_at(line, format_args!("a script's journal has passed 512 MiB; {CURE}"));
-            }
-            if self.scripts.warned.borrow_mut().insert(name) {
-                log_quietly(|| {
-                    log::warn!(
-                        "the journal of the script `{name}` has passed 64 KiB at {line}, and its saves and rollbacks \
-                         grow with it; {CURE}"
-                    );
-                });
-            }
+    #[inline]
+    pub fn check_length(&self, length: usize, line: Option<&'static Location<'static>>) {
+        if length >= LONG && (length >= LONGEST || !self.journal.has_warned.replace(true)) {
+            self.complain(length, line);
         }
-        bytes.reserve(ROOM);
+    }
+
+    #[cold]
+    fn complain(&self, length: usize, line: Option<&'static Location<'static>>) {
+        const CURE: &str = "return a checkpoint from `Saved::run` in each turn of its loop, or write the loop with `iterate`";
+        let (name, started_at) = Scheduler::current(|scheduler| {
+            let root = scheduler.node_of(scheduler.script_around(scheduler.running()));
+            (scheduler.name_of(root), root.location())
+        });
+        let line = line.unwrap_or(started_at);
+        if length >= LONGEST {
+            refuse_at(line, format_args!("a script's journal has passed 512 MiB; {CURE}"));
+        }
+        if self.scripts.warned.borrow_mut().insert(name) {
+            log_quietly(|| {
+                log::warn!(
+                    "the journal of the script `{name}` has passed 64 KiB at {line}, and its saves and rollbacks \
+                     grow with it; {CURE}"
+                );
+            });
+        }
     }
 }
 
@@ -257,39 +270,36 @@ impl Recorder<'_> {
         }
     }
 
-    /// Records what the frame has yielded, or checks it against what was recorded. This does not unwind.
-    #[inline(always)]
-    pub fn yielded(&self, scheduler: Scheduler<'_>, yielded: Yield) -> Next {
-        if self.mode.get() != Mode::Recorded {
-            return self.yielded_otherwise(scheduler, yielded);
-        }
-        if let (Yield::Wait(kind), false) = (yielded, self.journal.is_built_in.get()) {
-            self.mark(kind.into());
-        }
-        self.note_step(scheduler);
-        Next::Yield
-    }
-
-    #[inline(always)]
-    fn note_step(&self, scheduler: Scheduler<'_>) {
-        self.journal.status.set(Status::Running);
-        scheduler.touch(scheduler.running());
-    }
-
+    /// Records what the frame has yielded, or checks it against what was recorded. It gives what the frame is to wait for, or
+    /// `None` if the script had got past this before it was saved.
     #[inline(never)]
-    fn yielded_otherwise(&self, scheduler: Scheduler<'_>, yielded: Yield) -> Next {
-        let next = match self.mode.get() {
-            Mode::CatchingUp => {
-                self.note_step(scheduler);
-                return self.catch_up_yield(scheduler, yielded);
+    pub fn yielded(&self, scheduler: Scheduler<'_>, instruction: YieldInstruction) -> Option<Step> {
+        let (yielded, mode) = (Yield::of(&instruction), self.mode.get());
+        let next = if let Mode::Recorded | Mode::CatchingUp = mode {
+            self.journal.status.set(Status::Running);
+            scheduler.touch(scheduler.running());
+            self.scripts.prefetch_return(scheduler);
+            match yielded {
+                _ if mode == Mode::CatchingUp => self.catch_up_yield(scheduler, yielded),
+                Yield::Wait(kind) if !self.journal.is_built_in.get() => {
+                    self.mark(kind.into());
+                    Next::Yield
+                }
+                _ => Next::Yield,
             }
-            _ => self.replay_yield(yielded),
+        } else {
+            self.replay_yield(yielded)
         };
-        if !matches!(next, Next::Resume) {
-            // The replay is over, and dropping what was yielded may run a destructor that makes calls.
-            self.mode.set(Mode::Unrecorded);
+        if matches!(next, Next::Resume) {
+            return None;
         }
-        next
+        // The step is over, and dropping what was yielded may run a destructor that makes calls.
+        self.mode.set(Mode::Unrecorded);
+        Some(match next {
+            Next::Stand | Next::Resume => Step::Forever,
+            Next::Yield => step_of(instruction, scheduler),
+            Next::YieldAtMost(left) => shorten(step_of(instruction, scheduler), left),
+        })
     }
 }
 

@@ -35,7 +35,6 @@ pub(super) struct Departure {
 pub(super) struct Replay {
     /// The journal of the frame, if one is being replayed.
     current: Cell<Option<JournalId>>,
-    cursor: Cell<usize>,
     children: Cell<usize>,
     format_1: RefCell<Option<format_1::Reader>>,
     /// Whether any frame has failed its replay since `begin_script`.
@@ -76,9 +75,8 @@ impl Replay {
     #[inline]
     pub fn begin(&self, id: JournalId, journal: &Journal) -> Mode {
         self.current.set(Some(id));
-        self.cursor.set(0);
         self.children.set(0);
-        let mut log = journal.log.borrow_mut();
+        let mut log = journal.log();
         let Some(reader) = format_1::Reader::of_journal(&log.bytes) else { return Mode::Replayed };
         log.clear();
         self.format_1.replace(Some(reader));
@@ -100,11 +98,27 @@ impl Recorder<'_> {
     /// Whether the replay has nothing more to read.
     #[inline(always)]
     pub fn is_at_end(&self) -> bool {
-        let replay = &self.scripts.replay;
         match self.mode.get() {
-            Mode::Replayed => replay.cursor.get() == self.journal.log.borrow().bytes.len(),
-            _ => replay.format_1.borrow().as_ref().is_none_or(format_1::Reader::is_at_end),
+            Mode::Replayed => self.unread.get().is_empty(),
+            _ => self
+                .scripts
+                .replay
+                .format_1
+                .borrow()
+                .as_ref()
+                .is_none_or(format_1::Reader::is_at_end),
         }
+    }
+
+    /// Passes a wait for the next frame, if the journal has that and goes on after it. This is what a replay does most.
+    #[inline(always)]
+    pub fn pass_frame(&self) -> bool {
+        let rest = self
+            .unread
+            .get()
+            .strip_prefix(&[Kind::NextFrame as u8])
+            .filter(|rest| !rest.is_empty());
+        rest.map(|rest| self.unread.set(rest)).is_some()
     }
 
     /// The result that a call had. If the journal has another call here, this unwinds, or else gives `None`.
@@ -120,13 +134,15 @@ impl Recorder<'_> {
 
     #[inline(always)]
     fn try_replay<R: Value>(&self, call: Call<'static>) -> Option<R> {
-        let replay = &self.scripts.replay;
-        if self.mode.get() != Mode::Replayed {
-            return self.convert(call);
-        }
-        let (log, at) = (self.journal.log.borrow(), replay.cursor.get());
-        let (result, length) = call.read(log.bytes.get(at..)?, &replay.order)?;
-        replay.cursor.set(at + length);
+        if self.mode.get() == Mode::Replayed { self.read(call) } else { self.convert(call) }
+    }
+
+    /// Reads the next entry, if it is of this call.
+    #[inline(always)]
+    pub fn read<R: Value>(&self, call: Call<'static>) -> Option<R> {
+        let unread = self.unread.get();
+        let (result, length) = call.read(unread, &self.scripts.replay.order)?;
+        self.unread.set(unread.get(length..)?);
         Some(result)
     }
 
@@ -148,8 +164,9 @@ impl Recorder<'_> {
         if self.mode.replace(Mode::Leaving) != Mode::Replayed {
             return;
         }
-        let (log, at) = (self.journal.log.borrow(), replay.cursor.get());
-        let text = match (call, Entry::parse(&log.bytes[at..]).map(|entry| entry.call)) {
+        let unread = self.unread.take();
+        let at = self.journal.replayed_log().len() - unread.len();
+        let text = match (call, Entry::parse(unread).map(|entry| entry.call)) {
             (Some(new), Some(old)) if new == old => format!("{new} has another type of result"),
             (Some(new), Some(old)) => format!("its code has {new} where the save has {old}"),
             (Some(new), None) => format!("its code has {new} where the save has no call"),
@@ -193,12 +210,12 @@ impl Recorder<'_> {
             None => format_1::blank(),
             Some(_) if call.class(true) == Class::Read => return Answer::Make(Mode::Rereading),
             Some(at) => {
-                let log = self.journal.log.borrow();
+                let log = self.journal.replayed_log();
                 let is_alike = |entry: &Entry<'_>| match call.name {
                     [] => entry.call.kind == call.kind,
                     label => entry.call.name == label,
                 };
-                let mut alike = entries(&log.bytes).filter(|(_, entry)| is_alike(entry));
+                let mut alike = entries(&log).filter(|(_, entry)| is_alike(entry));
                 let mut is_unusable = false;
                 let recorded = alike.find_map(|(start, entry)| {
                     is_unusable |= start == at || !call.name.is_empty();
@@ -223,8 +240,7 @@ impl Recorder<'_> {
 
     /// See `check_result`.
     pub fn check_replayed_result<R: Value>(&self, position: u32) {
-        let (replay, log) = (&self.scripts.replay, self.journal.log.borrow());
-        let rest = &log.bytes[replay.cursor.get()..];
+        let (replay, rest) = (&self.scripts.replay, self.unread.get());
         let (winner, start) = Call::from(Kind::Winner).read(rest, &replay.order).unwrap_or((0, 0));
         if winner == position
             && Call::from(Kind::Result).read::<R>(&rest[start..], &replay.order).is_none()

@@ -180,7 +180,7 @@ impl<'a, 't> Restore<'a, 't> {
         for (position, (state, prefix, rest)) in saved.journals().enumerate() {
             let journal = &journals[ids[position]];
             journal.status.set(state.status);
-            journal.log.borrow_mut().join(prefix, rest);
+            journal.log().join(prefix, rest);
             if let Some(extras) = &saved.extras {
                 journal
                     .pending

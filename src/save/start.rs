@@ -40,8 +40,8 @@ fn reach_checkpoint(row: AnchorId) {
     Scripts::current(|_, scripts| {
         scripts.with_entry(row, |entry| {
             let journal = &scripts.journals[entry.top];
-            std::mem::swap(&mut entry.checkpoint, &mut journal.log.borrow_mut().bytes);
-            journal.log.borrow_mut().clear();
+            std::mem::swap(&mut entry.checkpoint, &mut journal.log().bytes);
+            journal.log().clear();
             journal.status.set(Status::NotBegun);
             journal.is_built_in.set(false);
             entry.backlogs = None;

@@ -1,19 +1,31 @@
 //! Runs one frame of a script on the scheduler, and keeps or replays its journal.
 
 use std::cell::Cell;
-use std::mem::ManuallyDrop;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
 use super::format_1::read_value;
-use super::journal::{JournalId, Kind, Status, Yield};
-use super::patch::shorten;
-use super::recorder::{Mode, Next, Recorder, write_value};
+use super::journal::{Journal, JournalId, Kind, Status};
+use super::recorder::{Mode, Recorder, write_value};
 use super::script::{Script, Sx, Value};
 use super::table::Scripts;
 use crate::behaviour::{Ctx, Request, Step, YieldInstruction, wait};
 use crate::raw::Name;
-use crate::scheduler::{Named, Scheduler};
+use crate::scheduler::{Named, Scheduler, step_of};
+
+/// How a frame's next step is taken.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    /// It has begun, and its calls are simply recorded.
+    Recording,
+    /// It is one of segue's own scripts, which has begun and records nothing until it ends.
+    BuiltIn,
+    New,
+    /// It has been resumed during a restore, or has a backlog.
+    Unusual,
+    /// Its result has been handed over, with its journal.
+    Returned,
+}
 
 pin_project_lite::pin_project! {
     /// A script as a behaviour.
@@ -23,10 +35,8 @@ pin_project_lite::pin_project! {
     // The script comes last, so that the other fields are in the part of a frame that is prefetched.
     #[repr(C)]
     pub(super) struct Stepped<S> {
-        // It is `None` once the result has been handed over.
-        journal: Option<JournalId>,
-        is_built_in: bool,
-        has_replayed: bool,
+        journal: JournalId,
+        stage: Stage,
         // It is `None` if the script had ended before it was restored.
         #[pin]
         script: Option<S>,
@@ -35,8 +45,8 @@ pin_project_lite::pin_project! {
     impl<S> PinnedDrop for Stepped<S> {
         #[inline]
         fn drop(this: Pin<&mut Self>) {
-            if let Some(id) = this.journal {
-                note_dropped(id);
+            if this.stage != Stage::Returned {
+                note_dropped(this.journal);
             }
         }
     }
@@ -57,12 +67,7 @@ impl<S> Named for Stepped<S> {
 impl<S> Stepped<S> {
     #[inline(always)]
     pub fn new(script: S, journal: JournalId) -> Self {
-        Self {
-            script: Some(script),
-            journal: Some(journal),
-            is_built_in: false,
-            has_replayed: false,
-        }
+        Self { script: Some(script), journal, stage: Stage::New }
     }
 
     /// The next child or arm of the frame that is running.
@@ -81,85 +86,118 @@ where
 
     #[inline(always)]
     fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
-        // The commonest wait is left out of this, since copying an instruction stalls the processor.
-        let mut other = None;
-        Scheduler::current(
+        // Copying a whole instruction would stall the processor, so it is only made here.
+        match Scripts::of_frame(
             #[inline(always)]
-            |scheduler| self.step(scheduler, &mut other),
-        );
-        other.unwrap_or(CoroutineState::Yielded(wait::next_frame()))
+            |scheduler, scripts| self.step(scheduler, scripts),
+        ) {
+            CoroutineState::Yielded(step) => CoroutineState::Yielded(step.into()),
+            CoroutineState::Complete(result) => CoroutineState::Complete(result),
+        }
     }
 }
 
-/// How a resume has ended. It is `None` for a wait for the next frame.
-type Outcome<T> = Option<CoroutineState<YieldInstruction, T>>;
-
-fn standing<T>() -> CoroutineState<YieldInstruction, T> {
-    CoroutineState::Yielded(wait::forever())
-}
+/// What a frame waits for until the restore gives it its saved wait.
+const STANDING: Step = Step::Forever;
 
 impl<S> Stepped<S> {
     /// The script is resumed in only one place, so that the compiler inlines it.
     #[inline(always)]
-    fn step<T: Value>(mut self: Pin<&mut Self>, scheduler: Scheduler<'_>, outcome: &mut Outcome<T>)
+    fn step<T: Value>(
+        mut self: Pin<&mut Self>,
+        scheduler: Scheduler<'_>,
+        scripts: &Scripts,
+    ) -> CoroutineState<Step, T>
     where
         S: Script<T>,
     {
-        let scripts = Scripts::of(scheduler);
-        let id = self.journal.expect("a script is not resumed after it has returned");
-        // A built-in script that has begun records nothing until it ends.
-        let journal = (!self.is_built_in).then(|| scripts.journals.for_step(id));
-        let mut mode = Mode::Recorded;
-        if scheduler.is_restoring()
-            || self.script.is_none()
-            || journal.is_some_and(|it| it.has_backlog.get())
-        {
-            match self.as_mut().begin_unusual_step(scheduler, id) {
-                Ok(unusual) => mode = unusual,
-                Err(state) => return *outcome = Some(state),
+        let (id, mut stage) = (self.journal, self.stage);
+        let journal = if stage == Stage::BuiltIn {
+            &scripts.journals[id]
+        } else {
+            scripts.journals.for_step(id)
+        };
+        let mode = match stage {
+            Stage::Recording => Mode::Recorded,
+            Stage::BuiltIn => Mode::Unrecorded,
+            Stage::New if !(scheduler.is_restoring() || journal.has_backlog.get()) => {
+                Mode::Recorded
             }
-        }
+            _ => match self.as_mut().begin_unusual_step(scheduler, scripts) {
+                Ok(mode) => {
+                    stage = self.stage;
+                    mode
+                }
+                Err(state) => return state,
+            },
+        };
+        let replayed = (mode == Mode::Replayed).then(|| journal.replayed_log());
+        let unread = Cell::new(replayed.as_deref().unwrap_or_default());
+        let recorder = Recorder { scripts, journal, id, mode: Cell::new(mode), unread };
         let this = self.project();
-        let script = this.script.as_pin_mut().expect("it has not ended");
-        let recorder =
-            journal.map(|journal| Recorder { scripts, journal, id, mode: Cell::new(mode) });
-        Recorder::enter(
-            recorder.as_ref(),
+        let mut script = this.script.as_pin_mut().expect("it has not ended");
+        let state = Recorder::enter(
+            Some(&recorder),
             #[inline(always)]
-            || run(script, scheduler, recorder.as_ref(), outcome),
+            || loop {
+                let instruction = match script.as_mut().resume(Sx) {
+                    // The commonest wait has exits of its own, where the compiler knows which it is.
+                    CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) => {
+                        match stage {
+                            Stage::Recording => {
+                                recorder.mark(Kind::NextFrame.into());
+                                scheduler.touch(scheduler.running());
+                                return CoroutineState::Yielded(Step::NextFrame);
+                            }
+                            Stage::BuiltIn => return CoroutineState::Yielded(Step::NextFrame),
+                            _ if recorder.pass_frame() => continue,
+                            _ => wait::next_frame(),
+                        }
+                    }
+                    CoroutineState::Yielded(instruction) => instruction,
+                    CoroutineState::Complete(result) => return CoroutineState::Complete(result),
+                };
+                if stage == Stage::BuiltIn {
+                    scripts.prefetch_return(scheduler);
+                    return CoroutineState::Yielded(step_of(instruction, scheduler));
+                }
+                if let Some(step) = recorder.yielded(scheduler, instruction) {
+                    *this.stage = match mode {
+                        Mode::Recorded if journal.is_built_in.get() => Stage::BuiltIn,
+                        Mode::Recorded => Stage::Recording,
+                        _ => Stage::Unusual,
+                    };
+                    return CoroutineState::Yielded(step);
+                }
+            },
         );
-        if let Some(journal) = journal {
-            *this.is_built_in = journal.is_built_in.get();
-        }
-        match (&outcome, &recorder) {
-            (Some(CoroutineState::Complete(_)), Some(recorder)) if scheduler.is_restoring() => {
+        if let CoroutineState::Complete(result) = &state {
+            if scheduler.is_restoring() {
                 recorder.depart(None);
                 scripts.replay.fail();
-                *outcome = Some(standing());
+                return CoroutineState::Yielded(STANDING);
             }
-            (Some(CoroutineState::Complete(result)), _) => {
-                finish(scheduler, id, result);
-                *this.journal = None;
-            }
-            (Some(CoroutineState::Yielded(_)), _) => scripts.prefetch_return(scheduler),
-            (None, _) => {}
+            finish(scheduler, scripts, journal, result);
+            *this.stage = Stage::Returned;
         }
+        state
     }
 
-    /// Handles a resume during a restore, after one that found the script ended, or with a backlog. It gives the mode in which to
+    /// Handles a resume during a restore, the first one after that, or one with a backlog. It gives the mode in which to
     /// resume the script, or else what the resume comes to without that.
-    #[cold]
+    #[inline(never)]
     fn begin_unusual_step<T: Value>(
         self: Pin<&mut Self>,
         scheduler: Scheduler<'_>,
-        id: JournalId,
-    ) -> Result<Mode, CoroutineState<YieldInstruction, T>> {
-        let (mut this, scripts) = (self.project(), Scripts::of(scheduler));
-        let (journal, replay) = (&scripts.journals[id], &scripts.replay);
-        let is_first = !std::mem::replace(this.has_replayed, true);
+        scripts: &Scripts,
+    ) -> Result<Mode, CoroutineState<Step, T>> {
+        let (mut this, replay) = (self.project(), &scripts.replay);
+        assert!(*this.stage != Stage::Returned, "a script is not resumed after it has returned");
+        let (journal, is_first) = (&scripts.journals[*this.journal], *this.stage == Stage::New);
+        *this.stage = Stage::Unusual;
         let result = match journal.status.get() {
             Status::Returned => {
-                let result = read_value(&journal.log.borrow().bytes, &replay.order).ok();
+                let result = read_value(&journal.log().bytes, &replay.order).ok();
                 if result.is_none() {
                     replay.fail_script();
                 }
@@ -167,9 +205,18 @@ impl<S> Stepped<S> {
             }
             Status::Dropped => None,
             Status::Running if scheduler.is_restoring() && is_first && !replay.has_failed() => {
-                return Ok(replay.begin(id, journal));
+                return Ok(replay.begin(*this.journal, journal));
             }
-            _ if scheduler.is_restoring() => return Err(standing()),
+            _ if scheduler.is_restoring() => return Err(CoroutineState::Yielded(STANDING)),
+            Status::Running if journal.is_built_in.get() => {
+                *this.stage = Stage::BuiltIn;
+                return Ok(Mode::Unrecorded);
+            }
+            Status::Running if !journal.has_backlog.get() => {
+                *this.stage = Stage::Recording;
+                return Ok(Mode::Recorded);
+            }
+            _ if !journal.has_backlog.get() => return Ok(Mode::Recorded),
             Status::Running => return Ok(Mode::CatchingUp),
             Status::NotBegun => match scripts.saved_end(journal) {
                 Some(result) => result,
@@ -177,65 +224,20 @@ impl<S> Stepped<S> {
             },
         };
         this.script.set(None);
-        let Some(result) = result else { return Err(standing()) };
-        finish(scheduler, id, &result);
-        *this.journal = None;
+        let Some(result) = result else { return Err(CoroutineState::Yielded(STANDING)) };
+        finish(scheduler, scripts, journal, &result);
+        *this.stage = Stage::Returned;
         Err(CoroutineState::Complete(result))
-    }
-}
-
-/// Resumes a script once, or until it has caught up with what it had recorded.
-#[inline(always)]
-fn run<S: Script<T>, T: Value>(
-    mut script: Pin<&mut S>,
-    scheduler: Scheduler<'_>,
-    recorder: Option<&Recorder<'_>>,
-    outcome: &mut Outcome<T>,
-) {
-    loop {
-        let next = match script.as_mut().resume(Sx) {
-            // The commonest wait has an exit of its own, where the compiler knows which it is.
-            CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) => {
-                let Some(recorder) = recorder else { return };
-                match recorder.yielded(scheduler, Yield::Wait(Kind::NextFrame)) {
-                    Next::Yield | Next::YieldAtMost(_) => return,
-                    next => next,
-                }
-            }
-            CoroutineState::Yielded(instruction) => {
-                // If it had to be dropped on a panic, it would go through memory and stall the step.
-                let instruction = ManuallyDrop::new(instruction);
-                let next = match recorder {
-                    Some(recorder) => recorder.yielded(scheduler, Yield::of(&instruction)),
-                    None => Next::Yield,
-                };
-                let instruction = ManuallyDrop::into_inner(instruction);
-                match next {
-                    Next::Yield => return *outcome = Some(CoroutineState::Yielded(instruction)),
-                    Next::YieldAtMost(left) => {
-                        return *outcome =
-                            Some(CoroutineState::Yielded(shorten(instruction, left)));
-                    }
-                    next => next,
-                }
-            }
-            complete => return *outcome = Some(complete),
-        };
-        if let Next::Stand = next {
-            return *outcome = Some(standing());
-        }
     }
 }
 
 /// Has a result take the place of all that its frame has recorded.
 #[inline]
-fn finish<T: Value>(scheduler: Scheduler<'_>, id: JournalId, result: &T) {
-    let scripts = Scripts::of(scheduler);
-    let journal = &scripts.journals[id];
+fn finish<T: Value>(scheduler: Scheduler<'_>, scripts: &Scripts, journal: &Journal, result: &T) {
     scripts.prefetch_return(scheduler);
     scheduler.touch(scheduler.running());
     scripts.journals.release_children(journal);
     journal.status.set(Status::Returned);
     journal.clear();
-    write_value(result, &mut journal.log.borrow_mut().bytes);
+    write_value(result, &mut journal.log().bytes);
 }

@@ -16,6 +16,7 @@ use super::snapshot::Captured;
 use super::state::Header;
 use crate::behaviour::AnchorId;
 use crate::collections::{Id, Storage, Table, prefetch};
+use crate::raw::{Borrowing, scoped_thread_local};
 use crate::scheduler::{Scheduler, ScriptTable};
 use crate::target::Target;
 
@@ -63,6 +64,14 @@ pub(super) struct Scripts {
     pub spare_list: Cell<Vec<(usize, usize)>>,
 }
 
+struct AnyScripts;
+
+impl Borrowing for AnyScripts {
+    type Of<'a> = Scripts;
+}
+
+scoped_thread_local!(this_thread: AnyScripts);
+
 impl ScriptTable for Scripts {
     fn shrink(&mut self, rows: usize) {
         self.entries.fit(rows.min(self.entries.end()));
@@ -72,6 +81,10 @@ impl ScriptTable for Scripts {
 
     fn bytes(&self) -> usize {
         self.journals.bytes()
+    }
+
+    fn publish(&self, pass: &mut dyn FnMut()) {
+        this_thread(|slot| slot.set(Some(self), pass));
     }
 
     fn fail_replay(&self) -> bool {
@@ -90,6 +103,27 @@ impl Scripts {
     #[track_caller]
     pub fn current<R>(body: impl FnOnce(Scheduler<'_>, &Self) -> R) -> R {
         Scheduler::current(|scheduler| body(scheduler, Self::of(scheduler)))
+    }
+
+    /// Like `current`, but quicker. It is only for the frames of scripts, which cannot exist before the table does.
+    #[inline(always)]
+    pub fn of_frame<R>(body: impl FnOnce(Scheduler<'_>, &Self) -> R) -> R {
+        Scheduler::current(
+            #[inline(always)]
+            |scheduler| {
+                this_thread(
+                    #[inline(always)]
+                    |slot| {
+                        slot.with(
+                            #[inline(always)]
+                            |scripts| {
+                                body(scheduler, scripts.expect("a pass publishes its scripts"))
+                            },
+                        )
+                    },
+                )
+            },
+        )
     }
 
     /// Starts loading what is read when a frame of the running script has returned.
@@ -113,7 +147,7 @@ impl Scripts {
         }
         if let Some(Some(entry)) = entry(near).as_deref() {
             let top = &self.journals[entry.top];
-            prefetch(top.log.borrow().bytes.as_ptr());
+            prefetch(top.replayed_log().as_ptr());
             top.children.borrow().iter().for_each(|&child| prefetch(&self.journals[child]));
         }
     }

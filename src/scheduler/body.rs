@@ -144,7 +144,7 @@ fn note_panic() {
 
 /// This may run a user's code and may panic, so it counts as part of the resume.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn step_of(instruction: YieldInstruction, scheduler: Scheduler<'_>) -> Step {
+pub(crate) fn step_of(instruction: YieldInstruction, scheduler: Scheduler<'_>) -> Step {
     match instruction.0 {
         Request::Step(step) => step,
         Request::Phase(phase) => Step::Phase(scheduler.phase_id(phase)),

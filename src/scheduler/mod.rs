@@ -50,6 +50,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use admit::StartError;
 pub(crate) use admit::{Admitted, IfRunning, NotStarted, Owning, StartOptions};
+#[cfg(feature = "save")]
+pub(crate) use body::step_of;
 pub(crate) use call::{Binding, finished};
 pub use config::Config;
 pub(crate) use drive::MOST_WORK;

@@ -168,7 +168,8 @@ impl<'t> Scheduler<'t> {
     pub fn run_pass<R>(self, host: &dyn Host, phase: Option<Phase>, body: impl FnOnce() -> R) -> R {
         let phase = phase.map(|phase| self.phase_id(phase));
         let run = || self.with_host_lent(host, || self.run_on(self.game(), phase, body));
-        let result = this_thread(|slot| slot.set(Some(self.arena()), run));
+        let result =
+            this_thread(|slot| slot.set(Some(self.arena()), || self.with_scripts_published(run)));
         #[cfg(debug_assertions)]
         self.check_structure();
         if let Some(payload) = self.pass.panic.take() {

@@ -45,6 +45,9 @@ pub(crate) trait ScriptTable: Any + Send {
 
     fn bytes(&self) -> usize;
 
+    /// Runs a pass with this table in a thread-local, where each step finds it more quickly than through the scheduler.
+    fn publish(&self, pass: &mut dyn FnMut());
+
     /// Says whether the running frame is being replayed, which has then failed, or is being left on purpose.
     fn fail_replay(&self) -> bool;
 }
@@ -112,6 +115,21 @@ impl Parts {
     pub fn script_table<T: ScriptTable + Default>(&self) -> &T {
         let table = self.scripts.table.get_or_init(|| Box::new(T::default()));
         (&**table as &dyn Any).downcast_ref().expect("segue bug: there are two tables of scripts")
+    }
+
+    /// See `ScriptTable::publish`.
+    #[inline]
+    pub(super) fn with_scripts_published<R>(&self, pass: impl FnOnce() -> R) -> R {
+        if !cfg!(feature = "save") {
+            return pass();
+        }
+        let (mut pass, mut result) = (Some(pass), None);
+        let run: &mut dyn FnMut() = &mut || result = pass.take().map(|pass| pass());
+        match self.scripts.table.get() {
+            Some(table) => table.publish(run),
+            None => run(),
+        }
+        result.expect("the pass has run")
     }
 
     #[inline]

@@ -4,7 +4,10 @@
 //! Then comes its result as CBOR, unless that is `()`. A checkpoint or a message is stored as one `Result` entry.
 
 use std::cell::Cell;
+use std::convert::Infallible;
 use std::fmt;
+
+use minicbor::encode::Write;
 
 use super::value::{Order, decode, encode, is_unit, same_type};
 use crate::behaviour::{Request, Step, YieldInstruction};
@@ -162,23 +165,30 @@ impl<'a> Call<'a> {
 
     /// Appends an entry up to its result.
     #[inline(always)]
-    pub fn begin(self, has_result: bool, bytes: &mut Vec<u8>) {
-        bytes.push(self.head(has_result));
+    pub fn begin(self, has_result: bool, bytes: &mut impl Write<Error = Infallible>) {
+        let Ok(()) = bytes.write_all(&[self.head(has_result)]);
         if !self.name.is_empty() {
-            bytes.push(self.name.len() as u8);
-            bytes.extend_from_slice(self.name);
+            let Ok(()) = bytes.write_all(&[self.name.len() as u8]);
+            let Ok(()) = bytes.write_all(self.name);
         }
     }
 
-    /// Appends a whole entry, or else nothing.
+    /// Appends an entry, or after an error a part of one.
     #[inline(always)]
+    pub fn write_to<R: Value>(
+        self,
+        result: &R,
+        bytes: &mut impl Write<Error = Infallible>,
+    ) -> Result<(), Error> {
+        self.begin(!is_unit::<R>(), bytes);
+        if is_unit::<R>() { Ok(()) } else { encode(result, bytes) }
+    }
+
+    /// Appends a whole entry, or else nothing.
+    #[inline]
     pub fn write<R: Value>(self, result: &R, bytes: &mut Vec<u8>) -> Result<(), Error> {
         let start = bytes.len();
-        self.begin(!is_unit::<R>(), bytes);
-        match is_unit::<R>() {
-            true => Ok(()),
-            false => encode(result, bytes).inspect_err(|_| bytes.truncate(start)),
-        }
+        self.write_to(result, bytes).inspect_err(|_| bytes.truncate(start))
     }
 
     /// Reads the entry with which `bytes` begins, if it is one of this call. It gives the entry's length too.

@@ -5,14 +5,16 @@
 
 mod entry;
 mod log;
+mod tail;
 mod value;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 
 pub(super) use entry::{Call, Class, Entry, Kind, Yield, entries, read_sole_field, sole_value};
 pub(super) use log::{Entries, LONG, Log, Prefix};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use tail::Tail;
 pub(super) use value::{Order, decode, is_unit, same_type};
 
 use crate::collections::{Hook, Slab, Storage, hooks, ids, prefetch};
@@ -35,17 +37,21 @@ pub(super) enum Status {
 #[derive(Default)]
 #[repr(C, align(64))]
 pub(super) struct Journal {
-    /// The addresses of a journal that was written to soon after this one, and of the end of its entries.
-    follower: Cell<[usize; 2]>,
+    /// The address of a journal that was written to soon after this one.
+    follower: Cell<usize>,
     pub status: Cell<Status>,
     /// Whether it is one of segue's own scripts, such as a tween, whose yields are not recorded.
     pub is_built_in: Cell<bool>,
     /// Whether the frame is catching up with its `backlog`.
     pub has_backlog: Cell<bool>,
+    pub tail: Tail,
     /// A position in its script's list of backlogs.
     backlog: Cell<u32>,
-    pub log: RefCell<Log>,
+    /// The entries before the tail.
+    log: RefCell<Log>,
     pub children: RefCell<SmallVec<[JournalId; 4]>>,
+    /// Whether it has been found to be long.
+    pub has_warned: Cell<bool>,
     /// How many `defer`s the frame has made, and the numbers of those whose cleanups have yet to run.
     pub defers: Cell<u32>,
     hook: Hook,
@@ -55,6 +61,23 @@ pub(super) struct Journal {
 hooks!(Journal.hook);
 
 impl Journal {
+    /// All its entries.
+    #[inline]
+    pub fn log(&self) -> RefMut<'_, Log> {
+        let mut log = self.log.borrow_mut();
+        if !self.tail.is_empty() {
+            self.tail.read(|tail| log.bytes.extend_from_slice(tail));
+            self.tail.clear();
+        }
+        log
+    }
+
+    /// Like `log`, for a journal that is being replayed, and so has no tail.
+    #[inline]
+    pub fn replayed_log(&self) -> Ref<'_, [u8]> {
+        Ref::map(self.log.borrow(), |log| &log.bytes[..])
+    }
+
     pub fn backlog(&self) -> Option<u32> {
         self.has_backlog.get().then(|| self.backlog.get())
     }
@@ -68,7 +91,9 @@ impl Journal {
     #[inline]
     pub fn clear(&self) {
         self.log.borrow_mut().clear();
+        self.tail.clear();
         self.has_backlog.set(false);
+        self.has_warned.set(false);
         self.defers.set(0);
         self.pending.borrow_mut().clear();
     }
@@ -82,7 +107,7 @@ pub(super) struct Journals {
     unreleased: RefCell<Vec<JournalId>>,
     /// The journals of the latest steps, in a ring, and the number of steps.
     recent: [Cell<Option<JournalId>>; 8],
-    steps: Cell<usize>,
+    steps: Cell<u32>,
 }
 
 impl std::ops::Index<JournalId> for Journals {
@@ -119,13 +144,14 @@ impl Journals {
     #[inline(always)]
     pub fn for_step(&self, id: JournalId) -> &Journal {
         let (journal, step) = (&self[id], self.steps.replace(self.steps.get().wrapping_add(1)));
-        for address in journal.follower.get() {
-            prefetch(std::ptr::without_provenance::<u8>(address));
-        }
-        let earlier = self.recent[step % self.recent.len()].replace(Some(id));
-        if let Some(earlier) = earlier.and_then(|earlier| self.journals.get(earlier)) {
-            let end = journal.log.borrow().bytes.as_ptr_range().end;
-            earlier.follower.set([std::ptr::from_ref(journal).addr(), end.addr()]);
+        prefetch(std::ptr::without_provenance::<u8>(journal.follower.get()));
+        // The order changes slowly, so it is enough to learn it in one of four runs of steps. They are picked by a hash, since
+        // a fixed period could pick the same scripts in every frame.
+        if (step >> 7).wrapping_mul(0x9e37_79b9) >> 30 == 0 {
+            let earlier = self.recent[step as usize % self.recent.len()].replace(Some(id));
+            if let Some(earlier) = earlier.and_then(|earlier| self.journals.get(earlier)) {
+                earlier.follower.set(std::ptr::from_ref(journal).addr());
+            }
         }
         journal
     }

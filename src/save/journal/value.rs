@@ -2,7 +2,9 @@
 
 use std::any::{Any, TypeId};
 use std::cell::Cell;
+use std::convert::Infallible;
 
+use minicbor::encode::Write;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
@@ -52,7 +54,10 @@ const fn is_small<T>() -> bool {
 
 /// Appends a value.
 #[inline(always)]
-pub fn encode<T: Serialize>(value: &T, bytes: &mut Vec<u8>) -> Result<(), Error> {
+pub fn encode<T: Serialize>(
+    value: &T,
+    bytes: &mut impl Write<Error = Infallible>,
+) -> Result<(), Error> {
     if is_small::<T>() {
         return value.serialize(&mut Writer::new(bytes));
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::arms::{Grafter, is_laid_out_alike, winner};
 use super::backlog::{Backlog, Item};
 use super::matching::{Found, Query};
-use crate::behaviour::{Request, Step, YieldInstruction, wait};
+use crate::behaviour::Step;
 use crate::clock::FRAME;
 use crate::codec::UNIT;
 use crate::save::journal::{
@@ -291,12 +291,15 @@ impl Backlog {
 
 /// Has a timed wait end after `left` at the latest.
 #[cold]
-pub fn shorten(instruction: YieldInstruction, left: f64) -> YieldInstruction {
-    match instruction.0 {
-        Request::Step(Step::Seconds(time)) => Step::Seconds(time.min(left)).into(),
-        Request::Step(Step::RealSeconds(time)) => Step::RealSeconds(time.min(left)).into(),
-        Request::Step(Step::JoinWithin(time)) => Step::JoinWithin(time.min(left)).into(),
-        Request::Step(Step::Frames(count)) => wait::frames(count.min((left / FRAME).ceil() as u32)),
-        _ => instruction,
+pub fn shorten(step: Step, left: f64) -> Step {
+    match step {
+        Step::Seconds(time) => Step::Seconds(time.min(left)),
+        Step::RealSeconds(time) => Step::RealSeconds(time.min(left)),
+        Step::JoinWithin(time) => Step::JoinWithin(time.min(left)),
+        Step::Frames(count) => match count.min((left / FRAME).ceil() as u32) {
+            0 | 1 => Step::NextFrame,
+            count => Step::Frames(count),
+        },
+        other => other,
     }
 }
