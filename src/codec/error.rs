@@ -38,7 +38,10 @@ impl Error {
         HANDED_OVER.take();
         read().map_err(|error| match (HANDED_OVER.take(), Self::new(error)) {
             (Some(ours), theirs) if !theirs.0.contains(&*ours.0) => ours,
-            (_, theirs) => theirs,
+            (Some(_), theirs) => theirs,
+            (None, theirs) => {
+                theirs.within("it is damaged or cut short, or its value has another type")
+            }
         })
     }
 }

@@ -80,6 +80,10 @@ macro_rules! __select {
             ::core::unreachable!("one of the arms has won")
         }
     }};
+    // The label of a script's arm stays among its tokens, where `Callee` finds it.
+    ([{__script_select} $($read:tt)*] $at:expr; $pattern:pat = $label:literal : $behaviour:expr => $($rest:tt)*) => {
+        $crate::__select!([{__script_select} $($read)*] $at; $pattern = ($label, $behaviour).1 => $($rest)*)
+    };
     ([$($read:tt)*] $at:expr; $pattern:pat = yield_from! $arm:tt => $($rest:tt)*) => {
         ::core::compile_error!("an arm of `select!` is the behaviour itself: leave out `yield_from!`")
     };

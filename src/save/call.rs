@@ -1,6 +1,7 @@
 //! `yield_from!` and `select!` for scripts. In a replay, one that has ended is not run again.
 
 use std::marker::PhantomData;
+use std::panic::Location;
 
 use super::journal::{self, Kind};
 use super::recorder::Recorder;
@@ -43,7 +44,8 @@ macro_rules! __script_yield_from {
 
 /// Runs several scripts until one ends, and lets the earlier ones interrupt the later ones.
 ///
-/// It is [`segue::select!`](crate::select) for scripts, and is written in the same way.
+/// It is [`segue::select!`](crate::select) for scripts, and is written in the same way. An arm can have a label, as in
+/// `() = "shoot": attack() => ..`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __script_select {
@@ -89,9 +91,9 @@ impl<T: Value> Call<T> {
     #[inline]
     #[track_caller]
     pub fn new(name: &'static [u8], child: impl Script<T>) -> Self {
-        let call = journal::Call::named(Kind::Child, name);
+        let (call, line) = (journal::Call::named(Kind::Child, name), Location::caller());
         let journal = Recorder::current(|recorder| {
-            let must_run = recorder.begin_child::<T>(call);
+            let must_run = recorder.begin_child::<T>(call, line);
             if !must_run {
                 recorder.check_result::<T>(0);
             }
@@ -132,9 +134,9 @@ impl Select {
     #[inline]
     #[track_caller]
     pub fn open(name: &'static [u8]) -> Self {
-        let call = journal::Call::named(Kind::Select, name);
+        let (call, line) = (journal::Call::named(Kind::Select, name), Location::caller());
         Self(
-            Recorder::current(|recorder| recorder.begin_child::<()>(call))
+            Recorder::current(|recorder| recorder.begin_child::<()>(call, line))
                 .then(compose::Select::open),
         )
     }

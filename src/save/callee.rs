@@ -59,6 +59,13 @@ impl Callee {
     }
 
     const fn add_callee(&mut self, mut tokens: &[u8]) {
+        if let ([b'(', pair @ ..], rest) = next_token(tokens)
+            && let ([b'"', label @ .., b'"'], _) = next_token(pair)
+            && matches!(rest.trim_ascii(), b".1")
+        {
+            // `select!` makes this of an arm that has a label.
+            return self.add(label);
+        }
         // The latest word, and the generic arguments and the brackets that have followed it.
         let (mut word, mut generics, mut arguments): (&[u8], &[u8], &[u8]) = (&[], &[], &[]);
         loop {
@@ -243,6 +250,7 @@ mod tests {
             steps()[0] => "",
             if a { b() } else { c() } => "",
             #[coroutine] |sx: Sx| walk(sx) => "",
+            ("old", new(")")).1 => "old",
             recv() => "recv",
             save::recv::<messages::Stun>() => "recv<Stun>",
             timeout(f(1, 2), race(walk(","), wait::seconds(1.0),)) => "timeout(race(walk,seconds))",

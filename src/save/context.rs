@@ -45,10 +45,11 @@ impl Recording {
     fn begin_otherwise<R: Value>(call: Call<'static>) -> Result<Self, R> {
         // Outside a pass, this names the caller's line.
         Scheduler::current(|_| ());
+        let line = Location::caller();
         Scripts::current(|scheduler, scripts| {
             Recorder::with(|recorder| {
                 let answer = recorder
-                    .map_or_else(|| scripts.replay.answer_unrecorded(), |it| it.answer(call));
+                    .map_or_else(|| scripts.replay.answer_unrecorded(), |it| it.answer(call, line));
                 let outer = match answer {
                     Answer::Known(result) => return Err(result),
                     Answer::Make(inner) => recorder.map(|recorder| recorder.mode.replace(inner)),

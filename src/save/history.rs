@@ -141,8 +141,9 @@ impl History {
         let copy = self.copier.try_copy(world, "History")?;
         let scripts = between_frames(world, resources, |scheduler, skips, owners| {
             let scripts = Snapshot::of(scheduler, skips, owners)?;
-            if self.game.replace(game_of(scheduler)) != self.game {
+            if self.game != Some(game_of(scheduler)) {
                 (self.moments, self.lives) = Default::default();
+                self.game = Some(game_of(scheduler));
             }
             while self.moments.pop_back_if(|last| last.scripts.frame() >= scripts.frame()).is_some()
             {
@@ -224,9 +225,8 @@ impl History {
                 let lost = self.lives.take_lost(scheduler, frame, has_gone);
                 let started = self.lives.started_after(scheduler, frame);
                 if !plays_again {
-                    scheduler.stop_started_by_scripts(
-                        started.iter().filter_map(|(_, key)| *key).collect(),
-                    );
+                    scheduler
+                        .stop_started_by_scripts(started.iter().map(|copy| copy.key).collect());
                     self.lives.forget_after(scheduler, frame);
                 }
                 Ok::<_, Error>((present, started, lost))

@@ -6,7 +6,7 @@ use super::report::{Cause, Problem};
 use crate::behaviour::{AnchorKey, CoroutineId};
 use crate::collections::Id;
 use crate::ecs::entity_of;
-use crate::scheduler::{Scheduler, Signature};
+use crate::scheduler::{FirstCopy, Scheduler, Signature};
 use crate::target::{Aim, Subject, Terms};
 use crate::tree::Flags;
 
@@ -42,7 +42,8 @@ pub(super) fn left_out(scheduler: Scheduler<'_>) -> Vec<Problem> {
 /// An ordinary coroutine that a history has seen.
 struct Life {
     signature: Signature,
-    is_cosmetic: bool,
+    /// It is not if it is only for show, or has been reported already.
+    is_missed: bool,
     has_begun: bool,
     /// The first and the last frame after which it was alive.
     first: u64,
@@ -61,45 +62,67 @@ impl Lives {
             let life =
                 self.0.entry(scheduler.targets.anchors.key_of(root)).or_insert_with(|| Life {
                     signature: scheduler.signature_of(root),
-                    is_cosmetic: scheduler.node_of(root).is(Flags::COSMETIC),
+                    is_missed: !scheduler.node_of(root).is(Flags::COSMETIC),
                     has_begun: false,
                     first: frame,
                     last: frame,
                 });
             (life.has_begun, life.last) = (life.has_begun || scheduler.has_begun(root), frame);
         }
+        let news = scheduler.take_news();
+        for (key, signature, frame) in news.starts {
+            self.0.entry(key).or_insert(Life {
+                signature,
+                is_missed: false,
+                has_begun: true,
+                first: frame,
+                last: frame,
+            });
+        }
+        // A first copy now belongs to the frame in which it was started again.
+        for (repeat, copy) in news.repeats {
+            let first = self.0.remove(&repeat).map_or(frame, |repeat| repeat.first);
+            self.0
+                .entry(copy)
+                .and_modify(|life| (life.first, life.last) = (first, life.last.max(first)));
+        }
         self.0.retain(|_, life| life.last >= oldest);
     }
 
-    /// Those that were started after a frame. Each that is still alive has its key.
-    pub fn started_after(
-        &self,
-        scheduler: Scheduler<'_>,
-        frame: u64,
-    ) -> Vec<(Signature, Option<AnchorKey>)> {
+    /// Those that were started after a frame.
+    pub fn started_after(&self, scheduler: Scheduler<'_>, frame: u64) -> Vec<FirstCopy> {
         let started =
             self.0.iter().filter(|(_, life)| life.first > frame).filter_map(|(&key, life)| {
-                let key = scheduler.targets.anchors.find_live(key).map(|_| key);
-                (key.is_some() || life.has_begun).then_some((life.signature, key))
+                let has_ended = scheduler.targets.anchors.find_live(key).is_none();
+                (!has_ended || life.has_begun).then_some(FirstCopy {
+                    signature: life.signature,
+                    key,
+                    has_ended,
+                })
             });
         started.collect()
     }
 
-    /// Forgets those that were alive after a frame and have ended since, and reports each whose entity `has_gone` picks.
+    /// Reports, once, each that was alive after a frame and has ended since, if `has_gone` picks its entity.
     pub fn take_lost(
         &mut self,
         scheduler: Scheduler<'_>,
         frame: u64,
         has_gone: impl Fn(&Signature) -> bool,
     ) -> Vec<Problem> {
-        let has_ended = |key: &AnchorKey, life: &mut Life| {
-            (life.first..=life.last).contains(&frame)
-                && scheduler.targets.anchors.find_live(*key).is_none()
-        };
-        let mut ended = Vec::from_iter(self.0.extract_if(has_ended));
-        ended.retain(|(_, life)| !life.is_cosmetic && has_gone(&life.signature));
-        ended.sort_unstable_by_key(|(key, life)| (life.first, key.id.index()));
-        ended.into_iter().map(|(key, life)| lost(life.signature, scheduler.plain_id(key))).collect()
+        let mut found = Vec::from_iter(self.0.iter_mut().filter(|(key, life)| {
+            let has_ended = scheduler.targets.anchors.find_live(**key).is_none();
+            life.is_missed
+                && (life.first..=life.last).contains(&frame)
+                && has_ended
+                && has_gone(&life.signature)
+        }));
+        found.sort_unstable_by_key(|(key, life)| (life.first, key.id.index()));
+        found.iter_mut().for_each(|(_, life)| life.is_missed = false);
+        found
+            .into_iter()
+            .map(|(&key, life)| lost(life.signature, scheduler.plain_id(key)))
+            .collect()
     }
 
     /// Has the frames that were abandoned for good no longer count.

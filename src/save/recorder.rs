@@ -201,13 +201,17 @@ impl Recorder<'_> {
 impl Recorder<'_> {
     /// Decides about a call that is not simply `Recorded`.
     #[inline]
-    pub fn answer<R: Value>(&self, call: Call<'static>) -> Answer<R> {
+    pub fn answer<R: Value>(
+        &self,
+        call: Call<'static>,
+        line: &'static Location<'static>,
+    ) -> Answer<R> {
         match self.mode.get() {
             Mode::Recorded => Answer::Make(Mode::Unrecorded),
             Mode::Replayed | Mode::Converted => {
                 self.replay(call).map_or_else(|| self.improvise(call), Answer::Known)
             }
-            Mode::CatchingUp => self.catch_up_call(call),
+            Mode::CatchingUp => self.catch_up_call(call, line),
             Mode::Leaving => self.improvise(call),
             Mode::Rereading => same_type(()).map_or(Answer::Nested, Answer::Known),
             Mode::Unrecorded => self.scripts.replay.answer_unrecorded(),
@@ -216,10 +220,14 @@ impl Recorder<'_> {
 
     /// Notes that a child or a `select!` begins, and says whether it must run. It need not if its result is known.
     #[inline]
-    pub fn begin_child<R: Value>(&self, call: Call<'static>) -> bool {
+    pub fn begin_child<R: Value>(
+        &self,
+        call: Call<'static>,
+        line: &'static Location<'static>,
+    ) -> bool {
         match self.mode.get() {
-            Mode::Recorded => self.mark(call),
-            Mode::CatchingUp => return self.catch_up_child::<R>(call),
+            Mode::Recorded => self.record(call, &(), Some(line)),
+            Mode::CatchingUp => return self.catch_up_child::<R>(call, line),
             _ => return self.replay::<()>(call).is_some() && self.is_at_end(),
         }
         true

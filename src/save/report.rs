@@ -27,9 +27,12 @@ pub struct Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
-    /// The script's code makes other calls than its journal has. It goes on without repeating an effect, but may leave out a
-    /// new one. If it was saved in format 1, it starts again from its checkpoint.
+    /// The script's code makes other calls than its journal has. It goes on, and passes over the calls that it had made. If
+    /// it was saved in format 1, it starts again from its checkpoint.
     Diverged,
+    /// A script that has diverged does not make a call, because the save may have had that effect already. Label the calls that
+    /// look alike to avoid this.
+    LeftOut,
     /// The script was saved in format 1, with another `VERSION`. It starts again from its checkpoint.
     NewVersion,
     /// The script has changed so that it could go on only by repeating an effect or misreading a result. It is stopped.
@@ -79,6 +82,9 @@ impl Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (what, fate) = match self.cause {
             Cause::Diverged => ("script", "has changed since the save"),
+            Cause::LeftOut => {
+                ("script", "has left out a call that it may have made before the save")
+            }
             Cause::NewVersion => {
                 ("script", "has a new version, and starts again from its checkpoint")
             }

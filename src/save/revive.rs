@@ -6,7 +6,7 @@ use super::format_1::is_format_1;
 use super::inbox::Inbox;
 use super::journal::{JournalId, Order};
 use super::message::unreadable;
-use super::patch::backlogs_of;
+use super::patch::{Plan, Score, backlogs_of};
 use super::rebuild::match_up;
 use super::registry::ScriptType;
 use super::report::Cause;
@@ -56,6 +56,8 @@ pub(super) struct Patched<'a> {
     key: AnchorKey,
     /// How its code departs from its journal.
     how: String,
+    plan: Plan,
+    goal: Score,
 }
 
 impl<'a, 't> Restore<'a, 't> {
@@ -109,15 +111,11 @@ impl<'a, 't> Restore<'a, 't> {
                 return Ok(());
             }
             self.waiters.truncate(listed);
-            if !self.is_alive(script.key) || is_format_1 && saved.is_stopped() {
-                return Err(Error::new("its `run` has panicked"));
-            }
-            scheduler.empty_script(script.key.id);
-            root = self.set_up(script)?;
+            root = self.set_up_again(script)?;
         }
         script.is_exact = false;
         if !is_format_1 {
-            self.give_backlogs(script);
+            self.plan_catching_up(script, root)?;
         } else if saved.is_stopped() {
             return Err(Error::new("it was about to clean up"));
         } else {
@@ -192,38 +190,62 @@ impl<'a, 't> Restore<'a, 't> {
         }
     }
 
-    /// Has a script that has just been set up catch up with its saved journals.
-    fn give_backlogs(&mut self, script: &Revival<'a>) {
-        let (saved, departure) = (&**script.saved, self.scripts.replay.departure.take());
+    /// Gives a script that has just been set up its backlogs, and decides how it is to catch up with them.
+    fn plan_catching_up(&mut self, script: &mut Revival<'a>, root: Node<'t>) -> Result<(), Error> {
+        let (saved, key, departure) =
+            (&**script.saved, script.key, self.scripts.replay.departure.take());
         let position = |id: JournalId| self.journals.iter().position(|&other| other == id);
         let located = departure.as_ref().and_then(|it| Some((position(it.journal)?, it)));
-        let (backlogs, top) = backlogs_of(self.scheduler, saved, located);
-        self.scripts.with_entry(script.key.id, |entry| {
-            entry.backlogs = Some(backlogs);
-            self.scripts.journals[entry.top].set_backlog(Some(top));
+        let (backlogs, top, goal) = backlogs_of(self.scheduler, saved, located);
+        let give_backlogs = || {
+            self.scripts.with_entry(key.id, |entry| {
+                entry.backlogs = Some(backlogs.clone());
+                self.scripts.journals[entry.top].set_backlog(Some(top));
+            });
+        };
+        let mut root = Ok(root);
+        let plan = Plan::choose(goal, |trial| {
+            let &Ok(ready) = &root else { return Score::default() };
+            give_backlogs();
+            let score = self.scripts.catch_up.follow(trial, || self.scheduler.replay(ready));
+            root = self.set_up_again(script);
+            score
         });
+        root?;
+        give_backlogs();
+        script.is_exact = false;
         let how = departure.map_or_else(
             || "its children or its cleanups end differently".to_owned(),
             |it| it.text,
         );
-        self.patched.push(Patched { saved, key: script.key, how });
+        self.patched.push(Patched { saved, key, how, plan, goal });
+        Ok(())
+    }
+
+    /// Throws away the frames of a replay or a trial.
+    fn set_up_again(&self, script: &mut Revival<'_>) -> Result<Node<'t>, Error> {
+        if !self.is_alive(script.key) {
+            return Err(Error::new("its `run` has panicked"));
+        }
+        self.scheduler.empty_script(script.key.id);
+        self.set_up(script)
     }
 
     /// Runs each patched script up to its first real wait, so that the holds and the cleanups before that are back at once.
     pub fn catch_up(&mut self) {
-        for Patched { saved, key, mut how } in std::mem::take(&mut self.patched) {
-            let rearmed = &self.scripts.catch_up.rearmed;
-            rearmed.set(0);
-            if self.is_alive(key) {
-                self.scheduler.run_patched(key, saved.is_asked, saved.is_stopped());
-            }
-            match saved.extras().pending.len().saturating_sub(rearmed.get()) {
-                0 => {}
-                missing => {
-                    how += &format!(
-                        "; pending cleanups that it has not come back to, and that may never run: {missing}"
-                    )
+        for Patched { saved, key, mut how, plan, goal } in std::mem::take(&mut self.patched) {
+            let score = self.scripts.catch_up.follow(plan, || {
+                if self.is_alive(key) {
+                    self.scheduler.run_patched(key, saved.is_asked, saved.is_stopped());
                 }
+            });
+            if score.reached < goal.reached {
+                how += "; it is not back where it was saved, and new children may repeat effects that were moved into them";
+            }
+            if let missing @ 1.. = goal.rearmed.saturating_sub(score.rearmed) {
+                how += &format!(
+                    "; pending cleanups that it has not come back to, and that may never run: {missing}"
+                );
             }
             self.report(saved, Cause::Diverged, how);
         }

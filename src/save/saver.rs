@@ -219,7 +219,7 @@ impl Saver {
     ///
     /// # Errors
     ///
-    /// If a component is not registered, if a value cannot be serialised, or as for [`Snapshot::take`].
+    /// If a component is not registered, if a value cannot be serialised or read back, or as for [`Snapshot::take`].
     #[track_caller]
     pub fn save_bytes(
         &self,
@@ -249,6 +249,13 @@ impl Saver {
                 })
             })
         })?;
+        // serde can write values that it cannot read back, and those must not replace a good save.
+        let read_back = decode_file(&bytes, &self.components, |from| {
+            let (_, _, names): (IgnoredAny, IgnoredAny, Vec<String>) =
+                Deserialize::deserialize(&mut *from)?;
+            self.read_resources(&names, from, &mut Vec::new())
+        });
+        read_back.map_err(|error| error.within("the save would not load"))?;
         Ok((bytes, problems))
     }
 

@@ -172,6 +172,7 @@ impl<S> Stepped<S> {
             },
         );
         if let CoroutineState::Complete(result) = &state {
+            // A frame that had not ended must not end in a replay, nor take its parent further in a trial.
             if scheduler.is_restoring() {
                 recorder.depart(None);
                 scripts.replay.fail();
@@ -195,6 +196,9 @@ impl<S> Stepped<S> {
         assert!(*this.stage != Stage::Returned, "a script is not resumed after it has returned");
         let (journal, is_first) = (&scripts.journals[*this.journal], *this.stage == Stage::New);
         *this.stage = Stage::Unusual;
+        let is_in_trial = scripts.is_in_trial();
+        let (is_restoring, is_plain) =
+            (scheduler.is_restoring() && !is_in_trial, !journal.has_backlog.get() && !is_in_trial);
         let result = match journal.status.get() {
             Status::Returned => {
                 let result = read_value(&journal.log().bytes, &replay.order).ok();
@@ -204,19 +208,19 @@ impl<S> Stepped<S> {
                 result.filter(|_| !is_first)
             }
             Status::Dropped => None,
-            Status::Running if scheduler.is_restoring() && is_first && !replay.has_failed() => {
+            Status::Running if is_restoring && is_first && !replay.has_failed() => {
                 return Ok(replay.begin(*this.journal, journal));
             }
-            _ if scheduler.is_restoring() => return Err(CoroutineState::Yielded(STANDING)),
+            _ if is_restoring => return Err(CoroutineState::Yielded(STANDING)),
             Status::Running if journal.is_built_in.get() => {
                 *this.stage = Stage::BuiltIn;
                 return Ok(Mode::Unrecorded);
             }
-            Status::Running if !journal.has_backlog.get() => {
+            Status::Running if is_plain => {
                 *this.stage = Stage::Recording;
                 return Ok(Mode::Recorded);
             }
-            _ if !journal.has_backlog.get() => return Ok(Mode::Recorded),
+            _ if is_plain => return Ok(Mode::Recorded),
             Status::Running => return Ok(Mode::CatchingUp),
             Status::NotBegun => match scripts.saved_end(journal) {
                 Some(result) => result,

@@ -88,7 +88,7 @@ impl ScriptTable for Scripts {
     }
 
     fn fail_replay(&self) -> bool {
-        self.replay.fail()
+        self.replay.fail() || self.is_in_trial()
     }
 }
 

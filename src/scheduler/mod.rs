@@ -63,7 +63,7 @@ pub(crate) use pass::{Host, no_pass};
 pub(crate) use retime::Retiming;
 pub(crate) use scripts::Rank;
 #[cfg(feature = "save")]
-pub(crate) use scripts::{Restoring, ScriptTable, Signature};
+pub(crate) use scripts::{FirstCopy, Restoring, ScriptTable, Signature};
 pub(crate) use stages::Stage;
 pub(crate) use timeline::Timeline;
 #[cfg(feature = "save")]

@@ -23,7 +23,7 @@ mod resimulation;
 mod restore;
 
 #[cfg(feature = "save")]
-pub(crate) use resimulation::Signature;
+pub(crate) use resimulation::{FirstCopy, Signature};
 
 /// Orders the owners that go at the same time: by their oldest script, and then by the first script that waits for their removal.
 pub(crate) type Rank = (Option<ScriptNumber>, Option<u64>);
@@ -76,6 +76,9 @@ pub(super) struct Scripts {
     untuned: RefCell<Vec<AnchorId>>,
     #[cfg(feature = "save")]
     resimulation: RefCell<Option<resimulation::Resimulation>>,
+    /// It is there once a history has asked for it.
+    #[cfg(feature = "save")]
+    news: RefCell<Option<resimulation::News>>,
 }
 
 impl Scripts {

@@ -191,8 +191,9 @@ impl<'t> Scheduler<'t> {
     #[inline(always)]
     pub fn launch(self, root: Node<'t>, may_run: bool) {
         let starter = self.running();
+        #[cfg(feature = "save")]
         if starter.is(Flags::SAVED) {
-            root.set(Flags::FROM_SCRIPT, true);
+            self.note_start_by_script(root);
         }
         if self.pass.is_cleaning.get()
             && let Some(id) = root.anchor()

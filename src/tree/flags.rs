@@ -71,10 +71,11 @@ impl Flags {
     pub const WATCHED: Self = Self(1 << 26);
     /// It is an earlier arm of a `select!` in which everything waits to be woken.
     pub const QUIET: Self = Self(1 << 27);
-    /// It is a root that was started as `cosmetic`. Like the next flag, this has no bit without the `save` feature.
+    /// It is a root that was started as `cosmetic`. It has no bit without the `save` feature.
     pub const COSMETIC: Self = Self((cfg!(feature = "save") as u32) << 29);
     /// It is a root that a script has started.
-    pub const FROM_SCRIPT: Self = Self((cfg!(feature = "save") as u32) << 30);
+    #[cfg(feature = "save")]
+    pub const FROM_SCRIPT: Self = Self(1 << 30);
 }
 
 impl Flags {

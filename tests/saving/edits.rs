@@ -111,7 +111,7 @@ fn lines_that_are_put_first_do_not_pay_twice() {
         yield_from!(pay());
         yield_from!(line("bye"));
         yield_from!(bow());
-    }, 5, 100, "well@11 bow@30", [Diverged]);
+    }, 5, 100, "well@11 bow@30", [Diverged, LeftOut]);
     assert!(problems[0].to_string().contains("its code has `line` where the save has `pay`"));
 }
 
@@ -131,7 +131,8 @@ fn a_gift_is_given_once_whichever_line_is_added_or_removed() {
 }
 
 #[test]
-fn a_new_child_plays_and_the_saved_one_then_goes_on_with_its_cleanup() {
+#[cfg(panic = "unwind")]
+fn a_new_child_is_left_out_if_it_would_hold_up_a_saved_cleanup() {
     let problems = check!(|_| {
         yield_from!(buff(1.0));
         yield_from!(line("done"));
@@ -139,8 +140,131 @@ fn a_new_child_plays_and_the_saved_one_then_goes_on_with_its_cleanup() {
         yield_from!(bow());
         yield_from!(buff(1.0));
         yield_from!(line("done"));
-    }, 5, 0, "bow@8 done@14", [Diverged]);
-    assert!(problems[0].to_string().contains("pending cleanups"), "{}", problems[0]);
+    }, 5, 0, "done@11", [Diverged, LeftOut]);
+    assert!(problems[1].to_string().contains("`bow` at tests/saving/edits.rs"), "{}", problems[1]);
+    check!(|sx| {
+        earn(sx, 5);
+        let _undo = sx.defer(|cx| cx.resource(|stage: &mut Stage| stage.counter -= 5));
+        yield wait::seconds(1.0);
+    } => {
+        yield_from!(tween(20.0, |cx, _| say(cx, "fading")));
+        yield wait::frames(200);
+        earn(sx, 5);
+        let _undo = sx.defer(|cx| cx.resource(|stage: &mut Stage| stage.counter -= 5));
+        yield wait::seconds(1.0);
+    }, 5, 0, "", [Diverged, LeftOut]);
+}
+
+#[test]
+fn a_new_child_plays_and_the_saved_one_then_goes_on() {
+    check!(|_| { yield_from!(line("a")) } => {
+        yield_from!(line("a"));
+        yield_from!(bow());
+    }, 5, 0, "bow@14", []);
+    check!(|_| {
+        yield_from!(line("a"));
+        yield_from!(pay());
+    } => {
+        yield_from!(bow());
+        yield_from!(line("a"));
+        yield_from!(pay());
+    }, 5, 100, "bow@8", [Diverged]);
+}
+
+#[test]
+#[cfg(panic = "unwind")]
+fn a_renamed_child_or_arm_goes_on() {
+    use buff as boost;
+    check!(|_| { yield_from!(buff(1.0)) } => { yield_from!(boost(1.0)) }, 5, 0, "", [Diverged]);
+    check!(|_| {
+        yield_from!(all(buff(1.0), line("a")));
+    } => {
+        yield_from!(all(boost(1.0), line("a")));
+    }, 5, 0, "", [Diverged]);
+}
+
+#[test]
+fn a_new_child_that_begins_like_the_saved_one_does_not_make_that_one_start_over() {
+    use line as speak;
+    script!(Old, "quest", |_| { yield_from!(line("a")) });
+    script!(New, "quest", |_| {
+        yield_from!(speak("new"));
+        yield_from!(line("a"));
+    });
+    let Outcome { said, .. } = patch::<Old, New>(Old, 5);
+    assert!(!said.contains("a@"), "{said}");
+}
+
+#[test]
+fn a_renamed_arm_of_a_select_goes_on_under_its_old_name_as_a_label() {
+    use buff as boost;
+    check!(|_| {
+        select! { () = buff(2.0) => {}, () = line("a") => {} }
+    } => {
+        select! { () = "buff": boost(2.0) => {}, () = line("a") => {} }
+    }, 5, 0, "", []);
+}
+
+#[test]
+#[cfg(panic = "unwind")]
+fn an_effect_that_has_moved_into_a_new_child_is_not_repeated() {
+    check!(|sx| {
+        earn(sx, 100);
+        yield wait::seconds(1.0);
+    } => {
+        yield_from!(pay());
+        yield wait::seconds(1.0);
+        sx.label("bye").run(|cx| say(cx, "bye"));
+    }, 5, 100, "bye@11", [Diverged, LeftOut]);
+}
+
+#[test]
+fn a_reward_that_is_yet_to_come_is_paid_when_an_earlier_line_is_deleted() {
+    check!(|sx| {
+        sx.run(|cx| say(cx, "hello"));
+        yield_from!(line("a"));
+        yield wait::seconds(1.0);
+        sx.run(|cx| say(cx, "reward"));
+    } => {
+        sx.run(|cx| say(cx, "hello"));
+        yield wait::seconds(1.0);
+        sx.run(|cx| say(cx, "reward"));
+    }, 15, 0, "reward@21", [Diverged]);
+}
+
+#[test]
+fn many_effects_of_one_kind_are_not_taken_for_a_loop_that_has_lost_one() {
+    check!(|sx| {
+        (0..20).for_each(|_| earn(sx, 0));
+        earn(sx, 100);
+        yield wait::seconds(3.0);
+    } => {
+        (0..20).for_each(|_| earn(sx, 0));
+        yield wait::seconds(1.0);
+        earn(sx, 100);
+        yield wait::seconds(3.0);
+    }, 5, 100, "", [Diverged, LeftOut]);
+}
+
+#[test]
+fn a_long_detour_in_a_loop_does_not_repeat_its_later_turns() {
+    macro_rules! wages {
+        ($name:ident, $detour:literal) => {
+            script!($name, "quest", |sx| {
+                for turn in 0..40 {
+                    for _ in 0..if turn == 20 { $detour } else { 0 } {
+                        yield_from!(after(0.1, |_| ()));
+                    }
+                    sx.label("pay").resource(|stage: &mut Stage| stage.counter += 1);
+                    yield wait::next_frame();
+                }
+                yield wait::seconds(600.0);
+            });
+        };
+    }
+    wages!(Old, 0);
+    wages!(New, 17);
+    assert_eq!(patch::<Old, New>(Old, 50).gold, 40);
 }
 
 #[test]
@@ -178,7 +302,7 @@ fn a_new_effect_that_is_left_out_has_no_cleanup_and_a_labelled_one_is_made() {
         let _undo = sx.defer(|cx| cx.resource(|stage: &mut Stage| stage.counter -= 5));
         earn(sx, 100);
         yield wait::seconds(1.0);
-    }, 5, 100, "", [Diverged]);
+    }, 5, 100, "", [Diverged, LeftOut]);
     check!(|sx| {
         sx.label("pay").resource(|stage: &mut Stage| stage.counter += 100);
         yield wait::seconds(1.0);
@@ -193,11 +317,11 @@ fn a_new_effect_that_is_left_out_has_no_cleanup_and_a_labelled_one_is_made() {
 #[test]
 fn an_effect_is_not_repeated_if_it_gains_a_label_or_changes_its_method_or_moves_down() {
     macro_rules! paid_once {
-        (|$sx:ident| $new:block) => {
+        (|$sx:ident| $new:block $(, $cause:ident)?) => {
             check!(|$sx| {
                 earn($sx, 100);
                 yield wait::seconds(1.0);
-            } => $new, 5, 100, "", [Diverged])
+            } => $new, 5, 100, "", [Diverged $(, $cause)?])
         };
     }
     paid_once!(|sx| {
@@ -208,10 +332,13 @@ fn an_effect_is_not_repeated_if_it_gains_a_label_or_changes_its_method_or_moves_
         sx.run(|cx| cx.resource(|stage: &mut Stage| stage.counter += 100));
         yield wait::seconds(1.0);
     });
-    paid_once!(|sx| {
-        yield wait::seconds(1.0);
-        earn(sx, 100);
-    });
+    paid_once!(
+        |sx| {
+            yield wait::seconds(1.0);
+            earn(sx, 100);
+        },
+        LeftOut
+    );
 }
 
 #[test]
@@ -338,7 +465,7 @@ fn a_loop_goes_on_at_once_when_a_call_is_taken_out_of_it_or_put_into_it() {
         };
     }
     check!(|sx| { ticking!(sx, 1, 0) } => { ticking!(sx, 1) }, 50, 100, "", [Diverged]);
-    check!(|sx| { ticking!(sx, 1) } => { ticking!(sx, 1000, 1) }, 50, 50_100, "", [Diverged]);
+    check!(|sx| { ticking!(sx, 1) } => { ticking!(sx, 1000, 1) }, 50, 50_100, "", [Diverged, LeftOut]);
 }
 
 #[test]
@@ -351,7 +478,7 @@ fn a_loop_that_only_a_left_out_effect_could_end_does_not_hang() {
             earn(sx, 1);
         }
         yield wait::seconds(1.0);
-    }, 5, 3, "", [Diverged]);
+    }, 5, 3, "", [Diverged, LeftOut]);
 }
 
 #[test]

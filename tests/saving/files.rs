@@ -102,6 +102,44 @@ fn a_retired_component_is_named_or_left_out() {
 }
 
 #[test]
+fn a_retired_component_that_no_entity_had_is_no_obstacle() {
+    let mut game = Game::new(|co| co);
+    game.saver.register::<Flat>("place");
+    let gone = game.world.push((Flat { x: 1.0 },));
+    game.world.remove(gone);
+    assert_eq!(Game::new(|co| co).load(Format::Own, &game.save(Format::Own)), Ok(Vec::new()));
+}
+
+#[test]
+fn saves_do_not_grow_when_a_skipped_component_is_put_back_after_each_load() {
+    let mut game = Game::new(|co| co);
+    game.saver.skip_unknown();
+    game.actor(1);
+    let sizes = [(); 20].map(|()| {
+        let actor = *Entity::query().iter(&game.world).next().unwrap();
+        game.world.entry(actor).unwrap().add_component(Flat { x: 1.0 });
+        let file = game.save(Format::Own);
+        game.load(Format::Own, &file).unwrap();
+        file.len()
+    });
+    assert!(sizes[19] <= sizes[1] + 8, "{sizes:?}");
+}
+
+#[test]
+fn a_value_that_could_not_be_read_back_is_refused_when_saved() {
+    #[derive(Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Score {
+        Huge { points: u128 },
+    }
+    let mut game = Game::new(|co| co);
+    game.saver.register::<Score>("score");
+    game.world.push((Score::Huge { points: 3 },));
+    let error = game.saver.save_bytes(&mut game.world, &game.resources).unwrap_err().to_string();
+    assert!(error.contains("`score`"), "{error}");
+}
+
+#[test]
 fn a_component_that_is_not_registered_is_refused_or_reported_when_saved() {
     let mut game = Game::new(|co| co);
     game.world.push((Flat { x: 1.0 }, Hp(1)));

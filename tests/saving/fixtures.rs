@@ -61,7 +61,7 @@ impl<const IS_PATCHED: bool> Saved for Ledger<IS_PATCHED> {
                 .label("close")
                 .defer(move |cx| say(cx, format_args!("{:?} {}", page.0, cx.exists(page.1))));
             if IS_PATCHED {
-                yield_from!(after(0.5, |cx| say(cx, "preface")));
+                yield_from!(after(0.5, |cx| (say(cx, "preface"), 1_u8).1));
             }
             sx.run(|cx| say(cx, "opened"));
             yield_from!("turns": iterate(0_u8, |turn| after(0.2, move |cx| (say(cx, turn), (turn < 5).then_some(turn + 1)).1)));

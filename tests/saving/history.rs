@@ -1,6 +1,6 @@
 //! Rolling back with a `History`.
 
-use legion::storage::GroupSource;
+use legion::storage::{GroupSource, PackOptions};
 use legion::world::Duplicate;
 use legion::{IntoQuery, WorldOptions};
 use segue::Behaviour;
@@ -121,6 +121,41 @@ fn a_coroutine_that_is_started_again_runs_once() {
 }
 
 #[test]
+fn a_coroutine_runs_once_however_its_start_moves_between_timelines() {
+    // It lights a spark in the frame that the stage's counter names.
+    script!(Fuse, "fuse", |sx| loop {
+        sx.run(|cx| {
+            let (frame, frames) = cx.resource(|it: &Stage| (it.counter % 10, it.counter / 10));
+            if cx.frame() == u64::from(frame) {
+                cx.start(Start::global(), spark(frames));
+            }
+        });
+        yield wait::next_frame();
+    });
+    // Each timeline has the frame that it goes back to, the frame of its start, and its last frame.
+    for (length, timelines) in [
+        (0, [(0, 4, 6), (2, 4, 8), (2, 4, 8)]),
+        (99, [(0, 3, 6), (2, 5, 7), (4, 5, 9)]),
+        (99, [(0, 5, 6), (2, 3, 7), (4, 3, 9)]),
+        (2, [(0, 4, 8), (4, 4, 9), (2, 4, 11)]),
+    ] {
+        let (mut game, mut said) = (Game::new(|co| co.register_script::<Fuse>()), String::new());
+        game.co().start_script(Start::global(), Fuse);
+        game.record();
+        for (back, start, last) in timelines {
+            game.roll_back(back);
+            game.stage().counter = 10 * length + start;
+            while game.record() < last {
+                said += &game.tenths(1);
+            }
+        }
+        said += &game.tenths(1);
+        let sparks = game.co().len() - 1;
+        assert_eq!((said.matches("lit").count(), sparks), (1, usize::from(length == 99)), "{said}");
+    }
+}
+
+#[test]
 fn only_the_timeline_that_is_kept_has_its_coroutines() {
     for (wrong, right, expected) in [(9, 0, ""), (0, 2, "lit@6 out@8")] {
         let mut game = with_flint(wrong);
@@ -187,6 +222,21 @@ fn archetypes_that_share_a_layout_keep_their_order() {
             (order(&game), is_told, game.world.id() != id),
             (expected.clone(), gains_archetype, gains_archetype)
         );
+    }
+}
+
+#[test]
+fn a_world_that_has_been_packed_rolls_back_and_loads() {
+    for (kept, loads) in [(0, false), (1, false), (0, true), (1, true)] {
+        let mut game = Game::new(|co| co);
+        let actors = game.world.extend((0..1000).map(|hp| (Hp(hp),))).to_vec();
+        let (file, before) = (game.save(Format::Own), game.record());
+        actors[kept..].iter().for_each(|&actor| _ = game.world.remove(actor));
+        game.world.pack(PackOptions::force());
+        let problems =
+            if loads { game.load(Format::Own, &file).unwrap() } else { game.roll_back(before) };
+        let sum: u32 = <&Hp>::query().iter(&game.world).map(|hp| hp.0).sum();
+        assert_eq!((problems, sum), (Vec::new(), (0..1000).sum()));
     }
 }
 

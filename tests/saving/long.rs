@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::counting::peak_in;
+use crate::counting::{bytes_held, peak_in};
 use crate::game::*;
 
 static LOGGED: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -102,6 +102,30 @@ fn a_loop_in_a_child_keeps_its_state_and_its_journal_stays_short() {
     assert!(late.len() <= early.len() + 8, "{} bytes, and then {}", early.len(), late.len());
     assert_eq!(game.load(Format::Own, &late), Ok(Vec::new()));
     assert_eq!((game.tenths(600).as_str(), hp(&game)), ("done@2001", (1000..3000).sum()));
+}
+
+#[test]
+fn a_long_script_that_has_been_patched_takes_small_snapshots() {
+    macro_rules! walker {
+        ($name:ident, $($label:literal)?) => {
+            script!($name, "walker", |sx| {
+                $(sx.label($label).run(|_| ());)?
+                loop {
+                    sx.with(|hp: &mut Hp| hp.0 += 1);
+                    yield wait::next_frame();
+                }
+            });
+        };
+    }
+    walker!(Old, "greet");
+    walker!(New,);
+    let (mut old, mut new) = (walking(Old), Game::new(|co| co.register_script::<New>()));
+    old.tenths(10_000);
+    new.load(Format::Own, &old.save(Format::Own)).unwrap();
+    (0..3).for_each(|_| _ = (new.tenths(1), new.record()));
+    let before = bytes_held();
+    (0..5).for_each(|_| _ = (new.tenths(1), new.record()));
+    assert!(bytes_held() - before < 50_000, "{} bytes", bytes_held() - before);
 }
 
 #[test]

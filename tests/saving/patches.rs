@@ -316,6 +316,8 @@ fn an_old_checkpoint_can_be_read_as_a_tuple_or_as_its_one_field() {
 fn a_set_that_comes_back_in_another_order_is_reported() {
     use std::collections::{BTreeSet, HashSet};
     hero!(Hashed { rooms: HashSet<u32> }, |it| it.rooms.len());
+    hero!(Richer { rooms: HashSet<u32>, gold: Option<u32> }, |it| it.rooms.len());
+    assert_eq!(replaced::<_, Richer>(Hashed { rooms: (0..30).collect() }).2, [Cause::Reordered]);
     hero!(Sorted { rooms: BTreeSet<u32> }, |it| it.rooms.len());
     assert_eq!(replaced::<_, Hashed>(Hashed { rooms: (0..30).collect() }).2, [Cause::Reordered]);
     says::<_, Sorted>(Sorted { rooms: (0..30).collect() }, "30@11");

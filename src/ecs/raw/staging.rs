@@ -174,7 +174,10 @@ impl ComponentSource for Installing {
     ) {
         for column in &mut self.0.columns {
             let mut storage = writer.claim_components_unknown(column.component);
-            // SAFETY: the storage is of the column's type. The components are valid and aligned, and `drain` has given them up.
+            // If `World::pack` has packed the storage, legion's first attempt to make room only unpacks it. This is that attempt.
+            storage.ensure_capacity(column.rows);
+            // SAFETY: the storage is of the column's type, and now makes the room that it needs.
+            // The components are valid and aligned, and `drain` has given them up.
             column.drain(|first, rows| unsafe { storage.extend_memcopy_raw(first, rows) });
         }
         // This runs the world's subscribers, so it comes last.

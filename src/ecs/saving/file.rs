@@ -245,6 +245,8 @@ impl<'de, K: TypeKey> Visitor<'de> for SecondPart<'_, K> {
 
 /// Reads what [`with_world`] has written, into a new world whose entities have new ids. The running game is not touched.
 ///
+/// Read from a slice of bytes. bincode's reader of streams allocates whatever length a damaged file claims, unless it has a limit.
+///
 /// # Errors
 ///
 /// If the file is cut short, damaged, foreign or from a newer format. Also if it has a component that no longer decodes, or that

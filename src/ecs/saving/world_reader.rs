@@ -50,7 +50,10 @@ impl Staged {
         let mut seen = FxHashMap::<_, usize>::default();
         for batch in self.batches {
             let count = seen.entry(sorted_types(&batch.layout)).or_default();
-            batch.install(world, std::mem::replace(count, *count + 1));
+            // New entities go into the first archetype of a layout, so an empty later one would stay empty for good.
+            if *count == 0 || !batch.entities.is_empty() {
+                batch.install(world, std::mem::replace(count, *count + 1));
+            }
         }
     }
 }
@@ -127,6 +130,10 @@ impl<'a, K: TypeKey, W: DeserializeOwned + Into<Option<K>>> WorldReader<'a, K, W
         }
     }
 
+    fn is_unknown(&self, key: &Option<K>) -> bool {
+        key.as_ref().is_some_and(|key| self.registry.unmap_id(key).is_err())
+    }
+
     fn add_to_layout<E: de::Error>(
         &mut self,
         key: Option<K>,
@@ -176,8 +183,11 @@ impl<'a, K: TypeKey, W: DeserializeOwned + Into<Option<K>>> WorldReader<'a, K, W
         entities: Vec<Entity>,
     ) -> Result<(), E> {
         let mut layout = EntityLayout::new();
-        keys.into_iter()
-            .try_for_each(|key| self.add_to_layout(key.into(), &mut layout).map(drop))?;
+        for key in keys.into_iter().map(Into::into) {
+            if !(entities.is_empty() && self.is_unknown(&key)) {
+                self.add_to_layout(key, &mut layout)?;
+            }
+        }
         entities.iter().try_for_each(|&entity| self.note_entity(entity))?;
         self.new_batch(layout).entities = entities;
         Ok(())
@@ -241,6 +251,13 @@ seed!(
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         let (reader, mut read) = (self.0, 0);
         while let Some(key) = map.next_key::<W>()?.map(Into::into) {
+            // A type that no entity has any more need not be registered.
+            if reader.is_unknown(&key)
+                && reader.staged.batches.last().is_some_and(|it| it.entities.is_empty())
+            {
+                map.next_value::<Vec<IgnoredAny>>()?;
+                continue;
+            }
             let Some(component) = reader.type_of(key.as_ref())? else {
                 reader.skip(&key, &mut map)?;
                 continue;

@@ -65,6 +65,9 @@ pub fn encode<T: Serialize>(
     with_entity_bits(|| value.serialize(&mut Writer::new(bytes)))
 }
 
+/// A set of two has the same order in half of all decodings, so one try is not enough to find it.
+const TRIES: usize = 12;
+
 /// Whether the collections in the values that were decoded have kept their order.
 ///
 /// A `HashSet` does not, and a script that was walking one would then miss some items and meet others twice.
@@ -88,21 +91,38 @@ pub fn decode<T: Serialize + DeserializeOwned>(
         return Ok((T::deserialize(&mut reader)?, reader.position()));
     }
     let (value, length) = (with_entity_bits(|| T::deserialize(&mut reader))?, reader.position());
-    if reader.has_collection && !reader.has_moved_field && order.get() == Order::Kept {
-        let mut again = Vec::with_capacity(length);
-        if encode(&value, &mut again).is_ok() && is_shuffle(again, &bytes[..length]) {
-            order.set(Order::Changed);
-        }
+    if reader.has_collection
+        && order.get() == Order::Kept
+        && is_reordered(&value, &bytes[..length], reader.has_moved_field)
+    {
+        order.set(Order::Changed);
     }
     Ok((value, length))
 }
 
-/// Whether two encodings have the same bytes in another order.
+/// Whether a collection in a value has another order than in the bytes from which it was decoded.
+#[inline(never)]
+fn is_reordered<T: Serialize + DeserializeOwned>(
+    value: &T,
+    old: &[u8],
+    has_moved_field: bool,
+) -> bool {
+    let encoded = |value: &T| {
+        let mut bytes = Vec::with_capacity(old.len());
+        encode(value, &mut bytes).map(|()| bytes).ok()
+    };
+    let Some(new) = encoded(value).filter(|new| new != old) else { return false };
+    // A patch may have changed the bytes in other ways too. But a collection with a random order has another at each decoding.
+    let differs = |_| {
+        decode(old, &Cell::default()).is_ok_and(|(again, _)| encoded(&again).as_ref() != Some(&new))
+    };
+    (0..TRIES).any(differs) || !has_moved_field && is_shuffle(new, old)
+}
+
+/// Whether two encodings have the same bytes, in any order.
 fn is_shuffle(mut new: Vec<u8>, old: &[u8]) -> bool {
-    new != old && {
-        let mut old = old.to_vec();
-        old.sort_unstable();
-        new.sort_unstable();
-        new == old
-    }
+    let mut old = old.to_vec();
+    old.sort_unstable();
+    new.sort_unstable();
+    new == old
 }

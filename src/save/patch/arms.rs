@@ -1,5 +1,7 @@
 //! Follows the arms of a combinator or a `select!` through a patch, by their names. `callee` makes those.
 
+use std::sync::Arc;
+
 use super::backlog::{Backlog, Open};
 use crate::save::callee::COMBINATORS;
 
@@ -67,7 +69,8 @@ pub(super) fn is_laid_out_alike(old: &[u8], new: &[u8]) -> bool {
                 true => is_laid_out_alike(old, new),
                 false => !old_arms.contains(new) && !new_arms.contains(old),
             };
-            old_head == new_head && old_arms.iter().zip(&new_arms).all(is_kept)
+            (old_head == new_head || old_arms.is_empty() && new_arms.is_empty())
+                && old_arms.iter().zip(&new_arms).all(is_kept)
         }
     }
 }
@@ -93,24 +96,28 @@ pub(super) fn winner(old: &[u8], new: &[u8], position: usize) -> Option<(u32, bo
 
 /// Gives each arm in a patched child or `select!` the backlog of the saved arm that has its name.
 pub(super) struct Grafter<'a> {
-    all: &'a mut Vec<Backlog>,
+    all: &'a mut Vec<Arc<Backlog>>,
     /// The saved children and arms at any depth that nothing has taken yet, each with its backlog.
     stock: Vec<(&'a [u8], u32)>,
+    /// The whole new name, if an arm that is not in the stock is to take the place of one that is not in this.
+    renamed: Option<&'a [u8]>,
 }
 
 impl<'a> Grafter<'a> {
     /// The backlogs for the parts of a call that is now named `new`: its one child, or the arms of its `select!`.
     pub fn parts(
-        all: &'a mut Vec<Backlog>,
+        all: &'a mut Vec<Arc<Backlog>>,
         (old, parts): (&'a [u8], &[u32]),
-        new: &[u8],
+        new: &'a [u8],
         is_select: bool,
+        follows_renames: bool,
     ) -> Vec<Option<u32>> {
         if old == new {
             return parts.iter().copied().map(Some).collect();
         }
+        let renamed = follows_renames.then_some(new);
         let [old, new] = [old, new].map(|name| if is_select { split(name).1 } else { vec![name] });
-        let mut this = Self { all, stock: Vec::new() };
+        let mut this = Self { all, stock: Vec::new(), renamed };
         old.into_iter().zip(parts).for_each(|(name, &part)| this.add_to_stock(name, part));
         new.into_iter().map(|name| this.graft(name)).collect()
     }
@@ -130,12 +137,18 @@ impl<'a> Grafter<'a> {
             return Some(self.stock.remove(at).1);
         }
         let (head, arms) = split(name);
+        if let Some(whole) = self.renamed.filter(|_| arms.is_empty()) {
+            let is_gone =
+                |old: &[u8]| leaves(old).eq([old]) && !leaves(whole).any(|leaf| leaf == old);
+            let at = self.stock.iter().position(|(old, _)| is_gone(old))?;
+            return Some(self.stock.remove(at).1);
+        }
         let &(_, kind) = COMBINATORS.iter().find(|(combinator, _)| *combinator == head)?;
         let earlier = self.stock.iter().find(|(old, _)| split(old).0 == head);
         let left = earlier.and_then(|&(_, backlog)| self.open(backlog)?.left);
         // No backlog has the highest position, so that stands for none.
         let parts = arms.into_iter().map(|arm| self.graft(arm).unwrap_or(u32::MAX)).collect();
-        self.all.push(Backlog::of_built_in(kind, Open { left, parts }));
+        self.all.push(Arc::new(Backlog::of_built_in(kind, Open { left, parts })));
         Some(self.all.len() as u32 - 1)
     }
 }

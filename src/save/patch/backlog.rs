@@ -5,13 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::matching::Searches;
+use super::plan::Score;
 use crate::save::journal::{Call, Class, Entries, Entry, Kind, Log, Status, entries};
 use crate::save::replay::Departure;
 use crate::save::state::ScriptState;
 use crate::scheduler::Scheduler;
 
 /// The backlogs of one script. They name each other by position, so that a deep script needs no deep recursion.
-pub type Backlogs = Arc<Vec<Backlog>>;
+pub type Backlogs = Arc<Vec<Arc<Backlog>>>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Backlog {
@@ -28,12 +29,20 @@ pub struct Backlog {
     pub(super) waits_in_vain: u32,
     /// Whether the frame has made more effects of some kind than it had recorded, so that it is unknown which are the new ones.
     pub(super) has_surplus: bool,
-    /// Whether the latest effect was a new one, and was made.
-    pub(super) follows_new_effect: bool,
+    pub(super) last_effect: LastEffect,
     /// The numbers of the new `defer`s that follow an effect which was not made.
     pub(super) unsure_defers: Vec<u32>,
     #[serde(skip)]
     pub(super) searches: Searches,
+}
+
+/// What became of a frame's latest effect or child. A new `defer` most likely undoes that one.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(super) enum LastEffect {
+    #[default]
+    Recorded,
+    New,
+    LeftOut,
 }
 
 /// One call that was recorded.
@@ -42,6 +51,8 @@ pub(super) struct Item {
     /// Where its entry begins. The entries with the outcome of a child or a `select!` follow that.
     pub at: usize,
     pub is_taken: bool,
+    /// Whether it was taken only after the frame had reached its saved position.
+    pub was_late: bool,
     /// For a read: whether a read has been added or removed next to it, so that its result may be meant for another.
     pub is_doubtful: bool,
     /// For a `defer`: whether its cleanup has yet to run, and no frame has taken it over.
@@ -138,18 +149,20 @@ impl Backlog {
     }
 }
 
-/// Makes a backlog of each journal of a saved script. It gives the position of the one for `Saved::run` too.
+/// Makes a backlog of each journal of a saved script. It also gives the position of the one for `Saved::run`, and the
+/// score of a script that has caught up with them all.
 ///
 /// `departure` has the position of the journal from which the replay departed, if that is known.
 pub fn backlogs_of(
     scheduler: Scheduler<'_>,
     saved: &ScriptState,
     departure: Option<(usize, &Departure)>,
-) -> (Backlogs, u32) {
+) -> (Backlogs, u32, Score) {
     let extras = saved.extras();
     let mut all = extras.backlogs.as_deref().cloned().unwrap_or_default();
     let top = all.len() as u32;
-    let mut next_child = top + 1;
+    let (mut next_child, mut goal) =
+        (top + 1, Score { rearmed: extras.pending.len(), ..Score::default() });
     for (position, (state, prefix, rest)) in saved.journals().enumerate() {
         let departure = departure.filter(|it| it.0 == position).map(|it| it.1);
         let mut log = Log::default();
@@ -169,11 +182,13 @@ pub fn backlogs_of(
             backlog.doubt_reads(departure);
         }
         match extras.backlog_of(position).and_then(|earlier| all.get(earlier as usize)) {
-            Some(earlier) if state.status == Status::NotBegun => backlog = earlier.clone(),
+            Some(earlier) if state.status == Status::NotBegun => backlog = Backlog::clone(earlier),
             Some(earlier) => backlog.inherit(earlier),
             None => {}
         }
-        all.push(backlog);
+        goal.reached +=
+            usize::from(state.status == Status::Running && backlog.built_in().is_none());
+        all.push(Arc::new(backlog));
     }
-    (Arc::new(all), top)
+    (Arc::new(all), top, goal)
 }

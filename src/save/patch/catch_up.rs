@@ -3,14 +3,16 @@
 use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::arms::{Grafter, is_laid_out_alike, winner};
-use super::backlog::{Backlog, Item};
+use super::backlog::{Backlog, Item, LastEffect};
 use super::matching::{Found, Query};
+use super::plan::{Plan, Score};
 use crate::behaviour::Step;
 use crate::clock::FRAME;
-use crate::codec::UNIT;
+use crate::codec::{Error, UNIT};
 use crate::save::journal::{
     Call, Class, Journal, Kind, Status, Yield, decode, is_unit, same_type, sole_value,
 };
@@ -21,15 +23,34 @@ use crate::save::table::Scripts;
 use crate::scheduler::Scheduler;
 use crate::tree::Flags;
 
-/// What one call of a frame leaves for the next, within a step.
+/// What one call of a frame leaves for the next, within a step or a load.
 #[derive(Default)]
 pub struct CatchUp {
     /// The backlogs for the child or the arms that the frame is about to make, the last first.
     parts: RefCell<Vec<Option<u32>>>,
-    /// The winner and the result of a child or a `select!` that is not run.
-    outcome: RefCell<(u32, Vec<u8>)>,
-    /// Counts the saved cleanups that frames have taken over.
-    pub rearmed: Cell<usize>,
+    outcome: RefCell<Outcome>,
+    /// It is the plain one outside a load.
+    plan: Cell<Plan>,
+    score: Cell<Score>,
+}
+
+impl CatchUp {
+    /// Runs a script by a plan, and says how far it has come.
+    pub fn follow(&self, plan: Plan, run: impl FnOnce()) -> Score {
+        self.plan.set(plan);
+        self.score.take();
+        run();
+        self.plan.take();
+        self.score.get()
+    }
+}
+
+/// How a child or a `select!` that is not run had ended.
+#[derive(Clone, Default)]
+struct Outcome {
+    name: &'static [u8],
+    winner: u32,
+    result: Vec<u8>,
 }
 
 /// How far a wait had come when it was saved.
@@ -39,8 +60,8 @@ enum SavedWait {
 }
 
 /// A result that was recorded before the patch. A call that no longer has a result can use any.
-fn convert<R: Value>(scripts: &Scripts, bytes: &[u8]) -> Option<R> {
-    Some(decode(if is_unit::<R>() { UNIT } else { bytes }, &scripts.replay.order).ok()?.0)
+fn convert<R: Value>(scripts: &Scripts, bytes: &[u8]) -> Result<R, Error> {
+    Ok(decode(if is_unit::<R>() { UNIT } else { bytes }, &scripts.replay.order)?.0)
 }
 
 /// Whether a result is `()` or a tuple of those, and so says nothing about any one arm.
@@ -50,17 +71,28 @@ fn is_empty(result: &[u8]) -> bool {
 
 impl Scripts {
     /// Runs `body` with the backlogs of the running script, if it has any.
-    fn with_backlogs<R>(&self, body: impl FnOnce(&mut Vec<Backlog>) -> Option<R>) -> Option<R> {
+    fn with_backlogs<R>(
+        &self,
+        body: impl FnOnce(&mut Vec<Arc<Backlog>>) -> Option<R>,
+    ) -> Option<R> {
         let script = Scheduler::current(|scheduler| scheduler.script_around(scheduler.running()));
         self.with_entry(script, |entry| body(Arc::make_mut(entry.backlogs.as_mut()?)))
     }
 
-    /// Stops the running script, which cannot go on. Its cleanups run.
-    fn give_up(&self, why: impl Display) {
+    pub(in crate::save) fn is_in_trial(&self) -> bool {
+        self.catch_up.plan.get().is_trial
+    }
+
+    /// Reports a problem of the running script, and stops that if it cannot go on. Its cleanups then run.
+    fn complain(&self, cause: Cause, why: impl Display) {
         Scheduler::current(|scheduler| {
             let script = scheduler.script_around(scheduler.running());
-            self.report_later(scheduler, script, Cause::Stopped, why);
-            scheduler.stop_anchor(script);
+            if !self.is_in_trial() {
+                self.report_later(scheduler, script, cause, why);
+                if cause == Cause::Stopped {
+                    scheduler.stop_anchor(script);
+                }
+            }
         });
     }
 
@@ -68,15 +100,18 @@ impl Scripts {
     /// gives `Some`. That holds the saved result, if there is one that can be used.
     pub(in crate::save) fn saved_end<T: Value>(&self, journal: &Journal) -> Option<Option<T>> {
         let (status, bytes) = self.with_backlogs(|all| {
-            let Backlog { status, entries, .. } = all.get(journal.backlog()? as usize)?;
+            let Backlog { status, entries, .. } = &**all.get(journal.backlog()? as usize)?;
             matches!(status, Status::Returned | Status::Dropped)
                 .then(|| (*status, entries.0.clone()))
         })?;
         let result = (status == Status::Returned).then(|| convert(self, sole_value(&bytes)));
-        if let Some(None) = result {
-            self.give_up("a child that had ended now has another type of result");
+        if let Some(Err(error)) = &result {
+            self.complain(
+                Cause::Stopped,
+                format_args!("the saved result of an arm no longer decodes: {error}"),
+            );
         }
-        Some(result.flatten())
+        Some(result.and_then(Result::ok))
     }
 }
 
@@ -85,44 +120,98 @@ impl Recorder<'_> {
     fn find<R: Value, T>(
         &self,
         call: Call<'static>,
-        body: impl FnOnce(&mut Vec<Backlog>, usize, Found) -> Option<T>,
+        body: impl FnOnce(&mut Vec<Arc<Backlog>>, usize, Found) -> Option<T>,
     ) -> Option<T> {
-        let (own, fits) =
-            (self.journal.backlog()? as usize, &|it: &_| convert::<R>(self.scripts, it).is_some());
-        let query =
-            Query { call, has_result: !is_unit::<R>(), result_type: TypeId::of::<R>(), fits };
+        let (own, CatchUp { plan, score, .. }) =
+            (self.journal.backlog()? as usize, &self.scripts.catch_up);
+        let query = Query {
+            call,
+            has_result: !is_unit::<R>(),
+            result_type: TypeId::of::<R>(),
+            fits: &|result| convert::<R>(self.scripts, result).is_ok(),
+            follows_renames: plan.get().follows_renames,
+        };
         self.scripts.with_backlogs(|all| {
-            let backlog = all.get_mut(own)?;
-            let found = backlog.find(&query);
+            let found = Arc::make_mut(all.get_mut(own)?).find(&query);
+            let result = body(all, own, found);
+            let backlog = Arc::make_mut(&mut all[own]);
+            if !backlog.has_reached {
+                let is_found = matches!(found, Found::Item(_));
+                let mut so_far = score.get();
+                so_far.strays += usize::from(!is_found);
+                if backlog.is_reached() {
+                    so_far.reached += usize::from(is_found);
+                    so_far.has_leftovers |= backlog.reach();
+                }
+                score.set(so_far);
+            }
             if backlog.has_surplus {
                 let unsure = std::mem::take(&mut backlog.unsure_defers);
-                self.journal.pending.borrow_mut().retain(|number| !unsure.contains(number));
+                self.journal
+                    .pending
+                    .borrow_mut()
+                    .retain(|number| unsure.binary_search(number).is_err());
             }
             self.journal.has_backlog.set(!backlog.is_used_up());
-            body(all, own, found)
+            result
         })
     }
 
-    pub(in crate::save) fn catch_up_call<R: Value>(&self, call: Call<'static>) -> Answer<R> {
-        let is_read = call.class(!is_unit::<R>()) == Class::Read;
-        let answer = self.find::<R, _>(call, |all, own, found| {
+    /// Whether the frame is to pass over a new wait or child.
+    fn hurries(&self, backlog: &Backlog) -> bool {
+        self.scripts.catch_up.plan.get().hurries && !backlog.has_reached
+    }
+
+    /// Reports that a call which may be new is not made, unless this frame has reported one like it.
+    fn report_left_out(
+        &self,
+        call: Call<'static>,
+        line: &'static Location<'static>,
+        backlog: Option<u32>,
+    ) {
+        let is_first = |all: &mut Vec<Arc<Backlog>>| {
+            Some(Arc::make_mut(&mut all[backlog? as usize]).searches.reported.insert(call))
+        };
+        if self.scripts.with_backlogs(is_first) == Some(true) {
+            self.scripts.complain(Cause::LeftOut, format_args!("{call} at {line}"));
+        }
+    }
+
+    pub(in crate::save) fn catch_up_call<R: Value>(
+        &self,
+        call: Call<'static>,
+        line: &'static Location<'static>,
+    ) -> Answer<R> {
+        let (is_read, backlog, mut is_unsure) =
+            (call.class(!is_unit::<R>()) == Class::Read, self.journal.backlog(), false);
+        // This gives `None` for a new call, and `Some(None)` for one that was made and has no result to give.
+        let recorded = self.find::<R, _>(call, |all, own, found| {
             let backlog = &all[own];
-            let recorded = match found {
-                Found::Item(item) if backlog.items[item].is_doubtful => None,
-                Found::Item(item) => convert(self.scripts, backlog.entry(item)?.value()),
-                Found::New if backlog.is_reached() || !is_read => return None,
-                Found::New | Found::Unusable => None,
-            };
-            // Its closure may make calls of its own, whose effects the recorded call has had.
-            Some(recorded.map(Answer::Known).or(is_read.then_some(Answer::Make(Mode::Rereading))))
+            is_unsure = matches!(found, Found::Maybe(_));
+            match found {
+                Found::Item(item) if backlog.items[item].is_doubtful => Some(None),
+                Found::Item(item) | Found::Maybe(item) => {
+                    Some(convert(self.scripts, backlog.entry(item)?.value()).ok())
+                }
+                Found::New if backlog.is_reached() => None,
+                Found::New if self.scripts.is_in_trial() => Some(same_type(())),
+                Found::New => is_read.then_some(None),
+                Found::Unusable => Some(None),
+            }
         });
-        match answer {
-            None => Answer::Make(Mode::Unrecorded),
-            Some(Some(Answer::Known(result))) => Answer::Known(self.recorded(call, result)),
-            Some(Some(reread)) => reread,
-            Some(None) => {
-                self.scripts.give_up(format_args!(
-                    "{call} may be a call that was made before the save, and yet it has another type of result; \
+        match recorded {
+            Some(Some(result)) => {
+                if is_unsure {
+                    self.report_left_out(call, line, backlog);
+                }
+                Answer::Known(self.recorded(call, result))
+            }
+            // Its closure may make calls of its own, whose effects the recorded call has had.
+            Some(None) if is_read => Answer::Make(Mode::Rereading),
+            None if !self.scripts.is_in_trial() => Answer::Make(Mode::Unrecorded),
+            _ => {
+                self.scripts.complain(Cause::Stopped, format_args!(
+                    "{call} at {line} may have been made before the save, but the saved result does not decode as its own; \
                      if it is a new call, give it a new label"
                 ));
                 self.leave();
@@ -132,54 +221,98 @@ impl Recorder<'_> {
     }
 
     /// Says whether a child or a `select!` must run.
-    pub(in crate::save) fn catch_up_child<R: Value>(&self, call: Call<'static>) -> bool {
-        let CatchUp { parts, outcome, .. } = &self.scripts.catch_up;
+    pub(in crate::save) fn catch_up_child<R: Value>(
+        &self,
+        call: Call<'static>,
+        line: &'static Location<'static>,
+    ) -> bool {
+        let (CatchUp { parts, outcome, plan, .. }, backlog) =
+            (&self.scripts.catch_up, self.journal.backlog());
+        let (is_select, mut is_unsure, mut is_open) = (call.kind == Kind::Select, false, false);
         parts.borrow_mut().clear();
-        let is_usable = self.find::<R, _>(call, |all, own, found| {
-            let (Found::Item(item), backlog) = (found, &all[own]) else { return None };
-            let (old, is_select) =
-                (backlog.entry(item)?.call.name.to_vec(), call.kind == Kind::Select);
+        // This gives `None` if it must run, and `Some(None)` if it had ended in a way that no longer makes sense.
+        let ended = self.find::<R, _>(call, |all, own, found| {
+            is_unsure = !matches!(found, Found::Item(_));
+            let (Found::Item(item) | Found::Maybe(item)) = found else {
+                if !(self.hurries(&all[own]) && is_unit::<R>() && !is_select) {
+                    return None;
+                }
+                Arc::make_mut(&mut all[own]).last_effect = LastEffect::LeftOut;
+                return Some(Some((0, UNIT.to_vec())));
+            };
+            let (backlog, old) = (&all[own], all[own].entry(item)?.call.name.to_vec());
             if let Some(open) = backlog.items[item].open.clone() {
-                let grafted = Grafter::parts(all, (&old, &open.parts), call.name, is_select);
+                let grafted = Grafter::parts(
+                    all,
+                    (&old, &open.parts),
+                    call.name,
+                    is_select,
+                    plan.get().follows_renames,
+                );
                 parts.borrow_mut().extend(grafted.into_iter().rev());
+                is_open = true;
                 return None;
             }
             let result = backlog.outcome(item, Kind::Result)?.value();
             let moved = match backlog.outcome(item, Kind::Winner) {
-                Some(won) => {
-                    winner(&old, call.name, convert::<u32>(self.scripts, won.value())? as usize)
-                }
+                Some(won) => winner(
+                    &old,
+                    call.name,
+                    convert::<u32>(self.scripts, won.value()).ok()? as usize,
+                ),
                 None => Some((0, old == call.name || is_laid_out_alike(&old, call.name))),
             };
             let usable = moved.filter(|&(_, is_alike)| {
                 is_alike || is_empty(result) || is_unit::<R>() && !is_select
             });
-            Some(usable.map(|(position, _)| outcome.replace((position, result.to_vec()))).is_some())
+            Some(usable.map(|(winner, _)| (winner, result.to_vec())))
         });
-        if is_usable == Some(false) {
-            self.scripts.give_up(format_args!(
-                "{call} had ended, and its arms have changed too much to tell how"
-            ));
-        }
         self.mark(call);
-        is_usable.is_none()
+        match ended {
+            Some(Some((winner, result))) => {
+                if is_unsure {
+                    self.report_left_out(call, line, backlog);
+                }
+                outcome.replace(Outcome { name: call.name, winner, result });
+            }
+            None if is_open || !self.scripts.is_in_trial() => return true,
+            _ => self.give_up(format_args!(
+                "{call} had ended, and its arms have changed too much to tell how"
+            )),
+        }
+        false
+    }
+
+    /// Stops the script at the yield that the frame is about to make.
+    fn give_up(&self, why: impl Display) {
+        self.scripts.complain(Cause::Stopped, why);
+        if self.scripts.is_in_trial() {
+            self.leave();
+        }
     }
 
     /// Stops the script unless it can use the result that `catch_up_child` has found, if that is for the arm at `position`.
     pub(in crate::save) fn check_saved_result<R: Value>(&self, position: u32) {
-        let (winner, result) = &*self.scripts.catch_up.outcome.borrow();
+        let Outcome { name, winner, result } = &*self.scripts.catch_up.outcome.borrow();
         let is_stopped = Scheduler::current(|scheduler| scheduler.running().is(Flags::STOPPED));
-        if *winner == position && !is_stopped && convert::<R>(self.scripts, result).is_none() {
-            self.scripts.give_up("a child that had ended now has another type of result");
+        if *winner == position
+            && !is_stopped
+            && let Err(error) = convert::<R>(self.scripts, result)
+        {
+            self.give_up(format_args!(
+                "the saved result of {} no longer decodes: {error}",
+                Call::named(Kind::Child, name)
+            ));
         }
     }
 
     /// The winner or the result that `catch_up_child` has found.
     pub(in crate::save) fn saved_outcome<R: Value>(&self, kind: Kind) -> R {
-        let (winner, result) = self.scripts.catch_up.outcome.borrow().clone();
-        let outcome = match kind {
-            Kind::Winner => same_type(winner),
-            _ => convert(self.scripts, &result),
+        let Outcome { winner, result, .. } = &*self.scripts.catch_up.outcome.borrow();
+        let outcome = if kind == Kind::Winner {
+            same_type(*winner)
+        } else {
+            convert(self.scripts, result).ok()
         };
         self.recorded(kind.into(), outcome.expect("`check_saved_result` has decoded it"))
     }
@@ -192,7 +325,9 @@ impl Recorder<'_> {
         child.set_backlog(self.scripts.with_backlogs(|all| {
             let original = all.get_mut(part as usize)?;
             let copy = original.clone();
-            original.items.iter_mut().for_each(|item| item.is_pending = false);
+            if copy.items.iter().any(|item| item.is_pending) {
+                Arc::make_mut(original).items.iter_mut().for_each(|item| item.is_pending = false);
+            }
             all.push(copy);
             Some(all.len() as u32 - 1)
         }));
@@ -210,18 +345,20 @@ impl Recorder<'_> {
 
     /// Says whether the cleanup of a `defer` is to run.
     pub(in crate::save) fn catch_up_defer(&self, call: Call<'static>, number: u32) -> bool {
-        let rearmed = &self.scripts.catch_up.rearmed;
+        let score = &self.scripts.catch_up.score;
         let is_armed = self.find::<(), _>(call, |all, own, found| {
-            let backlog = &mut all[own];
+            let backlog = Arc::make_mut(&mut all[own]);
             Some(match found {
                 Found::Item(item) => {
                     let is_pending = std::mem::take(&mut backlog.items[item].is_pending);
-                    rearmed.update(|count| count + usize::from(is_pending));
+                    score
+                        .update(|it| Score { rearmed: it.rearmed + usize::from(is_pending), ..it });
                     is_pending
                 }
                 _ if backlog.is_reached() => true,
                 _ if backlog.has_spent_defer(call) => false,
-                _ if backlog.follows_new_effect => true,
+                _ if backlog.last_effect == LastEffect::New => true,
+                _ if backlog.last_effect == LastEffect::LeftOut => false,
                 // It most likely undoes the effect before it, which may be a new one that was left out.
                 _ => {
                     backlog.unsure_defers.push(number);
@@ -234,9 +371,9 @@ impl Recorder<'_> {
     }
 
     /// Whether a guard that goes out of scope now may be one whose cleanup ran before the save.
-    pub(in crate::save) fn may_have_cleaned_up(&self, call: Call<'_>) -> bool {
-        let backlog = |all: &mut Vec<Backlog>| {
-            let backlog = all.get(self.journal.backlog()? as usize)?;
+    pub(in crate::save) fn may_have_cleaned_up(&self, call: Call<'static>) -> bool {
+        let backlog = |all: &mut Vec<Arc<Backlog>>| {
+            let backlog = Arc::make_mut(all.get_mut(self.journal.backlog()? as usize)?);
             Some(!backlog.is_reached() && backlog.has_spent_defer(call))
         };
         self.mode.get() == Mode::CatchingUp
@@ -256,7 +393,10 @@ impl Recorder<'_> {
             Yield::HandOver => None,
             Yield::Wait(kind) => {
                 let saved = self.find::<(), _>(kind.into(), |all, own, found| {
-                    let (Found::Item(item), backlog) = (found, &all[own]) else { return None };
+                    let backlog = &all[own];
+                    let Found::Item(item) = found else {
+                        return self.hurries(backlog).then_some(SavedWait::Over);
+                    };
                     match &backlog.items[item].open {
                         Some(open) => open.left.map(SavedWait::Left),
                         // Past the saved position, it is more likely a later wait that looks like one which has been removed.
@@ -281,11 +421,16 @@ impl Recorder<'_> {
 
 impl Backlog {
     /// Whether it has a `defer` of this identity whose cleanup had run.
-    fn has_spent_defer(&self, call: Call<'_>) -> bool {
+    fn has_spent_defer(&mut self, call: Call<'static>) -> bool {
+        if let Some(&known) = self.searches.spent.get(&call) {
+            return known;
+        }
         let is_spent = |item: &Item| {
             item.was_spent && self.entry_at(item.at).is_some_and(|it| it.call == call)
         };
-        self.items.iter().any(is_spent)
+        let has_any = self.items.iter().any(is_spent);
+        self.searches.spent.insert(call, has_any);
+        has_any
     }
 }
 

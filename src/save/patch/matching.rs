@@ -1,14 +1,16 @@
 //! Decides which recorded call, if any, a call of a patched script is.
 //!
 //! The frame's later calls are unknown, so this cannot line up two lists. It goes by one rule: if a call could be one that
-//! was recorded, it is not made again. That may leave out a new effect, which the `Problem` of the load covers.
+//! was recorded, it is not made again. That may leave out a new effect, which is then reported.
+//!
+//! In the examples, a star marks the call that had not ended, and primes tell apart calls that look alike to a journal.
 
 use std::any::TypeId;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arms::overlap;
-use super::backlog::Backlog;
+use super::backlog::{Backlog, LastEffect};
 use crate::save::journal::{Call, Class, Entry, Kind};
 
 /// How far past the cursor a call is looked for, while it may still be in step with the backlog.
@@ -19,10 +21,6 @@ const MOST_AHEAD: usize = 64;
 const MOST_CALLS_IN_VAIN: u32 = 4096;
 const MOST_WAITS_IN_VAIN: u32 = 16;
 
-/// A call that was found more often than this is in a loop. If its items are left over too, the patch has taken another call
-/// of its kind out of that loop, and they must not hold up as many later turns.
-const MOST_OUTSIDE_LOOP: u32 = 16;
-
 /// A call of the patched script.
 pub(super) struct Query<'a> {
     pub call: Call<'static>,
@@ -30,12 +28,15 @@ pub(super) struct Query<'a> {
     pub result_type: TypeId,
     /// Whether a recorded result decodes as this call's.
     pub fits: &'a dyn Fn(&[u8]) -> bool,
+    /// Whether a child with an unknown name is taken to be the next saved one.
+    pub follows_renames: bool,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Found {
-    /// It is this item, or may be.
     Item(usize),
+    /// It may be this item, which has ended, or else a new call that looks like it.
+    Maybe(usize),
     New,
     /// It may be a recorded effect, and yet the recorded result is of no use to it.
     Unusable,
@@ -47,13 +48,18 @@ pub(super) struct Searches {
     by_call: FxHashMap<(Call<'static>, TypeId), Search>,
     /// The items before this have all been taken.
     taken: usize,
+    /// For each identity of a `defer`, whether one of those had run its cleanup.
+    pub spent: FxHashMap<Call<'static>, bool>,
+    /// The calls that have been reported as left out.
+    pub reported: FxHashSet<Call<'static>>,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Search {
     /// No item before this is both a match and untaken.
     next: usize,
-    /// The latest match that the search has passed.
+    /// The first and the latest match that the search has passed.
+    first: Option<usize>,
     latest: Option<usize>,
 }
 
@@ -61,10 +67,15 @@ impl Query<'_> {
     pub fn class(&self) -> Class {
         self.call.class(self.has_result)
     }
+
+    /// Whether other calls of the script may well have its identity.
+    fn is_ambiguous(&self) -> bool {
+        self.class() == Class::Child || self.class() == Class::Effect && self.call.name.is_empty()
+    }
 }
 
 /// Whether it divides a journal into stretches that each ran within one step.
-fn is_pause(class: Class) -> bool {
+pub(super) fn is_pause(class: Class) -> bool {
     matches!(class, Class::Wait | Class::Child)
 }
 
@@ -81,10 +92,20 @@ impl Backlog {
     }
 
     pub(super) fn find(&mut self, query: &Query<'_>) -> Found {
-        let found = self.search(query);
-        self.follows_new_effect = match (query.class(), found) {
-            (Class::Effect | Class::Child, found) => matches!(found, Found::New),
-            _ => self.follows_new_effect,
+        let found = match self.search(query) {
+            // Past the saved position, a leftover is as likely to be a call that the patch has removed as one that it has moved.
+            Found::Item(item)
+                if self.has_reached && self.items[item].open.is_none() && query.is_ambiguous() =>
+            {
+                Found::Maybe(item)
+            }
+            found => found,
+        };
+        self.last_effect = match (query.class(), found) {
+            (Class::Effect | Class::Child, Found::New) => LastEffect::New,
+            (Class::Effect | Class::Child, _) => LastEffect::Recorded,
+            (_, Found::Item(_)) if self.last_effect == LastEffect::LeftOut => LastEffect::Recorded,
+            _ => self.last_effect,
         };
         self.calls_in_vain = self.calls_in_vain.saturating_add(1);
         if is_pause(query.class()) && matches!(found, Found::New) {
@@ -92,9 +113,6 @@ impl Backlog {
         }
         if self.calls_in_vain > MOST_CALLS_IN_VAIN || self.waits_in_vain > MOST_WAITS_IN_VAIN {
             self.cursor = self.position;
-        }
-        if self.is_reached() && !std::mem::replace(&mut self.has_reached, true) {
-            self.drop_harmless_leftovers();
         }
         found
     }
@@ -105,7 +123,7 @@ impl Backlog {
         if let Some(item) = in_step.filter(|_| !is_pause(class)) {
             return self.take(item, true);
         }
-        let Search { next, latest } = self.advance_search(query);
+        let Search { next, first, latest } = self.advance_search(query);
         // A result from elsewhere in the journal could be meant for another read, and reading again does no harm.
         if class == Class::Read && query.call.name.is_empty() {
             if next < self.cursor && self.leads_to_open_child(next) {
@@ -117,10 +135,11 @@ impl Backlog {
             latest.filter(|&ended| class == Class::Child && self.may_have_ended(ended, next))
         {
             self.take(next, true);
-            return Found::Item(ended);
+            return Found::Maybe(ended);
         }
         match in_step {
-            // An earlier match was passed over, perhaps by a new call that looks like a later one. The frame may be back there.
+            // With `wait, F, wait'*` saved and `F', wait, F, wait'` patched, `F'` has taken the place of `F`. The first wait then
+            // shows that the frame is back at the beginning.
             Some(item) if next < item => {
                 let earlier = self.take(next, true);
                 return if class == Class::Wait { Found::Item(item) } else { earlier };
@@ -136,15 +155,21 @@ impl Backlog {
         if self.is_reached() || matches!(class, Class::Wait | Class::Read | Class::Defer) {
             return Found::New;
         }
-        if let Some(item) = latest {
+        // With `pay, wait*` saved and `pay', pay, wait` patched, `pay'` has taken the item. Once the frame has been at its saved
+        // position, this holds only for a call that it had passed over altogether.
+        if let Some(item) =
+            latest.filter(|_| !self.has_reached || first.is_some_and(|it| self.items[it].was_late))
+        {
             self.has_surplus = true;
-            return Found::Item(item);
+            return Found::Maybe(item);
         }
         self.edited_in_place(query)
     }
 
-    /// Whether a child that would take the item `next` may really be the one that had `ended`, pushed down by a new one of its
-    /// name. The sign is that it has passed over other calls. It must then not play the rest of a child that had not ended.
+    /// Whether a child that would take the open item `next` may really be the one that had `ended`.
+    ///
+    /// With `F, gift, F'*` saved and `F'', F, gift, F'` patched, `F''` has taken the place of `F`. So `F` comes to `F'`, and would
+    /// play its own rest a second time. The sign of this is that it has passed over the gift.
     fn may_have_ended(&self, ended: usize, next: usize) -> bool {
         let is_read = |item| self.entry(item).is_some_and(|entry| entry.class() == Class::Read);
         let is_passed_over =
@@ -154,9 +179,10 @@ impl Backlog {
             && (0..next).any(is_passed_over)
     }
 
-    /// Whether the next wait or child after an item is a child that had not ended. A read that turns up there late shows that a
-    /// new child has taken that one's place.
-    fn leads_to_open_child(&self, item: usize) -> bool {
+    /// Whether the next wait or child after an item is a child that had not ended.
+    ///
+    /// With `read, F*` saved and `F', read, F` patched, `F'` takes the place of `F`. Only the late read shows that `F` is yet to come.
+    pub(super) fn leads_to_open_child(&self, item: usize) -> bool {
         let mut later = (item..self.position)
             .take(MOST_AHEAD)
             .filter_map(|it| Some((it, self.entry(it)?.class())));
@@ -185,6 +211,7 @@ impl Backlog {
                 if !item.is_taken {
                     break;
                 }
+                search.first.get_or_insert(search.next);
                 // A child that had ended can be left out, while one that had not would play its rest again.
                 if item.open.is_none() || search.latest.is_none() {
                     search.latest = Some(search.next);
@@ -215,8 +242,22 @@ impl Backlog {
     }
 
     /// Looks at the very next item, for an effect that has no match. The patch may have changed that call's method or result,
-    /// or added or removed its label.
+    /// or added or removed its label. Or it may have renamed a child.
     fn edited_in_place(&mut self, query: &Query<'_>) -> Found {
+        if query.class() == Class::Child {
+            let is_same = |entry: Entry<'_>| {
+                entry.call.kind == query.call.kind && !self.items[self.cursor].is_taken
+            };
+            let is_renamed = query.follows_renames && self.entry(self.cursor).is_some_and(is_same);
+            if !is_renamed {
+                return Found::New;
+            }
+            // It may be a new child that begins as the saved one does. That one must still find its item, if it comes later.
+            let item = self.cursor;
+            self.take(item, true);
+            self.items[item].is_taken = self.position - item > MOST_AHEAD;
+            return Found::Item(item);
+        }
         let is_candidate = |entry: &Entry<'_>| {
             let (old, new) = (entry.call, query.call);
             [entry.class(), query.class()] == [Class::Effect; 2]
@@ -234,30 +275,12 @@ impl Backlog {
     fn take(&mut self, item: usize, moves_cursor: bool) -> Found {
         if !std::mem::replace(&mut self.items[item].is_taken, true) {
             (self.calls_in_vain, self.waits_in_vain) = (0, 0);
+            self.items[item].was_late = self.has_reached;
         }
         if moves_cursor {
             self.cursor = item + 1;
         }
         Found::Item(item)
-    }
-
-    /// What is left over at the saved position stays, since the patch may have moved those calls further down. This drops the
-    /// items that no such call could need.
-    fn drop_harmless_leftovers(&mut self) {
-        let calls = || (0..self.items.len()).filter_map(|item| Some((item, self.entry(item)?)));
-        let mut found = FxHashMap::<_, u32>::default();
-        for (_, entry) in calls().filter(|(item, _)| self.items[*item].is_taken) {
-            *found.entry(entry.call).or_default() += 1;
-        }
-        let is_harmless = |(item, entry): &(usize, Entry<'_>)| {
-            let is_in_loop = found.get(&entry.call).is_some_and(|&it| it > MOST_OUTSIDE_LOOP);
-            let is_idle_read = entry.class() == Class::Read && !self.leads_to_open_child(*item);
-            let item = &self.items[*item];
-            item.open.is_none() && !item.is_pending && (is_in_loop || is_idle_read)
-        };
-        for item in Vec::from_iter(calls().filter(is_harmless).map(|(item, _)| item)) {
-            self.items[item].is_taken = true;
-        }
     }
 }
 

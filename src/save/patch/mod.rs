@@ -8,11 +8,16 @@
 //! The first `line` is found, and is passed. `bow` is not, so it plays, which may take many frames. Then `pay` is found and
 //! passed, and the second `line` runs with the journal of the saved child as its own backlog. The frame has then *reached* the
 //! position where it was saved. Backlogs are part of a snapshot, so the game can be saved or rolled back all the while.
+//!
+//! `plan` decides when new calls are passed over instead, and `matching` which call is which.
 
 mod arms;
 mod backlog;
 mod catch_up;
+mod leftovers;
 mod matching;
+mod plan;
 
 pub(super) use backlog::{Backlogs, backlogs_of};
 pub(super) use catch_up::{CatchUp, shorten};
+pub(super) use plan::{Plan, Score};

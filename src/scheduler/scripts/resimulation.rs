@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::behaviour::{AnchorId, AnchorKey, OwnerKey};
 use crate::collections::Id;
 use crate::scheduler::{Scheduler, Wait};
-use crate::tree::Flags;
+use crate::tree::{Flags, Node};
 
 /// What two starts have in common if one repeats the other.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,11 +20,30 @@ pub(crate) struct Signature {
     pub location: &'static Location<'static>,
 }
 
+/// A coroutine that abandoned frames had started.
+#[derive(Clone, Copy)]
+pub(crate) struct FirstCopy {
+    pub signature: Signature,
+    pub key: AnchorKey,
+    pub has_ended: bool,
+}
+
+/// What a history cannot find out by looking at the coroutines between frames.
+#[derive(Default)]
+pub(crate) struct News {
+    /// The coroutines that scripts have started, each with its frame. Some may have ended in that very frame.
+    pub starts: Vec<(AnchorKey, Signature, u64)>,
+    /// Each start that was dropped, with the first copy that stands for it.
+    pub repeats: Vec<(AnchorKey, AnchorKey)>,
+}
+
+/// A history that has gone takes no more news, so there is a limit to that.
+const MOST_NEWS: usize = 4096;
+
 pub(super) struct Resimulation {
     /// The latest frame that had been played.
     present: u64,
-    /// The coroutines that the abandoned frames had started. `None` stands for one that had ended too.
-    first_copies: FxHashMap<Signature, Vec<Option<AnchorKey>>>,
+    first_copies: FxHashMap<Signature, Vec<FirstCopy>>,
     /// The coroutines that had been started and had not run.
     waiting: FxHashSet<AnchorKey>,
 }
@@ -33,6 +52,41 @@ impl Scheduler<'_> {
     pub fn signature_of(self, root: AnchorId) -> Signature {
         let node = self.node_of(root);
         Signature { name: self.name_of(node), owner: node.owner(), location: node.location() }
+    }
+
+    /// Gives the news since the last call. There is none before the first.
+    pub fn take_news(self) -> News {
+        self.scripts.news.replace(Some(News::default())).unwrap_or_default()
+    }
+
+    fn add_news(self, add: impl FnOnce(&mut News)) {
+        if let Some(news) = self
+            .scripts
+            .news
+            .borrow_mut()
+            .as_mut()
+            .filter(|it| it.starts.len() + it.repeats.len() < MOST_NEWS)
+        {
+            add(news);
+        }
+    }
+
+    /// Notes that the running script has started a coroutine.
+    #[inline(never)]
+    #[cold_call]
+    pub(in crate::scheduler) fn note_start_by_script(self, root: Node<'_>) {
+        root.set(Flags::FROM_SCRIPT, true);
+        if let Some(id) =
+            root.anchor().filter(|_| !root.is(Flags::SAVED) && !self.is_resimulating())
+        {
+            self.add_news(|news| {
+                news.starts.push((
+                    self.targets.anchors.key_of(id),
+                    self.signature_of(id),
+                    self.time().frame(),
+                ))
+            });
+        }
     }
 
     pub fn has_begun(self, root: AnchorId) -> bool {
@@ -53,13 +107,13 @@ impl Scheduler<'_> {
         unbegun.map(move |root| self.targets.anchors.key_of(root))
     }
 
-    pub fn begin_resimulation(self, present: u64, started: Vec<(Signature, Option<AnchorKey>)>) {
+    pub fn begin_resimulation(self, present: u64, started: Vec<FirstCopy>) {
         let mut first_copies = FxHashMap::<_, Vec<_>>::default();
-        for (signature, key) in started {
-            first_copies.entry(signature).or_default().push(key);
+        for copy in started {
+            first_copies.entry(copy.signature).or_default().push(copy);
         }
         // The last of each list is matched first, so that is where the live ones go.
-        first_copies.values_mut().for_each(|copies| copies.sort_by_key(Option::is_some));
+        first_copies.values_mut().for_each(|copies| copies.sort_by_key(|copy| !copy.has_ended));
         let waiting = self.unbegun_roots().collect();
         self.scripts.resimulation.replace(Some(Resimulation { present, first_copies, waiting }));
         self.set_sitting_out(true);
@@ -81,19 +135,19 @@ impl Scheduler<'_> {
             return Vec::new();
         };
         self.take_drops();
-        let is_there = |copy: &Option<AnchorKey>| {
-            copy.is_none_or(|key| self.targets.anchors.find_live(key).is_some())
-        };
+        let is_there =
+            |copy: &FirstCopy| copy.has_ended || self.targets.anchors.find_live(copy.key).is_some();
         for start in self.unbegun_roots().filter(|start| !waiting.contains(start)) {
             let copies = first_copies.get_mut(&self.signature_of(start.id));
-            if copies
-                .is_some_and(|copies| std::iter::from_fn(|| copies.pop()).any(|it| is_there(&it)))
+            if let Some(first) =
+                copies.and_then(|copies| std::iter::from_fn(|| copies.pop()).find(is_there))
             {
                 self.stop_anchor(start.id);
+                self.add_news(|news| news.repeats.push((start, first.key)));
             }
         }
         self.set_sitting_out(false);
-        first_copies.into_values().flatten().flatten().collect()
+        first_copies.into_values().flatten().map(|copy| copy.key).collect()
     }
 
     /// Stops those of some coroutines that a script has started, in a timeline that is gone.

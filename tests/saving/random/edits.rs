@@ -294,13 +294,16 @@ fn with_labels_each_top_line_of_the_patched_script_happens_once() {
         (0..=author.below(4)).for_each(|_| author.edit(&mut code));
         let (said, problems) = go_on(&mut release(&code, true), &file, 1000, false);
         tally.add(&said);
+        let has_left_out = problems.iter().any(|it| it.cause == Cause::LeftOut);
         for line in code.iter().filter(|_| problems.iter().all(|it| it.cause != Cause::Stopped)) {
             let count = match line.kind {
                 Kind::Effect | Kind::Roll { .. } => tally.of("effect", line.id),
+                // It may undo a child that did not run.
+                Kind::Defer | Kind::BriefDefer if has_left_out => continue,
                 Kind::Defer | Kind::BriefDefer => tally.of("cleanup", line.id),
                 _ => 1,
             };
-            assert_eq!(count, 1, "seed {seed}: {line:?} of {code:?}");
+            assert_eq!(count, 1, "seed {seed}: {line:?}: {problems:?}\n{code:?}");
         }
     }
 }
