@@ -67,7 +67,7 @@ impl<'de> Reader<'de> {
     }
 
     /// Reads the name of a field or a variant. One that is among `names` needs no check that it is UTF-8.
-    #[inline]
+    #[inline(always)]
     fn name(&mut self, names: &'static [&'static str]) -> Result<(&'de str, Option<usize>), Error> {
         if let [first, rest @ ..] = self.rest()
             && let length @ ..SHORT = first.wrapping_sub(TEXT)

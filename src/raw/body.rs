@@ -62,8 +62,8 @@ pub(crate) trait Body<R, P>: Send + Sized + 'static {
         resumed: Resumed<Self::Yield>,
     ) -> Option<Node<'t, R>>;
 
-    /// Resumes a queue of nodes, of which most are of this type.
-    fn sweep<'t>(handle: Handle<'t, R, P>, cursor: &Cursor<'t, R>);
+    /// Resumes a queue of nodes, of which most are of this type. `is_by_arrival` says whether they are in the order in which they joined.
+    fn sweep<'t>(handle: Handle<'t, R, P>, cursor: &Cursor<'t, R>, is_by_arrival: bool);
 
     /// It is called while a panic is leaving the resume of the running node.
     fn note_panic();
@@ -85,7 +85,7 @@ pub(super) struct VTable {
     /// Takes the header, and the store if it is to free the node too.
     pub drop: unsafe fn(Erased, Option<Erased>) -> thread::Result<bool>,
     /// Takes the arena and a cursor.
-    sweep: unsafe fn(Erased, Erased),
+    sweep: unsafe fn(Erased, Erased, bool),
     pub body_type: TypeId,
     pub name: fn() -> Name,
 }
@@ -99,7 +99,7 @@ impl VTable {
         frame_offset: 0,
         output_type: TypeId::of::<()>(),
         drop: |_, _| Ok(false),
-        sweep: |_, _| (),
+        sweep: |_, _, _| (),
         body_type: TypeId::of::<()>(),
         name: || Name { own: "", started: "" },
     };
@@ -230,9 +230,9 @@ impl<B: Body<R, P>, R, P> Block<B, R, P> {
     /// # Safety
     ///
     /// `arena` is an `Arena<R, P>` and `cursor` is a `Cursor` on it. Both are borrowed for this call.
-    unsafe fn sweep(arena: Erased, cursor: Erased) {
+    unsafe fn sweep(arena: Erased, cursor: Erased, is_by_arrival: bool) {
         // SAFETY: as in `step`.
-        unsafe { B::sweep(Handle::from_erased(arena), cursor.cast().as_ref()) }
+        unsafe { B::sweep(Handle::from_erased(arena), cursor.cast().as_ref(), is_by_arrival) }
     }
 }
 
@@ -254,9 +254,9 @@ impl<'t, R, P> Handle<'t, R, P> {
     }
 
     /// Calls the `sweep` of this node's type.
-    pub fn sweep_like(self, node: Node<'t, R>, cursor: &Cursor<'t, R>) {
+    pub fn sweep_like(self, node: Node<'t, R>, cursor: &Cursor<'t, R>, is_by_arrival: bool) {
         // SAFETY: the brand shows that the vtable is for `R` and `P`, and the cursor is on this arena.
-        unsafe { (node.vtable().sweep)(self.erased(), NonNull::from(cursor).cast()) }
+        unsafe { (node.vtable().sweep)(self.erased(), NonNull::from(cursor).cast(), is_by_arrival) }
     }
 
     /// Like `Tree::take_output`, if the node was made from a `B` by the same code as calls this. That is quicker.

@@ -39,7 +39,7 @@ where
         matches!(resumed, Resumed::Yielded(_)).then_some(node)
     }
 
-    fn sweep<'t>(_: Handle<'t, R, P>, _: &Cursor<'t, R>) {}
+    fn sweep<'t>(_: Handle<'t, R, P>, _: &Cursor<'t, R>, _: bool) {}
 
     fn note_panic() {
         PANICS.set(PANICS.get() + 1);

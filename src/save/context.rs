@@ -68,15 +68,36 @@ impl Recording {
     #[track_caller]
     pub fn finish<R: Value>(self, call: Call<'static>, result: R) -> R {
         let line = Location::caller();
+        if self.0 != Some(Mode::Recorded) {
+            self.finish_otherwise(call, &result, line);
+            return result;
+        }
         Recorder::with(
             #[inline(always)]
-            |recorder| match recorder.zip(self.0) {
-                Some((recorder, Mode::Leaving)) => recorder.keep_improvised(call, &result),
-                Some((recorder, _)) => recorder.record(call, &result, Some(line)),
-                None => {}
+            |recorder| {
+                if let Some(recorder) = recorder {
+                    recorder.record(call, &result, Some(line));
+                    recorder.mode.set(Mode::Recorded);
+                }
             },
         );
+        std::mem::forget(self);
         result
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn finish_otherwise<R: Value>(
+        self,
+        call: Call<'static>,
+        result: &R,
+        line: &'static Location<'static>,
+    ) {
+        Recorder::with(|recorder| match recorder.zip(self.0) {
+            Some((recorder, Mode::Leaving)) => recorder.keep_improvised(call, result),
+            Some((recorder, _)) => recorder.record(call, result, Some(line)),
+            None => {}
+        });
     }
 }
 

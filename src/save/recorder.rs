@@ -124,7 +124,7 @@ impl Recorder<'_> {
     #[inline(always)]
     pub fn mark(&self, call: Call<'_>) {
         if !(call.name.is_empty() && self.journal.tail.push(call.kind as u8)) {
-            self.record(call, &(), None);
+            self.record_in_log(call, &(), None);
         }
     }
 

@@ -18,7 +18,7 @@ use super::state::{Header, ScriptState};
 use super::table::Scripts;
 use crate::behaviour::{AnchorId, AnchorKey, OwnerKey, Tag};
 use crate::codec::Error;
-use crate::collections::Id;
+use crate::collections::{Id, prefetch};
 use crate::ecs::entity_of;
 use crate::ecs::saving::{Resources, Standing, World, look_up, put_back_owners, restore_with};
 use crate::scheduler::{IfRunning, Restoring, Scheduler, StartOptions};
@@ -162,13 +162,15 @@ pub(super) fn restore(
     restore.set_tunings();
 
     restore.waiters.reserve_exact(revivals.len());
-    revivals.retain_mut(|script| {
-        let listed = restore.waiters.len();
-        let is_alive = restore.revive(script);
+    for at in 0..revivals.len() {
+        restore.prefetch_revivals(&revivals, at);
+        let (listed, script) = (restore.waiters.len(), &mut revivals[at]);
+        script.is_back = restore.revive(script);
         script.waiters = restore.waiters.len() - listed;
-        restore.vacated.extend((!is_alive || script.key.id != script.row).then_some(script.row));
-        is_alive
-    });
+        let has_moved = !script.is_back || script.key.id != script.row;
+        restore.vacated.extend(has_moved.then_some(script.row));
+    }
+    revivals.retain(|script| script.is_back);
     restore.check_survivors(&mut revivals);
     scheduler.end_replays();
     restore.set_timings(&mut revivals);
@@ -188,6 +190,11 @@ pub(super) fn restore(
     }));
     put_back_owners(&snapshot.owners);
     restore.problems
+}
+
+/// The coming items of a list that is too long for its scripts to be in the cache.
+fn ahead<T>(list: &[T], at: usize) -> Option<&[T; 16]> {
+    list[at..].first_chunk().filter(|_| list.len() > 512)
 }
 
 impl<'a> Restore<'a, '_> {
@@ -213,11 +220,26 @@ impl<'a> Restore<'a, '_> {
         self.report(saved, cause, Vec::from_iter(parts).join("; "));
     }
 
+    /// Starts loading what the scripts after the one at `at` will need.
+    fn prefetch_revivals(&self, revivals: &[Revival<'_>], at: usize) {
+        let Some(coming) = ahead(revivals, at) else { return };
+        let (far, near) = (Arc::as_ptr(coming[6].saved), coming[3].saved);
+        (0..size_of::<ScriptState>() + 63)
+            .step_by(64)
+            .for_each(|at| prefetch(far.wrapping_byte_add(at)));
+        prefetch(near.data.0.as_ptr());
+        prefetch(near.data.0.as_ptr().wrapping_add(near.data.0.len()));
+        prefetch(&*near.header);
+        self.scripts.prefetch_captures([6, 4, 2].map(|turns| Some(coming[turns].key.id)));
+    }
+
     /// Reports what the revived scripts have lost.
     fn check_survivors(&mut self, revivals: &mut [Revival<'a>]) {
         for script in revivals {
             if self.is_alive(script.key) {
-                self.check_messages(script);
+                if script.has_messages {
+                    self.check_messages(script);
+                }
             } else {
                 self.report_dropped(
                     script.saved,
@@ -257,10 +279,22 @@ impl<'a> Restore<'a, '_> {
         let (scheduler, captured) = (self.scheduler, self.scripts.captured.borrow());
         let (mut changed, mut missing) = (Vec::new(), Vec::new());
         let mut is_wanted = vec![false; scheduler.targets.anchors.end()];
+        let mut others = Vec::new();
         for (row, saved) in self.snapshot.scripts.iter() {
             if !replays_all && captured.scripts.has(row, saved) && scheduler.can_stay(row) {
                 is_wanted[row.index()] = true;
-            } else if let Some((key, script_type)) = self.running(row, &saved.header) {
+            } else {
+                others.push((row, saved));
+            }
+        }
+        changed.reserve_exact(others.len());
+        for (at, &(row, saved)) in others.iter().enumerate() {
+            if let Some([.., near, _, _, _, _, _, _, _, far]) = ahead(&others, at) {
+                prefetch(&far.1.header);
+                prefetch(&*near.1.header);
+                self.scripts.prefetch_entry(far.0);
+            }
+            if let Some((key, script_type)) = self.running(row, &saved.header) {
                 is_wanted[key.id.index()] = true;
                 changed.push(Revival::new(row, saved, key, script_type));
             } else {
@@ -268,8 +302,13 @@ impl<'a> Restore<'a, '_> {
             }
         }
         scheduler.discard_scripts(|row| is_wanted.get(row.index()) != Some(&true));
-        for script in changed.iter().filter(|script| self.is_alive(script.key)) {
-            scheduler.empty_script(script.key.id);
+        for (at, script) in changed.iter().enumerate() {
+            if let Some(coming) = ahead(&changed, at) {
+                scheduler.prefetch_nodes(|turns| Some(coming[turns].key.id));
+            }
+            if self.is_alive(script.key) {
+                scheduler.empty_script(script.key.id);
+            }
         }
         (changed, missing)
     }

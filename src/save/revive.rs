@@ -37,6 +37,9 @@ pub(super) struct Revival<'a> {
     pub waiters: usize,
     /// Whether `saved` still describes it.
     pub is_exact: bool,
+    /// Whether it has its frames again.
+    pub is_back: bool,
+    pub has_messages: bool,
 }
 
 impl<'a> Revival<'a> {
@@ -46,7 +49,16 @@ impl<'a> Revival<'a> {
         key: AnchorKey,
         script_type: ScriptType,
     ) -> Self {
-        Self { row, saved, key, script_type, waiters: 0, is_exact: true }
+        Self {
+            row,
+            saved,
+            key,
+            script_type,
+            waiters: 0,
+            is_exact: true,
+            is_back: false,
+            has_messages: false,
+        }
     }
 }
 
@@ -76,6 +88,7 @@ impl<'a, 't> Restore<'a, 't> {
             );
             return false;
         }
+        script.has_messages = !saved.inboxes.is_empty();
         order.set(if self.checks_order { Order::Kept } else { Order::Unchecked });
         let revived = self.try_revive(script);
         if order.take() == Order::Changed && !saved.is_new() {

@@ -86,15 +86,23 @@ where
 
     #[inline(always)]
     fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
-        // Copying a whole instruction would stall the processor, so it is only made here.
-        match Scripts::of_frame(
+        let mut state = None;
+        Scripts::of_frame(
             #[inline(always)]
-            |scheduler, scripts| self.step(scheduler, scripts),
-        ) {
-            CoroutineState::Yielded(step) => CoroutineState::Yielded(step.into()),
-            CoroutineState::Complete(result) => CoroutineState::Complete(result),
+            |scheduler, scripts| self.step(scheduler, scripts, &mut state),
+        );
+        match state {
+            None => CoroutineState::Yielded(wait::next_frame()),
+            Some(CoroutineState::Yielded(step)) => CoroutineState::Yielded(instruction_of(step)),
+            Some(CoroutineState::Complete(result)) => CoroutineState::Complete(result),
         }
     }
+}
+
+/// Inlined, this would have the commonest instruction written in pieces too, and reading that as a whole stalls the processor.
+#[inline(never)]
+fn instruction_of(step: Step) -> YieldInstruction {
+    step.into()
 }
 
 /// What a frame waits for until the restore gives it its saved wait.
@@ -102,13 +110,15 @@ const STANDING: Step = Step::Forever;
 
 impl<S> Stepped<S> {
     /// The script is resumed in only one place, so that the compiler inlines it.
+    ///
+    /// A wait for the next frame leaves `state` as `None`. That is the commonest outcome, and returning it would copy it many times.
     #[inline(always)]
     fn step<T: Value>(
         mut self: Pin<&mut Self>,
         scheduler: Scheduler<'_>,
         scripts: &Scripts,
-    ) -> CoroutineState<Step, T>
-    where
+        state: &mut Option<CoroutineState<Step, T>>,
+    ) where
         S: Script<T>,
     {
         let (id, mut stage) = (self.journal, self.stage);
@@ -128,38 +138,48 @@ impl<S> Stepped<S> {
                     stage = self.stage;
                     mode
                 }
-                Err(state) => return state,
+                Err(settled) => return *state = Some(settled),
             },
         };
-        let replayed = (mode == Mode::Replayed).then(|| journal.replayed_log());
-        let unread = Cell::new(replayed.as_deref().unwrap_or_default());
-        let recorder = Recorder { scripts, journal, id, mode: Cell::new(mode), unread };
+        let replayed;
+        let recorder =
+            Recorder { scripts, journal, id, mode: Cell::new(mode), unread: Cell::default() };
+        if mode == Mode::Replayed {
+            std::hint::cold_path();
+            replayed = journal.replayed_log();
+            recorder.unread.set(&replayed);
+        }
         let this = self.project();
         let mut script = this.script.as_pin_mut().expect("it has not ended");
-        let state = Recorder::enter(
+        Recorder::enter(
             Some(&recorder),
             #[inline(always)]
             || loop {
-                let instruction = match script.as_mut().resume(Sx) {
-                    // The commonest wait has exits of its own, where the compiler knows which it is.
-                    CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) => {
-                        match stage {
-                            Stage::Recording => {
-                                recorder.mark(Kind::NextFrame.into());
-                                scheduler.touch(scheduler.running());
-                                return CoroutineState::Yielded(Step::NextFrame);
-                            }
-                            Stage::BuiltIn => return CoroutineState::Yielded(Step::NextFrame),
-                            _ if recorder.pass_frame() => continue,
-                            _ => wait::next_frame(),
+                let mut resumed = script.as_mut().resume(Sx);
+                if let CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) =
+                    resumed
+                {
+                    std::mem::forget(resumed);
+                    match stage {
+                        Stage::Recording => {
+                            recorder.mark(Kind::NextFrame.into());
+                            return scheduler.touch(scheduler.running());
                         }
+                        Stage::BuiltIn => return,
+                        _ if recorder.pass_frame() => continue,
+                        _ => resumed = CoroutineState::Yielded(wait::next_frame()),
                     }
+                }
+                std::hint::cold_path();
+                let instruction = match resumed {
                     CoroutineState::Yielded(instruction) => instruction,
-                    CoroutineState::Complete(result) => return CoroutineState::Complete(result),
+                    CoroutineState::Complete(result) => {
+                        return *state = Some(CoroutineState::Complete(result));
+                    }
                 };
                 if stage == Stage::BuiltIn {
                     scripts.prefetch_return(scheduler);
-                    return CoroutineState::Yielded(step_of(instruction, scheduler));
+                    return *state = Some(CoroutineState::Yielded(step_of(instruction, scheduler)));
                 }
                 if let Some(step) = recorder.yielded(scheduler, instruction) {
                     *this.stage = match mode {
@@ -167,21 +187,20 @@ impl<S> Stepped<S> {
                         Mode::Recorded => Stage::Recording,
                         _ => Stage::Unusual,
                     };
-                    return CoroutineState::Yielded(step);
+                    return *state = Some(CoroutineState::Yielded(step));
                 }
             },
         );
-        if let CoroutineState::Complete(result) = &state {
+        if let Some(CoroutineState::Complete(result)) = state {
             // A frame that had not ended must not end in a replay, nor take its parent further in a trial.
             if scheduler.is_restoring() {
                 recorder.depart(None);
                 scripts.replay.fail();
-                return CoroutineState::Yielded(STANDING);
+                return *state = Some(CoroutineState::Yielded(STANDING));
             }
             finish(scheduler, scripts, journal, result);
             *this.stage = Stage::Returned;
         }
-        state
     }
 
     /// Handles a resume during a restore, the first one after that, or one with a backlog. It gives the mode in which to

@@ -152,6 +152,10 @@ impl Scripts {
         }
     }
 
+    pub fn prefetch_entry(&self, row: AnchorId) {
+        self.entries.prefetch(row);
+    }
+
     pub fn new_bytes(&self) -> Vec<u8> {
         self.spare_bytes.borrow_mut().pop().unwrap_or_default()
     }

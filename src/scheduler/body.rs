@@ -63,10 +63,10 @@ where
         note_panic();
     }
 
-    fn sweep<'t>(scheduler: Scheduler<'t>, cursor: &Cursor<'t, Record>) {
+    fn sweep<'t>(scheduler: Scheduler<'t>, cursor: &Cursor<'t, Record>, is_by_arrival: bool) {
         let resumer = Resumer::<B, _, _>::new();
         scheduler.for_each_due(
-            (cursor, true),
+            (cursor, is_by_arrival),
             size_of::<B>(),
             #[inline(always)]
             |place, node| match resumer.resume(scheduler, node) {

@@ -158,22 +158,29 @@ impl<'t> Scheduler<'t> {
     }
 
     pub(super) fn run_frame_waiters(self, home: PhaseId) {
-        let (tree, is_skip) = (self.tree(), self.timeline().is_skip);
+        let is_skip = self.timeline().is_skip;
         // A list that is added meanwhile may make one come twice, which finds nobody due the second time.
         let mut position = 0;
         while let Some(list) = self.frame_lists.nth(lane(home, is_skip), position) {
             position += 1;
-            if !tree.is_empty(list) {
-                let cursor = tree.cursor(list);
-                self.run_stage(|| {
-                    if let Some(example) = tree.first(list) {
-                        self.sweep_like(example, &cursor);
-                    }
-                });
-            }
+            self.sweep(list, true);
         }
         if self.has_scripts() {
             self.run_script_waiters(home, is_skip);
+        }
+    }
+
+    /// Runs a list in the loop that is compiled for the type of its first node.
+    #[inline(always)]
+    fn sweep(self, list: QueueId, is_by_arrival: bool) {
+        let tree = self.tree();
+        if !tree.is_empty(list) {
+            let cursor = tree.cursor(list);
+            self.run_stage(|| {
+                if let Some(example) = tree.first(list) {
+                    self.sweep_like(example, &cursor, is_by_arrival);
+                }
+            });
         }
     }
 
@@ -231,13 +238,7 @@ impl<'t> Scheduler<'t> {
         if !self.tree().is_empty(newcomers) {
             self.merge_scripts(list, newcomers);
         }
-        let cursor = self.tree().cursor(list);
-        self.run_stage(|| {
-            self.for_each_due((&cursor, false), usize::MAX, |_, node| {
-                self.agenda.refuel();
-                self.drive(self.step(node));
-            });
-        });
+        self.sweep(list, false);
     }
 
     fn merge_scripts(self, list: QueueId, newcomers: QueueId) {

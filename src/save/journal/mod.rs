@@ -47,18 +47,22 @@ pub(super) struct Journal {
     pub tail: Tail,
     /// A position in its script's list of backlogs.
     backlog: Cell<u32>,
-    /// The entries before the tail.
-    log: RefCell<Log>,
-    pub children: RefCell<SmallVec<[JournalId; 4]>>,
     /// Whether it has been found to be long.
     pub has_warned: Cell<bool>,
     /// How many `defer`s the frame has made, and the numbers of those whose cleanups have yet to run.
     pub defers: Cell<u32>,
     hook: Hook,
+    /// The entries before the tail.
+    log: RefCell<Log>,
+    pub children: RefCell<SmallVec<[JournalId; 4]>>,
     pub pending: RefCell<Vec<u32>>,
 }
 
 hooks!(Journal.hook);
+
+// With an even number of cache lines, the first lines of all journals would compete for a part of the cache.
+#[cfg(target_pointer_width = "64")]
+const _: () = assert!(size_of::<Journal>() == 3 * 64);
 
 impl Journal {
     /// All its entries.

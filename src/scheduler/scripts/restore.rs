@@ -44,12 +44,7 @@ impl Scheduler<'_> {
         let changed = &self.scripts.changed;
         let from_end = |turns: usize| changed.borrow().iter().rev().nth(turns).copied();
         while let Some(id) = from_end(0) {
-            let root = |turns| Some(self.targets.anchors.get(from_end(turns)?)?.node.get());
-            root(8).into_iter().for_each(|root| self.tree().prefetch(root));
-            let top = |turns| self.tree().upgrade(root(turns)?)?.child();
-            [top(5), top(2).and_then(Node::child)].into_iter().flatten().for_each(Node::prefetch);
-            from_end(8).into_iter().for_each(|later| self.scripts.rows.prefetch(later));
-            from_end(12).into_iter().for_each(|later| self.targets.anchors.prefetch(later));
+            self.prefetch_nodes(from_end);
             let row = &self.scripts.rows[id];
             if row.has_changed.get() {
                 visit(id, [12, 8, 4].map(from_end))?;
@@ -59,6 +54,17 @@ impl Scheduler<'_> {
             row.is_listed.set(false);
         }
         Ok(())
+    }
+
+    /// Starts loading the nodes of the scripts that are about to be visited. `coming` gives the one that is some turns ahead.
+    #[inline]
+    pub fn prefetch_nodes(self, coming: impl Fn(usize) -> Option<AnchorId>) {
+        let root = |turns| Some(self.targets.anchors.get(coming(turns)?)?.node.get());
+        root(8).into_iter().for_each(|root| self.tree().prefetch(root));
+        let top = |turns| self.tree().upgrade(root(turns)?)?.child();
+        [top(5), top(2).and_then(Node::child)].into_iter().flatten().for_each(Node::prefetch);
+        coming(8).into_iter().for_each(|later| self.scripts.rows.prefetch(later));
+        coming(12).into_iter().for_each(|later| self.targets.anchors.prefetch(later));
     }
 
     /// Calls `deliver` with each live script that a target covers. If that returns `true`, the script's nodes that
