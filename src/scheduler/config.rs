@@ -3,7 +3,7 @@ use crate::behaviour::Seconds;
 /// Frame bytes reserved for each coroutine unless [`Config::frame_bytes`] says otherwise.
 const USUAL_FRAME: usize = 256;
 /// At least what the tables take for each unit of capacity.
-const TABLE_BYTES: usize = 1740;
+const TABLE_BYTES: usize = 1760;
 
 /// The limits of the settings. A 32-bit process has less room to reserve.
 const MOST_CAPACITY: usize = 1 << if usize::BITS < 64 { 19 } else { 24 };

@@ -36,6 +36,6 @@ fn a_reservation_that_the_allocator_will_not_give_is_refused_by_name() {
         expect_panic("`Config::frame_bytes` of 1073741824", || {
             reserve(Config::new().frame_bytes(1 << 30));
         });
-        reserve(Config::new().capacity(50_000));
+        reserve(Config::new().capacity(49_000));
     });
 }
