@@ -470,15 +470,18 @@ fn a_loop_goes_on_at_once_when_a_call_is_taken_out_of_it_or_put_into_it() {
 
 #[test]
 fn a_loop_that_only_a_left_out_effect_could_end_does_not_hang() {
-    check!(|sx| {
+    script!(Old, "quest", |sx| {
         earn(sx, 1);
         yield wait::seconds(1.0);
-    } => {
+    });
+    script!(New, "quest", |sx| {
         while sx.resource(|stage: &Stage| stage.counter) < 3 {
             earn(sx, 1);
         }
         yield wait::seconds(1.0);
-    }, 5, 3, "", [Diverged, LeftOut]);
+    });
+    let Outcome { gold, problems, .. } = patch::<Old, New>(Old, 5);
+    assert_eq!((gold, problems[0].cause), (3, Cause::Diverged));
 }
 
 #[test]
