@@ -1,64 +1,12 @@
-//! Write game behaviour as a straight line, and pay almost nothing for it.
-//!
-//! segue runs native nightly coroutines on [legion] entities. Its goals, in order:
-//!
-//! 1. **Safe.** segue gives safe code no way to reach undefined behaviour, and a panic ends one
-//!    coroutine only. Neither promise covers the faults of legion 0.4. A few of its safe calls, such
-//!    as `World::pack`, can corrupt memory, and a panic while it changes a world can damage that
-//!    world or abort the process. The page `docs/legion.md` of the manual says what to avoid.
-//! 2. **Exact.** A wait that is k frames long takes k frames, and the same calls run in the same
-//!    order.
-//! 3. **Fast.** Frames live in a pool, sleepers cost nothing, and a warm scheduler never allocates.
-//!
-//! ```
-//! #![feature(coroutines)]
-//! use legion::*;
-//! use segue::prelude::*;
-//!
-//! struct Door { open: bool }
-//!
-//! fn open_after(delay: f32) -> impl Behaviour {
-//!     #[coroutine]
-//!     move |cx: Ctx| {
-//!         yield wait::seconds(delay);
-//!         cx.with(|door: &mut Door| door.open = true);
-//!     }
-//! }
-//!
-//! let (mut world, mut resources) = (World::default(), Resources::default());
-//! resources.insert(Coroutines::new());
-//! let door = world.push((Door { open: false },));
-//! start_now(&mut world, &mut resources, door, open_after(0.5));
-//!
-//! let mut game = GameLoop::new();
-//! for frame in 1..=30 {
-//!     game.frame(&mut world, &mut resources, 1.0 / 60.0);
-//!     assert_eq!(<&Door>::query().get(&world, door).unwrap().open, frame == 30);
-//! }
-//! ```
-//!
-//! Two ideas carry the interface. `yield` takes a plain wait from [`wait`]. Everything that takes
-//! time and gives a value is a [`Behaviour`], and [`yield_from!`] runs it.
-//!
-//! | To | See |
-//! | --- | --- |
-//! | start and stop | [`Coroutines`], [`Start`], [`Target`], [`Task`], [`start_now`], [`stop_now`] |
-//! | pause, slow and skip | [`Hold`], [`Coroutines::pause`], [`Coroutines::skip_ahead`] |
-//! | reach components, resources and time | [`Ctx`], [`Time`] |
-//! | run the frame | [`GameLoop`], [`Phase`], [`run_phase`] |
-//! | compose | [`select!`], [`race`], [`all`], [`timeout`], [`during`], [`on`], [`Ctx::defer`] |
-//! | keep time | [`no_drift`], [`real_time`], [`Coroutines::time_left`] |
-//! | call a closure | [`after`], [`every`], [`every_pass`], [`tween`], [`changed`] |
-//! | send messages | [`Signal`], [`Subscription`], [`Latch`], [`Channel`], [`Semaphore`] |
-//! | work in the background | [`job`], [`future`], [`Remote`], [`TimeSlice`] |
-//! | save and roll back | the module `save`, behind the feature of that name |
-//! | see inside | [`Coroutines::inspect`], [`Coroutines::stats`], [`Failure`] |
-
+#![cfg_attr(segue_host = "legion", doc = concat!(include_str!("host/legion/crate.md"), include_str!("host/topics.md")))]
+#![cfg_attr(segue_host = "bevy", doc = concat!(include_str!("host/bevy/crate.md"), include_str!("host/topics.md")))]
+#![cfg_attr(segue_host = "plain", doc = concat!(include_str!("host/plain/crate.md"), include_str!("host/topics.md")))]
 #![feature(auto_traits, cfg_sanitize, coroutine_trait, coroutines, hint_prefetch, negative_impls)]
-#![feature(cfg_target_thread_local, const_type_name, macro_attr, min_specialization)]
+#![feature(cfg_target_thread_local, macro_attr, min_specialization)]
 #![feature(drop_guard, nonpoison_mutex, sync_nonpoison, vec_push_within_capacity)]
 #![cfg_attr(target_thread_local, feature(thread_local))]
 #![cfg_attr(target_arch = "x86_64", feature(rust_cold_cc))]
+#![cfg_attr(segue_host = "legion", feature(const_type_name))]
 #![deny(unsafe_code)]
 #![doc(test(attr(deny(unused_must_use))))]
 
@@ -73,6 +21,10 @@ mod codec;
 mod collections;
 mod compose;
 mod ecs;
+#[cfg_attr(segue_host = "legion", path = "host/legion/mod.rs")]
+#[cfg_attr(segue_host = "bevy", path = "host/bevy/mod.rs")]
+#[cfg_attr(segue_host = "plain", path = "host/plain/mod.rs")]
+mod host;
 mod inspect;
 mod message;
 mod raw;
@@ -86,15 +38,12 @@ mod tree;
 
 pub use background::{Job, Progress, TimeSlice, future, job};
 pub use behaviour::{Behaviour, CoroutineId, Ctx, Phase, Seconds, Tag, YieldInstruction};
-pub use clock::Time;
 pub use compose::{
     Boxed, Defer, Either, after, all, all_of, boxed, changed, during, every, every_pass, no_drift,
     race, race_of, real_time, timeout, tween, tween_frames,
 };
-pub use ecs::{
-    Access, Coroutines, Disconnected, Failure, GameLoop, Hold, Inactive, Remote, Start, StopGuard,
-    Target, begin_frame, next_fixed_step, on, run_phase, start_now, stop_now,
-};
+pub use ecs::{Coroutines, Disconnected, Failure, Hold, Remote, Start, StopGuard, Target, on};
+pub use host::api::*;
 pub use inspect::{CoroutineInfo, HoldInfo, Inspection, Stats, Waiting};
 pub use message::{Channel, Latch, Permit, Semaphore, Signal, Subscription, Task, TaskOutcome};
 pub use scheduler::{Config, StartError};
@@ -115,12 +64,14 @@ pub mod wait {
 /// The names that gameplay code uses.
 pub mod prelude {
     #[doc(no_inline)]
+    pub use crate::host::prelude::*;
+    #[doc(no_inline)]
     pub use crate::{
-        Behaviour, Channel, Config, CoroutineId, Coroutines, Ctx, Either, GameLoop, Hold, Inactive,
-        Latch, Permit, Phase, Progress, Semaphore, Signal, Start, Subscription, Task, TaskOutcome,
-        Time, YieldInstruction, after, all, all_of, boxed, changed, during, every, every_pass,
-        future, job, no_drift, on, race, race_of, real_time, select, start_now, stop_now, timeout,
-        tween, tween_frames, wait, yield_from,
+        Behaviour, Channel, Config, CoroutineId, Coroutines, Ctx, Either, Hold, Latch, Permit,
+        Phase, Progress, Semaphore, Signal, Start, Subscription, Task, TaskOutcome,
+        YieldInstruction, after, all, all_of, boxed, changed, during, every, every_pass, future,
+        job, no_drift, race, race_of, real_time, select, timeout, tween, tween_frames, wait,
+        yield_from,
     };
 }
 
@@ -133,7 +84,7 @@ pub mod __private {
 }
 
 /// Has `cargo test` compile and run the Rust blocks of the manual.
-#[cfg(doctest)]
+#[cfg(all(doctest, segue_host = "legion"))]
 mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}

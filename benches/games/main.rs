@@ -10,6 +10,7 @@
 
 #![feature(coroutines, coroutine_trait, thread_local)]
 
+mod basics;
 #[macro_use]
 mod boxed;
 mod brawl;

@@ -34,8 +34,7 @@ impl Wake for FutureWaker {
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// fn answer() -> impl Behaviour<u32> {
 ///     #[coroutine]
 ///     |_: Ctx| 2 * yield_from!(future(async { 21 }))

@@ -68,7 +68,7 @@ pub struct Job<T> {
 
 /// Runs `work` on a background thread, and gives its result to the coroutine that awaits it.
 ///
-/// It starts when it is awaited, on threads of its own that legion's systems do not use. If it
+/// It starts when it is awaited, on threads of its own that the game's systems do not use. If it
 /// panics, the coroutine fails with that message. If the coroutine is stopped first, a job that has
 /// not begun never does; one that has can see [`Progress::is_cancelled`], and its result is dropped.
 ///
@@ -76,8 +76,7 @@ pub struct Job<T> {
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// struct Bar(f32);
 ///
 /// fn load() -> impl Behaviour<std::io::Result<String>> {

@@ -24,8 +24,7 @@ impl Ctx {
     ///
     /// ```
     /// #![feature(coroutines)]
-    /// use segue::prelude::*;
-    ///
+    /// # use segue::prelude::*;
     /// fn sum_of_squares() -> impl Behaviour<u64> {
     ///     #[coroutine]
     ///     |cx: Ctx| {

@@ -4,7 +4,7 @@ use super::PhaseId;
 
 /// A point in the frame at which systems, and then coroutines, run.
 ///
-/// The built-in phases are listed in the order in which [`GameLoop`](crate::GameLoop) runs them.
+/// The built-in phases are listed in the order in which they run.
 #[doc(alias = "PlayerLoopTiming")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -24,9 +24,7 @@ pub enum Phase {
     LateUpdate,
     /// Last in the frame.
     EndOfFrame,
-    /// A phase of your own that runs once a frame. Place it with
-    /// [`GameLoop::add_phase_after`](crate::GameLoop::add_phase_after), or run it yourself with
-    /// [`run_phase`](crate::run_phase).
+    /// A phase of your own that runs once a frame. Run it with `run_phase`, or add it to your game loop.
     Custom(&'static str),
     /// A phase of your own that runs once in each fixed step.
     CustomFixed(&'static str),

@@ -28,8 +28,7 @@ impl<T: Plain + Copy + Eq + Hash + Debug + Send + Sync + 'static> TagValue for T
 /// PartialEq, Eq, Hash, Debug` and takes at most 16 bytes. Values of different types never match.
 ///
 /// ```
-/// use segue::Tag;
-///
+/// # use segue::Tag;
 /// #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 /// enum Layer { Ui, Wave(u32) }
 ///

@@ -32,6 +32,7 @@ impl Error {
     }
 
     /// Runs a reader of the user's serde format. If that fails, the error has any message that the format has dropped.
+    #[cfg(segue_host = "legion")]
     pub(crate) fn recovering<T, E: Display>(
         read: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, Self> {

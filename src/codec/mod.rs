@@ -10,6 +10,7 @@ mod bytes;
 mod checksum;
 mod entities;
 mod error;
+mod file;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub(crate) use bytes::Bytes;
 pub use checksum::{add_checksum, verify_checksum};
 pub(crate) use entities::{EntityBits, translate_entities};
 pub use error::Error;
+pub(crate) use file::{VERSION, begin_file, check_version, open_file};
 use minicbor::data::Tag;
 pub(crate) use read::Reader;
 pub(crate) use write::Writer;

@@ -23,8 +23,7 @@ use crate::tree::{Node, Role, Seat};
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// fn count_down(from: u32) -> impl Behaviour<u32> {
 ///     #[coroutine]
 ///     move |_: Ctx| {

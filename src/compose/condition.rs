@@ -96,8 +96,7 @@ pub fn while_(mut condition: impl FnMut(Ctx) -> bool + Send + 'static) -> YieldI
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// struct Score(u32);
 ///
 /// fn announce() -> impl Behaviour {

@@ -22,8 +22,7 @@ impl Ctx {
     ///
     /// ```
     /// #![feature(coroutines)]
-    /// use segue::prelude::*;
-    ///
+    /// # use segue::prelude::*;
     /// struct Shield(bool);
     ///
     /// fn shield() -> impl Behaviour {

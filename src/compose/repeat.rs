@@ -42,9 +42,9 @@ impl<T: Send + 'static> Flow for ControlFlow<T> {
 /// The wait is a [`wait::seconds`], so zero or less means the next frame, and NaN fails the coroutine.
 ///
 /// ```
-/// use segue::prelude::*;
-///
-/// fn fade_out(co: &mut Coroutines, corpse: legion::Entity) {
+/// # use segue::prelude::*;
+/// # use legion::Entity;
+/// fn fade_out(co: &mut Coroutines, corpse: Entity) {
 ///     co.start(corpse, after(5.0, |cx| cx.despawn(cx.entity())));
 /// }
 /// ```

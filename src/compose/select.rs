@@ -18,8 +18,7 @@ use crate::tree;
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// struct Hp(i32);
 ///
 /// fn fight(stuns: Subscription<f32>) -> impl Behaviour<u32> {

@@ -27,8 +27,7 @@ pub fn real_time<T: Send + 'static>(behaviour: impl Behaviour<T>) -> impl Behavi
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// /// Types 100 letters a second, at any frame rate.
 /// fn type_out(text: &'static str) -> impl Behaviour {
 ///     no_drift(

@@ -14,8 +14,7 @@ use crate::scheduler::{Scheduler, refuse_at};
 /// be. Pass `t` through any easing function:
 ///
 /// ```
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// struct Height(f32);
 ///
 /// fn drop_in() -> impl Behaviour {

@@ -3,56 +3,40 @@ use std::mem::ManuallyDrop;
 use std::panic::Location;
 use std::sync::Arc;
 
-use legion::world::{Allocate, WorldId};
-use legion::{Resources, World};
-
 use super::failure::Failures;
 use super::owners::Tracker;
-use super::raw::Columns;
 use super::remote::Posts;
 use super::{Failure, Remote, Start};
 use crate::background::Workers;
 use crate::behaviour::{Behaviour, CoroutineId, Ctx, Phase};
 use crate::collections::{Lock, Storage};
 use crate::compose::{Flow, every_pass};
+use crate::host::{self, Columns, WorldId};
 use crate::message::Task;
 use crate::scheduler::{Config, Core, MOST_COPIED, NotStarted, Scheduler, StartError, refuse};
 use crate::skip::Skips;
 
-/// The scheduler, as a legion resource. Ordinary systems use it to start and stop behaviours.
-///
-/// ```
-/// use legion::*;
-/// use segue::prelude::*;
-///
-/// struct Bomb { lit: bool }
-///
-/// #[system(for_each)]
-/// fn burn(entity: &Entity, bomb: &mut Bomb, #[resource] co: &mut Coroutines) {
-///     if std::mem::take(&mut bomb.lit) {
-///         co.start(*entity, every(3.0, |cx| _ = cx.despawn(cx.entity())));
-///     }
-/// }
-/// ```
+/// The scheduler. A game uses it to start and stop behaviours.
 ///
 /// None of its methods runs a behaviour: that happens in passes, on the thread of the game loop.
 /// Dropping it drops every coroutine's locals and discards their [`defer`](Ctx::defer)s. It does not
 /// wait for jobs.
+#[cfg_attr(segue_host = "bevy", derive(host::Resource))]
 pub struct Coroutines {
     /// The scheduler is made of cells. The lock lets several systems share it for reading, and the
     /// methods that take `&mut self` go around the lock.
     pub(crate) core: Lock<Core>,
     pub(crate) skips: Lock<Skips>,
-    pub(super) presence: Tracker,
-    /// Whether a `GameLoop` is running a schedule, where a snapshot would be of half a frame.
+    pub(crate) presence: Tracker,
+    /// Whether the game is known to be in the middle of a frame, where a snapshot would be of half of that.
     #[cfg(feature = "save")]
-    pub(super) is_in_schedule: bool,
+    pub(crate) is_in_schedule: bool,
     pub(crate) failures: Failures,
     pub(super) columns: Columns,
     /// The world in use, if a panic has left it half changed.
     pub(super) damaged: Option<WorldId>,
-    pub(super) entity_ids: Allocate,
-    pub(super) posts: Arc<Posts>,
+    pub(crate) host: host::State,
+    pub(crate) posts: Arc<Posts>,
     pub(super) workers: Workers,
 }
 
@@ -89,31 +73,19 @@ impl Coroutines {
             core: Lock::new(Core::new(config)),
             skips: Lock::default(),
             failures: Failures::default(),
-            columns: Columns::default(),
+            columns: Default::default(),
             damaged: None,
-            entity_ids: Allocate::new(),
+            host: host::State::default(),
             posts: Arc::default(),
             workers,
         }
     }
 
-    /// Inserts this and [`Time`](crate::Time) as resources, and subscribes to the world's events.
-    ///
-    /// `resources.insert(coroutines)` works too. It leaves the rest, with its few allocations, to
-    /// the first frame.
-    pub fn install(mut self, world: &mut World, resources: &mut Resources) {
-        let core = self.core.get_mut();
-        core.with(|scheduler| self.presence.poll(world, scheduler));
-        super::frame::publish(resources, core.time());
-        resources.insert(self);
-    }
-
     /// Queues `behaviour` to begin in the next pass of any phase, or of its home if that is fixed.
     /// Its result is dropped.
     ///
-    /// An owner that is not in the world yet, as in an unflushed `CommandBuffer`, has until the next
-    /// frame to appear. After that, or if it is [`Inactive`](crate::Inactive), the start is dropped
-    /// with a logged warning.
+    /// An owner that is not in the world yet has until the next frame to appear. After that, or if it is inactive, the start is
+    /// dropped with a logged warning.
     ///
     /// # Panics
     ///
@@ -161,7 +133,7 @@ impl Coroutines {
     }
 
     #[inline(always)]
-    pub(super) fn start_from<T: Send + 'static, B: Behaviour<T>>(
+    pub(crate) fn start_from<T: Send + 'static, B: Behaviour<T>>(
         &mut self,
         start: &Start,
         behaviour: B,
@@ -239,7 +211,7 @@ impl Coroutines {
         self.len() == 0
     }
 
-    /// Takes the failures since the last call, oldest first. All are logged, but only the first 1,024
+    /// Takes the failures since the last call, oldest first. All are reported at once, but only the first 1,024
     /// are kept.
     pub fn take_failures(&mut self) -> Vec<Failure> {
         std::mem::take(&mut self.failures.listed)

@@ -44,7 +44,7 @@ impl Ctx {
 
     #[inline(always)]
     #[track_caller]
-    fn start_from<T: Send + 'static, B: Behaviour<T>>(
+    pub(crate) fn start_from<T: Send + 'static, B: Behaviour<T>>(
         start: &Start,
         behaviour: B,
         location: &'static Location<'static>,

@@ -1,9 +1,8 @@
 use std::fmt;
 use std::panic::Location;
 
-use legion::Entity;
-
 use crate::behaviour::CoroutineId;
+use crate::host::{self, Entity};
 
 /// The most failures that wait for `take_failures`. Later ones are only logged and counted.
 const MOST_FAILURES: usize = 1024;
@@ -43,11 +42,16 @@ impl std::error::Error for Failure {}
 pub(crate) struct Failures {
     pub listed: Vec<Failure>,
     pub total: u64,
+    /// Those that a host which reports failures itself has yet to take.
+    pub unreported: Vec<Failure>,
 }
 
 impl Failures {
     pub(super) fn record(&mut self, failure: Failure) {
         self.total += 1;
+        if host::REPORTS_FAILURES {
+            self.unreported.push(failure.clone());
+        }
         if self.listed.len() < MOST_FAILURES {
             self.listed.push(failure);
         }
@@ -56,6 +60,8 @@ impl Failures {
 
 impl Failure {
     pub(super) fn log(&self) {
-        crate::scheduler::log_quietly(|| log::error!("{self}"));
+        if !host::REPORTS_FAILURES {
+            crate::scheduler::log_quietly(|| log::error!("{self}"));
+        }
     }
 }

@@ -19,8 +19,7 @@ use crate::tree::Node;
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// /// Start this on its victim. Of two that overlap, the first to end does not end the other.
 /// fn stun(seconds: f32) -> impl Behaviour {
 ///     #[coroutine]
@@ -51,7 +50,7 @@ pub struct Hold {
 
 impl Hold {
     /// A hold on a target, or else on the time scale.
-    fn take<'t>(
+    pub(crate) fn take<'t>(
         scheduler: Scheduler<'t>,
         target: Option<Target>,
         effect: Effect,

@@ -1,39 +1,35 @@
-//! Ties the scheduler to legion. No other folder names it.
+//! Ties the scheduler to the entities of a game. This is the part that all hosts share, and `host` is the rest.
 
 mod access;
 mod coroutines;
 mod ctx;
 mod failure;
+pub(crate) mod feed;
 mod frame;
-mod game_loop;
 mod guard;
 mod hold;
 mod owners;
 mod rate;
-mod raw;
+pub(crate) mod raw;
 mod remote;
-mod repeats;
 #[cfg(feature = "save")]
 pub(crate) mod saving;
 mod session;
 mod start;
 mod stop;
+#[cfg(segue_tables)]
+pub(crate) mod tables;
 mod target;
 mod timing;
 mod waits;
 
+pub(crate) use access::granted;
 pub use coroutines::Coroutines;
 pub use failure::Failure;
-pub use frame::{begin_frame, next_fixed_step, run_phase, start_now};
-pub use game_loop::GameLoop;
 pub use guard::StopGuard;
 pub use hold::Hold;
-pub(crate) use legion::Entity;
-pub use owners::Inactive;
-pub use raw::Access;
-pub(crate) use raw::entity_of;
 pub use remote::{Disconnected, Remote};
+pub(crate) use session::Session;
 pub use start::Start;
-pub use stop::stop_now;
 pub use target::Target;
 pub use waits::{despawned, on};

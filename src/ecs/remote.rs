@@ -6,16 +6,16 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use legion::{Resources, World};
-
 use super::{Coroutines, Start, Target};
 use crate::behaviour::Behaviour;
 use crate::collections::Lock;
+use crate::host::Holder;
 use crate::scheduler::contain;
 
+pub(crate) type Errand = Box<dyn FnOnce(&mut Holder<'_>) + Send>;
+
 /// A closure, and the line that sent it.
-pub(super) type Post =
-    (Box<dyn FnOnce(&mut World, &mut Resources) + Send>, &'static Location<'static>);
+type Post = (Errand, &'static Location<'static>);
 
 #[derive(Default)]
 struct Queue {
@@ -26,7 +26,7 @@ struct Queue {
 }
 
 #[derive(Default)]
-pub(super) struct Posts {
+pub(crate) struct Posts {
     queue: Lock<Queue>,
     /// Changes only under the lock. It lets a pass find no posts with a plain load.
     any: AtomicBool,
@@ -81,39 +81,17 @@ impl fmt::Display for Disconnected {
 
 impl std::error::Error for Disconnected {}
 
-/// Reaches the game loop from any thread, or from inside a `par_for_each`.
+/// Reaches the game loop from any thread, or from inside a parallel loop.
 ///
 /// Get one from [`Coroutines::remote`]. What one thread sends is carried out in order, exactly once,
 /// at the start of the next pass of any phase. Each method fails only if the scheduler is gone.
-///
-/// ```
-/// use legion::*;
-/// use segue::prelude::*;
-///
-/// let (mut world, mut resources) = (World::default(), Resources::default());
-/// let coroutines = Coroutines::new();
-/// let remote = coroutines.remote();
-/// resources.insert(coroutines);
-///
-/// std::thread::spawn(move || remote.post(|world, _| _ = world.push((7_u8,)))).join().unwrap()?;
-/// GameLoop::new().frame(&mut world, &mut resources, 0.016);
-/// assert_eq!(world.len(), 1);
-/// # Ok::<(), segue::Disconnected>(())
-/// ```
 #[derive(Clone)]
 pub struct Remote(pub(super) Arc<Posts>);
 
 impl Remote {
-    /// Has `post` run on the thread of the game loop, with no lock held and nothing borrowed.
-    ///
-    /// If it panics, that is listed as a [`Failure`](crate::Failure) and the other posts still run.
-    #[doc(alias = "SwitchToMainThread")]
     #[track_caller]
-    pub fn post(
-        &self,
-        post: impl FnOnce(&mut World, &mut Resources) + Send + 'static,
-    ) -> Result<(), Disconnected> {
-        let post: Post = (Box::new(post), Location::caller());
+    pub(crate) fn send(&self, errand: Errand) -> Result<(), Disconnected> {
+        let post = (errand, Location::caller());
         let mut queue = self.0.queue.lock();
         if queue.closed {
             return Err(Disconnected);
@@ -152,14 +130,14 @@ impl Remote {
         control: impl FnOnce(&mut Coroutines) + Send + 'static,
     ) -> Result<(), Disconnected> {
         let posts = Arc::downgrade(&self.0);
-        self.post(move |_, resources| {
-            // An earlier post may have removed or replaced the scheduler.
-            let is_ours = |co: &Coroutines| Arc::as_ptr(&co.posts) == posts.as_ptr();
-            if let Some(mut coroutines) = resources.get_mut::<Coroutines>().filter(|co| is_ours(co))
-            {
-                control(&mut coroutines);
-            }
-        })
+        self.send(Box::new(move |game| {
+            game.try_lend(|co, _, _| {
+                // An earlier post may have replaced the scheduler.
+                if Arc::as_ptr(&co.posts) == posts.as_ptr() {
+                    control(co);
+                }
+            });
+        }))
     }
 }
 

@@ -2,27 +2,25 @@
 
 use std::cell::{Cell, RefCell};
 
-use legion::storage::IntoComponentSource;
-use legion::world::Allocate;
-use legion::{Entity, Resources, World};
-
 use super::failure::{Failure, Failures};
 use super::owners::Tracker;
-use super::raw::{Conflict, Lender, Place, entity_of, key_of};
-use super::{Coroutines, Inactive, Start};
+use super::raw::{Conflict, Lender};
+use super::{Coroutines, Start};
 use crate::background::Workers;
 use crate::behaviour::Phase;
+use crate::host::{self, Entity, Resources, World, entity_of, key_of};
 use crate::raw::{Borrowing, scoped_thread_local};
 use crate::scheduler::{Admitted, Fault, Host, NotStarted, Owning, Scheduler, refuse};
 use crate::skip::Skips;
 use crate::target::Presence;
 
-pub(super) struct Session<'a> {
+pub(crate) struct Session<'a> {
     pub lender: Lender<'a>,
     pub skips: &'a Skips,
     /// These cells are never borrowed while a behaviour's code runs.
     pub presence: RefCell<&'a mut Tracker>,
-    entity_ids: RefCell<&'a mut Allocate>,
+    #[cfg_attr(not(segue_host = "legion"), expect(dead_code, reason = "it has none"))]
+    pub host: RefCell<&'a mut host::State>,
     failures: RefCell<&'a mut Failures>,
     workers: &'a Workers,
     /// Whether the thread was panicking already when the world was last lent.
@@ -44,7 +42,7 @@ impl Coroutines {
     ///
     /// Once all else is done, if a panic has damaged the world.
     #[inline]
-    pub(super) fn enter<R>(
+    pub(crate) fn enter<R>(
         &mut self,
         world: &mut World,
         resources: &Resources,
@@ -57,13 +55,20 @@ impl Coroutines {
             lender: Lender::new(world, resources, &mut self.columns, &mut self.damaged),
             skips: self.skips.get_mut(),
             presence: RefCell::new(&mut self.presence),
-            entity_ids: RefCell::new(&mut self.entity_ids),
+            host: RefCell::new(&mut self.host),
             failures: RefCell::new(&mut self.failures),
             workers: &self.workers,
             was_panicking: Cell::new(false),
         };
         let run = || {
-            core.with(|scheduler| scheduler.run_pass(&session, phase, || body(scheduler, &session)))
+            core.with(|scheduler| {
+                scheduler.run_pass(&session, phase, || {
+                    session.catch_up_with_owners(scheduler);
+                    let result = body(scheduler, &session);
+                    session.catch_up_with_owners(scheduler);
+                    result
+                })
+            })
         };
         let result = this_thread(|slot| slot.set(Some(&session), run));
         assert!(self.damaged.is_none(), "{}", Conflict::WorldIsDamaged);
@@ -100,49 +105,48 @@ impl Session<'_> {
     ) -> Result<R, Conflict> {
         self.note_panicking();
         self.lender.world(
-            body,
-            |world| self.presence.borrow().take_removals(world),
-            |world| self.presence.borrow_mut().poll(world, scheduler),
+            |world| {
+                self.watch_owners(world, scheduler);
+                body(world)
+            },
+            |world| self.repair(world),
+            |world| {
+                self.presence.borrow_mut().poll(world, scheduler);
+                self.watch_owners(world, scheduler);
+            },
         )
     }
 
-    /// Like `world`, to remove one entity.
-    pub fn despawn(&self, scheduler: Scheduler<'_>, entity: Entity) -> Result<bool, Conflict> {
-        // A coroutine most often despawns its own entity.
-        scheduler
-            .running()
-            .anchor()
-            .into_iter()
-            .for_each(|id| scheduler.targets.anchors.prefetch(id));
-        scheduler.targets.owners.prefetch(key_of(entity));
-        self.note_panicking();
-        self.lender.check_world_is_free()?;
-        self.presence.borrow_mut().expect_removal(entity, scheduler);
-        self.lender.remove(
-            entity,
-            |world| self.presence.borrow().take_removals(world),
-            |world| self.presence.borrow_mut().poll_again(world, scheduler),
-        )
+    pub fn repair(&self, world: &mut World) -> bool {
+        host::repair(world, self.presence.borrow().feed())
     }
 
-    /// Like `world`, to add one entity.
-    pub fn push<T>(&self, scheduler: Scheduler<'_>, components: T) -> Result<Entity, Conflict>
-    where
-        Option<T>: IntoComponentSource,
-    {
-        self.note_panicking();
-        self.lender.push(
-            &self.entity_ids,
-            components,
-            |world| self.presence.borrow().take_removals(world),
-            |world| self.presence.borrow_mut().poll_again(world, scheduler),
-        )
+    /// Has the host watch the new owners, and stops the coroutines of any that this takes away. It may run a user's code.
+    #[inline]
+    fn watch_owners(&self, world: &mut World, scheduler: Scheduler<'_>) {
+        while host::WATCHES_LATER && !self.presence.borrow().unwatched.is_empty() {
+            let mut presence = self.presence.borrow_mut();
+            let (Some(feed), owners) = (presence.feed().cloned(), presence.unwatched.split_off(0))
+            else {
+                return;
+            };
+            drop(presence);
+            owners.into_iter().for_each(|owner| host::watch(world, owner, &feed, scheduler));
+            self.presence.borrow_mut().poll(world, scheduler);
+        }
+    }
+
+    #[inline]
+    fn catch_up_with_owners(&self, scheduler: Scheduler<'_>) {
+        if host::WATCHES_LATER && !self.presence.borrow().unwatched.is_empty() {
+            self.check_owners(scheduler);
+        }
     }
 
     /// Call this just before the world is lent. The flag is read only while it is, so a refused loan
     /// does no harm.
-    fn note_panicking(&self) {
-        if !self.lender.is_world_lent() {
+    pub fn note_panicking(&self) {
+        if host::CAN_BE_DAMAGED && !self.lender.is_world_lent() {
             self.was_panicking.set(std::thread::panicking());
         }
     }
@@ -176,12 +180,19 @@ impl Session<'_> {
         // The owners are brought up to date after each loan of the world.
         let (key, owners) = (key_of(entity), &scheduler.targets.owners);
         let (id, owner) = owners.intern(key);
-        if owner.presence() == Presence::Active && self.lender.check_visible().is_ok() {
+        if !host::REUSES_IDS
+            && owner.presence() == Presence::Active
+            && self.lender.check_visible().is_ok()
+        {
             return (Owning { id, key, place: owner.place.get() }, true);
         }
-        let found =
-            self.lender.find::<Inactive>(entity).unwrap_or_else(|conflict| refuse(conflict));
-        self.presence.borrow_mut().confirm((id, key), found, scheduler)
+        let found = self.lender.find(entity).unwrap_or_else(|conflict| refuse(conflict));
+        let presence = &mut **self.presence.borrow_mut();
+        let is_unwatched = |feed| matches!(self.lender.is_watched(entity, feed), Ok(false));
+        if found.is_some() && presence.feed().is_some_and(is_unwatched) {
+            presence.unwatched.push(entity);
+        }
+        presence.confirm((id, key), found, scheduler)
     }
 }
 
@@ -200,11 +211,12 @@ impl Host for Session<'_> {
 
     fn would_miss_panic(&self) -> bool {
         let is_unwinding = std::thread::panicking() && !self.was_panicking.get();
-        self.lender.is_world_lent() && !is_unwinding
+        host::CAN_BE_DAMAGED && self.lender.is_world_lent() && !is_unwinding
     }
 
+    #[cfg(segue_tables)]
     fn prefetch(&self, places: &[u64]) {
-        places.iter().for_each(|&place| self.lender.prefetch(Place::from_bits(place)));
+        places.iter().for_each(|&place| self.lender.prefetch(place));
     }
 
     fn spawn_job(&self, job: Box<dyn FnOnce() + Send>) -> Result<(), String> {

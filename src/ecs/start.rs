@@ -1,15 +1,12 @@
-use legion::Entity;
-
 use crate::behaviour::{Phase, Tag};
+use crate::host::Entity;
 use crate::scheduler::{IfRunning, StartOptions, refuse};
 
 /// Whose a new coroutine is, and how it is labelled. A bare [`Entity`] will do for one.
 ///
 /// ```
-/// use segue::prelude::*;
-///
-/// let mut world = legion::World::default();
-/// let (enemy, mut co) = (world.push(()), Coroutines::new());
+/// # use segue::prelude::*;
+/// # let (enemy, mut co) = (legion::World::default().push(()), Coroutines::new());
 /// let first = co.start(Start::on(enemy).replacing("flash"), wait::seconds(1.0));
 /// let second = co.start(Start::on(enemy).replacing("flash"), wait::seconds(1.0));
 /// assert!(!co.is_alive(first) && co.is_alive(second));
@@ -22,7 +19,7 @@ pub struct Start {
 }
 
 impl Start {
-    /// Owned by `entity`: it stops when that is removed or becomes [`Inactive`](crate::Inactive).
+    /// Owned by `entity`: it stops when that is removed or becomes inactive.
     #[inline]
     pub fn on(entity: Entity) -> Self {
         Self { owner: Some(entity), options: None }
@@ -61,10 +58,8 @@ impl Start {
     /// gives that coroutine's id. Global coroutines count as having one owner.
     ///
     /// ```
-    /// use segue::prelude::*;
-    ///
-    /// let mut world = legion::World::default();
-    /// let (gun, mut co) = (world.push(()), Coroutines::new());
+    /// # use segue::prelude::*;
+    /// # let (gun, mut co) = (legion::World::default().push(()), Coroutines::new());
     /// let mut reload = || co.start(Start::on(gun).unless_running("reload"), wait::seconds(2.0));
     /// assert_eq!(reload(), reload());
     /// ```
@@ -106,7 +101,7 @@ impl Start {
         self
     }
 
-    /// Says that it is only for show, as music, a menu or a spark is. A [`Saver`](crate::save::Saver) or a
+    /// Says that it is only for show, as music, a menu or a spark is. A save or a
     /// [`History`](crate::save::History) then does not report that it loses this coroutine, or a hold that this has taken.
     #[cfg(feature = "save")]
     #[inline]

@@ -1,8 +1,5 @@
 //! The ways to stop coroutines.
 
-use legion::{Resources, World};
-
-use super::frame::coroutines;
 use super::session::Session;
 use super::{Coroutines, StopGuard, Target};
 use crate::behaviour::{CoroutineId, Ctx, Seconds};
@@ -49,8 +46,7 @@ impl Coroutines {
     ///
     /// ```
     /// #![feature(coroutines)]
-    /// use segue::prelude::*;
-    ///
+    /// # use segue::prelude::*;
     /// struct Door { open: f32 }
     ///
     /// fn stand_open() -> impl Behaviour {
@@ -61,7 +57,8 @@ impl Coroutines {
     ///     }
     /// }
     ///
-    /// fn lock_up(co: &mut Coroutines, door: legion::Entity) {
+    /// # use legion::Entity;
+    /// fn lock_up(co: &mut Coroutines, door: Entity) {
     ///     co.ask_to_stop(door, 1.0);
     /// }
     /// ```
@@ -75,22 +72,6 @@ impl Coroutines {
         let (target, grace) = (target.into(), checked_grace(grace.into()));
         self.with(|scheduler| scheduler.ask_to_stop(target.0, grace));
     }
-}
-
-/// Stops `target`, and runs its cleanups before returning: for a caller that holds the world.
-///
-/// Use it to tear down a level, so that the old level's [`defer`](Ctx::defer)s cannot touch the new
-/// one. The cleanups that earlier stops have left for the next pass run too.
-///
-/// # Panics
-///
-/// Without a [`Coroutines`] resource.
-#[track_caller]
-pub fn stop_now(world: &mut World, resources: &mut Resources, target: impl Into<Target>) {
-    let mut co = coroutines(resources);
-    co.stop(target);
-    co.with(|scheduler| scheduler.admit_delayed_cleanups());
-    co.enter(world, resources, None, |_, _| ());
 }
 
 /// Stopping.
@@ -124,7 +105,7 @@ impl Ctx {
         Scheduler::current(|scheduler| scheduler.ask_to_stop(target.0, grace));
     }
 
-    /// See [`stop_now`]. A coroutine that is running, such as this one, cleans up at its next yield,
+    /// Stops `target`, and runs its cleanups before returning. A coroutine that is running, such as this one, cleans up at its next yield,
     /// together with its children and arms. In an access closure or a cleanup, this is just [`stop`](Self::stop).
     #[track_caller]
     pub fn stop_now(self, target: impl Into<Target>) {

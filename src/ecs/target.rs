@@ -1,9 +1,7 @@
 //! Which coroutines to stop, pause or slow.
 
-use legion::Entity;
-
-use super::raw::key_of;
 use crate::behaviour::{CoroutineId, Plain, Tag, TagValue};
+use crate::host::{Entity, key_of};
 use crate::target::Target as Kind;
 
 impl !Plain for Entity {}

@@ -62,8 +62,7 @@ impl Coroutines {
     /// covers it. It ends early once all that are left are paused, or wait for a message or a job.
     ///
     /// ```
-    /// use segue::prelude::*;
-    ///
+    /// # use segue::prelude::*;
     /// fn on_escape_key(co: &mut Coroutines) {
     ///     co.skip_ahead("cutscene", 600.0);
     /// }

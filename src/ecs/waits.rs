@@ -1,12 +1,10 @@
 //! The wait and the behaviour that name an entity.
 
-use legion::Entity;
-
-use super::raw::key_of;
 use super::session::Session;
 use crate::behaviour::Kind;
 use crate::behaviour::{Behaviour, Ctx, Step, YieldInstruction};
 use crate::compose::{add_arms, launch, rebind, wait_in_frame, winner};
+use crate::host::{self, Entity, key_of};
 use crate::scheduler::{Binding, Scheduler};
 
 /// Waits until `entity` is removed from the world. It is woken, not polled.
@@ -19,19 +17,26 @@ pub fn despawned(entity: Entity) -> YieldInstruction {
         move |cx: Ctx| {
             if !cx.exists(entity) {
                 yield Step::Reschedule.into();
+                if host::REUSES_IDS {
+                    return;
+                }
             }
             while cx.exists(entity) {
                 // Knowing the entity as an owner is what makes the scheduler notice its removal.
                 Session::current(|scheduler, session| session.look_up(scheduler, entity));
                 yield Step::Despawned(key_of(entity)).into();
+                // What has its id now is another entity.
+                if host::REUSES_IDS {
+                    return;
+                }
             }
         },
     )
 }
 
-/// Runs `behaviour` on another entity, so that [`Ctx::with`] reaches that one's components.
+/// Runs `behaviour` on another entity, so that [`Ctx::with`] reaches that one.
 ///
-/// It gives `None` if the entity is missing or [`Inactive`](crate::Inactive), becomes so, or has its
+/// It gives `None` if the entity is missing or inactive, becomes so, or has its
 /// coroutines stopped. That entity's speed and pause cover it, as well as the caller's.
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
 pub fn on<T: Send + 'static>(

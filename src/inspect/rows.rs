@@ -3,7 +3,7 @@
 use super::{CoroutineInfo, HoldInfo, Waiting};
 use crate::behaviour::{AnchorId, Phase, Reason};
 use crate::clock::{Clock, FRAME};
-use crate::ecs::entity_of;
+use crate::host::entity_of;
 use crate::scheduler::{Scheduler, Wait};
 use crate::target::{Effect, Subject, Terms};
 use crate::tree::{Flags, Node, Role, State, Woken};
@@ -110,7 +110,7 @@ fn never_run<'t>(scheduler: Scheduler<'t>, node: Node<'t>, waiting: Waiting) -> 
     let time = scheduler.time();
     let before = time.time() - f64::from(time.dt());
     let had_chance =
-        time.frame() > 1 && (!phase.is_fixed() || before > 2.0 * scheduler.config().fixed_step);
+        time.frame() > 1 && (!phase.is_fixed() || before > 2.0 * f64::from(time.fixed_dt()));
     (had_chance && scheduler.phases.last_ran(scheduler.phase_id(phase)).is_none()).then_some(phase)
 }
 

@@ -4,7 +4,8 @@ use std::panic::Location;
 use super::rows::{holds_on, rows};
 use super::{HoldInfo, Waiting};
 use crate::behaviour::{CoroutineId, Phase, Tag};
-use crate::ecs::{Coroutines, Entity};
+use crate::ecs::Coroutines;
+use crate::host::Entity;
 use crate::target::Subject;
 
 /// Deeper behaviours are printed at this depth.

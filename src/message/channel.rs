@@ -13,8 +13,7 @@ use crate::scheduler::refuse;
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// fn announcer(lines: Channel<String>) -> impl Behaviour {
 ///     #[coroutine]
 ///     move |_: Ctx| loop {

@@ -58,12 +58,11 @@ impl<T> Source for Lock<State<T>> {
 /// A value that is set once and then remembered, so it does not matter who comes first.
 ///
 /// Clones are the same latch, and any thread may set it. It clones its value under its lock, so
-/// the value's `Clone` must not use the latch. An `Entity` in the value is cloned too, and legion
-/// remaps the ids that are cloned during `World::clone_from`. So do not use the latch from a `Merger`,
-/// or from a component's `Clone`.
+/// the value's `Clone` must not use the latch.
 ///
 /// ```
-/// let winner = segue::Latch::new();
+/// # use segue::Latch;
+/// let winner = Latch::new();
 /// assert!(winner.set("red"));
 /// assert!(!winner.set("blue"));
 /// assert_eq!(winner.get(), Some("red"));

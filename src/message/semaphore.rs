@@ -15,8 +15,7 @@ use crate::scheduler::Named;
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// /// With `Semaphore::new(2)`, at most two enemies attack at a time.
 /// fn enemy(attack_tokens: Semaphore) -> impl Behaviour {
 ///     #[coroutine]

@@ -30,14 +30,11 @@ impl<T: 'static> Source for Lock<State<T>> {
 /// An event that reaches whoever is waiting when it fires, and is then forgotten.
 ///
 /// Clones are the same signal, and any thread may fire it. It clones a value under its lock, so
-/// the value's `Clone` must not use the signal. An `Entity` in the value is cloned too, and legion
-/// remaps the ids that are cloned during `World::clone_from`. So do not use the signal from a `Merger`,
-/// or from a component's `Clone`.
+/// the value's `Clone` must not use the signal.
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
+/// # use segue::prelude::*;
 /// fn report(damage: &Signal<u32>) -> impl Behaviour + use<> {
 ///     // A loop on `damage.next()` would see only the first hit of each frame.
 ///     let hits = damage.subscribe();

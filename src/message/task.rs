@@ -45,9 +45,9 @@ impl<T> Source for Lock<State<T>> {
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::prelude::*;
-///
-/// fn quest(giver: legion::Entity, errand: impl Behaviour<u32>) -> impl Behaviour {
+/// # use segue::prelude::*;
+/// # use legion::Entity;
+/// fn quest(giver: Entity, errand: impl Behaviour<u32>) -> impl Behaviour {
 ///     #[coroutine]
 ///     move |cx: Ctx| match yield_from!(cx.start_task(giver, errand).wait()) {
 ///         TaskOutcome::Returned(gold) => println!("you earn {gold} gold"),

@@ -12,7 +12,7 @@ use crate::compose::{self, Room, child_result, enter_child};
 
 /// Runs a [`Script`](crate::save::Script) as a child of this one, and gives its result.
 ///
-/// It is [`segue::yield_from!`](crate::yield_from) for scripts. When the child ends, its result takes the
+/// It is the ordinary [`yield_from!`](crate::yield_from), for scripts. When the child ends, its result takes the
 /// place of its whole journal.
 ///
 /// A save knows the child by the name of the function that is called here. A label takes the place of that name, as in
@@ -44,7 +44,7 @@ macro_rules! __script_yield_from {
 
 /// Runs several scripts until one ends, and lets the earlier ones interrupt the later ones.
 ///
-/// It is [`segue::select!`](crate::select) for scripts, and is written in the same way. An arm can have a label, as in
+/// It is the ordinary [`select!`](crate::select), for scripts, and is written in the same way. An arm can have a label, as in
 /// `() = "shoot": attack() => ..`.
 #[doc(hidden)]
 #[macro_export]

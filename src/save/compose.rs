@@ -36,13 +36,13 @@ macro_rules! running {
     };
 }
 
-/// [`segue::race`](crate::race) for scripts.
+/// The ordinary [`race`](crate::race), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 pub fn race<A: Value, B: Value>(a: impl Script<A>, b: impl Script<B>) -> impl Script<Either<A, B>> {
     running!(Race, compose::race(Stepped::child(a), Stepped::child(b)))
 }
 
-/// [`segue::timeout`](crate::timeout) for scripts.
+/// The ordinary [`timeout`](crate::timeout), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 #[track_caller]
 pub fn timeout<T: Value>(
@@ -53,43 +53,43 @@ pub fn timeout<T: Value>(
     running!(Timeout, compose::timeout_after(limit, Stepped::child(script)))
 }
 
-/// [`segue::all`](crate::all) for scripts.
+/// The ordinary [`all`](crate::all), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 pub fn all<A: Value, B: Value>(a: impl Script<A>, b: impl Script<B>) -> impl Script<(A, B)> {
     running!(All, compose::all(Stepped::child(a), Stepped::child(b)))
 }
 
-/// [`segue::race_of`](crate::race_of) for scripts.
+/// The ordinary [`race_of`](crate::race_of), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 pub fn race_of<T: Value>(arms: Vec<impl Script<T>>) -> impl Script<(usize, T)> {
     running!(Race, compose::race_of(Vec::from_iter(arms.into_iter().map(Stepped::child))))
 }
 
-/// [`segue::all_of`](crate::all_of) for scripts.
+/// The ordinary [`all_of`](crate::all_of), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 pub fn all_of<T: Value>(arms: Vec<impl Script<T>>) -> impl Script<Vec<T>> {
     running!(All, compose::all_of(Vec::from_iter(arms.into_iter().map(Stepped::child))))
 }
 
-/// [`segue::during`](crate::during) for scripts.
+/// The ordinary [`during`](crate::during), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 pub fn during<T: Value, S: Value>(main: impl Script<T>, side: impl Script<S>) -> impl Script<T> {
     running!(During, compose::during(Stepped::child(main), Stepped::child(side)))
 }
 
-/// [`segue::no_drift`](crate::no_drift) for scripts.
+/// The ordinary [`no_drift`](crate::no_drift), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 pub fn no_drift<T: Value>(script: impl Script<T>) -> impl Script<T> {
     running!(NoDrift, compose::no_drift(Stepped::child(script)))
 }
 
-/// [`segue::real_time`](crate::real_time) for scripts.
+/// The ordinary [`real_time`](crate::real_time), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 pub fn real_time<T: Value>(script: impl Script<T>) -> impl Script<T> {
     running!(RealTime, compose::real_time(Stepped::child(script)))
 }
 
-/// [`segue::tween`](crate::tween) for scripts. Its calls add nothing to the journal, and a replay does
+/// The ordinary [`tween`](crate::tween), for scripts. Its calls add nothing to the journal, and a replay does
 /// not make them.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 #[track_caller]
@@ -106,7 +106,7 @@ pub fn tween(time: impl Into<Seconds>, apply: impl Fn(Ctx, f32) + Send + 'static
     running!(Tween, tween)
 }
 
-/// [`segue::every`](crate::every) for scripts. Its calls add nothing to the journal, and a replay does
+/// The ordinary [`every`](crate::every), for scripts. Its calls add nothing to the journal, and a replay does
 /// not make them.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 #[track_caller]
@@ -118,7 +118,7 @@ pub fn every<F: Flow<Output: Value>>(
     running!(Every, every)
 }
 
-/// [`segue::after`](crate::after) for scripts.
+/// The ordinary [`after`](crate::after), for scripts.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
 #[track_caller]
 pub fn after<T: Value>(
@@ -129,13 +129,13 @@ pub fn after<T: Value>(
     running!(After, after)
 }
 
-/// [`segue::wait::until`](crate::wait::until) for scripts. Its false answers add nothing to the journal.
+/// The ordinary [`wait::until`](crate::wait::until), for scripts. Its false answers add nothing to the journal.
 #[track_caller]
 pub fn until(condition: impl Fn(Ctx) -> bool + Send + 'static) -> YieldInstruction {
     compose::until_in::<true>(condition)
 }
 
-/// [`segue::wait::while_`](crate::wait::while_) for scripts.
+/// The ordinary [`wait::while_`](crate::wait::while_), for scripts.
 #[track_caller]
 pub fn while_(condition: impl Fn(Ctx) -> bool + Send + 'static) -> YieldInstruction {
     until(move |cx| !condition(cx))

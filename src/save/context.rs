@@ -10,8 +10,11 @@ use super::script::{Saved, Sx, Value};
 use super::table::Scripts;
 use crate::behaviour::{CoroutineId, Ctx};
 use crate::compose::Defer;
-use crate::ecs::saving::{IntoComponentSource, ResourceAccess, World, writes};
-use crate::ecs::{Access, Entity, Hold, Start, Target};
+use crate::ecs::{Hold, Start, Target};
+#[cfg(segue_tables)]
+use crate::host::ResourceAccess;
+use crate::host::saving::world_calls;
+use crate::host::{Access, Entity};
 use crate::scheduler::Scheduler;
 
 /// A call that is being made. It holds the mode to go back to, unless it is inside another call, whose result covers it.
@@ -200,32 +203,14 @@ macro_rules! effects {
             }
 
             /// See [`Ctx::resource`].
+            #[cfg(segue_tables)]
             #[track_caller]
             pub fn resource<P, R: Value>(self, access: impl ResourceAccess<P, R> + Copy) -> R {
                 let kind = if writes_resource(&access) { Kind::Resource } else { Kind::ReadResource };
                 recorded!(self.call(kind), Ctx.resource(access))
             }
 
-            /// See [`Ctx::world`].
-            #[track_caller]
-            pub fn world<R: Value>(self, body: impl FnOnce(&mut World) -> R + Copy) -> R {
-                recorded!(self.call(Kind::World), Ctx.world(body))
-            }
-
-            /// See [`Ctx::spawn`].
-            #[track_caller]
-            pub fn spawn<T>(self, components: T) -> Entity
-            where
-                Option<T>: IntoComponentSource,
-            {
-                recorded!(self.call(Kind::Spawn), Ctx.spawn(components))
-            }
-
-            /// See [`Ctx::despawn`].
-            #[track_caller]
-            pub fn despawn(self, entity: Entity) -> bool {
-                recorded!(self.call(Kind::Despawn), Ctx.despawn(entity))
-            }
+            world_calls!();
 
             /// Starts another script. See [`Ctx::start_script`].
             #[track_caller]
@@ -261,6 +246,11 @@ macro_rules! effects {
 
 effects!(Sx, Labelled);
 
+fn writes<A: Access<P, R>, P, R>(_: &A) -> bool {
+    A::WRITES
+}
+
+#[cfg(segue_tables)]
 fn writes_resource<A: ResourceAccess<P, R>, P, R>(_: &A) -> bool {
     A::WRITES
 }

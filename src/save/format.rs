@@ -9,11 +9,10 @@ use super::format_1;
 use super::snapshot::{Pages, Snapshot};
 use super::state::{SchedulerState, ScriptState};
 use crate::behaviour::{AnchorId, OwnerKey};
-use crate::codec::{Bytes, Error};
+use crate::codec::{Bytes, Error, VERSION, check_version};
 use crate::collections::Id;
-use crate::ecs::saving::{
-    Listed, Standing, VERSION, check_version, is_in_outline, with_callers_entities,
-};
+use crate::ecs::saving::Standing;
+use crate::host::saving::{Listed, is_in_outline, with_callers_entities};
 
 const FORMAT: &str = "segue snapshot";
 

@@ -12,8 +12,7 @@ use super::script::{Script, Sx, Value};
 ///
 /// ```
 /// #![feature(coroutines)]
-/// use segue::save::prelude::*;
-///
+/// # use segue::save::prelude::*;
 /// struct Height(f32);
 ///
 /// fn fall() -> impl Script {

@@ -7,8 +7,7 @@
 //!
 //! ```
 //! #![feature(coroutines)]
-//! use segue::save::prelude::*;
-//!
+//! # use segue::save::prelude::*;
 //! #[derive(serde::Serialize, serde::Deserialize)]
 //! struct Lamp { flashes: u32 }
 //!
@@ -27,24 +26,10 @@
 //!         }
 //!     }
 //! }
-//!
-//! let (mut world, mut resources) = (legion::World::default(), legion::Resources::default());
-//! let mut co = Coroutines::new();
-//! co.register_script::<Blink>();
-//! let id = co.start_script(world.push((Lamp { flashes: 0 },)), Blink);
-//! resources.insert(co);
-//!
-//! let (mut game, mut saver) = (GameLoop::new(), Saver::new());
-//! saver.register::<Lamp>("lamp");
-//! game.frame(&mut world, &mut resources, 0.25);
-//! let (save, _) = saver.save_bytes(&mut world, &resources)?;
-//! game.frame(&mut world, &mut resources, 0.25);
-//! assert!(saver.load_bytes(&save, &mut world, &mut resources)?.is_empty());
-//! assert!(resources.get::<Coroutines>().unwrap().time_left(id).unwrap() > 0.99);
-//! # Ok::<(), segue::save::Error>(())
 //! ```
 //!
-//! A [`Saver`] saves and loads a whole game, and a [`History`] rolls one back.
+//! Register it with [`Coroutines::register_script`](crate::Coroutines::register_script), and start it with
+//! [`Coroutines::start_script`](crate::Coroutines::start_script). A [`History`] rolls a game back.
 //!
 //! A script uses the words of a behaviour, from this module's [`prelude`]. The page `docs/saving.md` of
 //! the manual has the rules, and says what a script may not do.
@@ -57,10 +42,12 @@ mod context;
 mod defer;
 mod format;
 mod format_1;
-mod history;
+pub(crate) mod history;
 mod inbox;
 mod iterate;
 mod journal;
+#[cfg(segue_host = "bevy")]
+mod mapping;
 mod message;
 mod names;
 mod others;
@@ -70,35 +57,31 @@ mod recorder;
 mod registry;
 mod replay;
 mod report;
-mod restore;
+pub(crate) mod restore;
 mod revive;
-mod saver;
 mod script;
-mod snapshot;
+pub(crate) mod snapshot;
 mod start;
 mod state;
 mod stepped;
 mod table;
+pub(crate) mod whole;
 
 pub use compose::{
     after, all, all_of, during, every, no_drift, race, race_of, real_time, timeout, tween,
 };
 pub use context::Labelled;
-pub use history::History;
 pub use iterate::iterate;
 pub use message::{Message, recv};
 pub use report::{Cause, Problem};
-pub use restore::{Unsaved, replay_all};
-pub use saver::Saver;
 pub use script::{OldCheckpoint, Saved, Script, Sx, Value};
-pub use snapshot::Snapshot;
 
-pub use crate::codec::{Error, add_checksum, verify_checksum};
-pub use crate::ecs::saving::{WorldCopier, WorldCopy, load_with_world, with_world};
+pub use crate::codec::Error;
+pub use crate::host::saving::api::*;
 #[doc(inline)]
 pub use crate::{__script_select as select, __script_yield_from as yield_from};
 
-/// The waits that a script can `yield`. They are those of [`segue::wait`](crate::wait), except that a
+/// The waits that a script can `yield`. They are those of [the ordinary `wait`](crate::wait), except that a
 /// condition cannot change what it has captured.
 pub mod wait {
     pub use super::compose::{until, while_};
@@ -109,19 +92,18 @@ pub mod wait {
     };
 }
 
-/// The names that scripts use. It takes the place of [`segue::prelude`](crate::prelude), with which it
+/// The names that scripts use. It takes the place of [the ordinary `prelude`](crate::prelude), with which it
 /// shares many names.
 pub mod prelude {
     #[doc(no_inline)]
     pub use super::{
-        History, Message, Saved, Saver, Script, Snapshot, Sx, Unsaved, after, all, all_of, during,
-        every, iterate, no_drift, race, race_of, real_time, recv, select, timeout, tween, wait,
-        yield_from,
+        History, Saved, Script, Sx, after, all, all_of, during, every, iterate, no_drift, race,
+        race_of, real_time, recv, select, timeout, tween, wait, yield_from,
     };
     #[doc(no_inline)]
-    pub use crate::{
-        Config, CoroutineId, Coroutines, Ctx, Either, GameLoop, Hold, Inactive, Phase, Start, Time,
-    };
+    pub use crate::host::saving::prelude::*;
+    #[doc(no_inline)]
+    pub use crate::{Config, CoroutineId, Coroutines, Ctx, Either, Hold, Phase, Start};
 }
 
 /// What the macros for scripts expand to.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::report::{Cause, Problem};
 use crate::behaviour::{AnchorKey, CoroutineId};
 use crate::collections::Id;
-use crate::ecs::entity_of;
+use crate::host::entity_of;
 use crate::scheduler::{FirstCopy, Scheduler, Signature};
 use crate::target::{Aim, Subject, Terms};
 use crate::tree::Flags;

@@ -4,7 +4,8 @@ use std::fmt::{self, Display};
 
 use super::table::Scripts;
 use crate::behaviour::{AnchorId, CoroutineId};
-use crate::ecs::{Coroutines, Entity, entity_of};
+use crate::ecs::Coroutines;
+use crate::host::{Entity, entity_of};
 use crate::scheduler::{Scheduler, log_quietly};
 
 /// Something that a save, a load or a rollback could not keep exactly. It prints as a sentence that says what and why.
@@ -20,7 +21,7 @@ pub struct Problem {
     /// What was wrong, which also says what became of it.
     pub cause: Cause,
     /// It follows the words for the cause.
-    pub(super) detail: String,
+    pub(crate) detail: String,
 }
 
 /// The cause of a [`Problem`].
@@ -58,22 +59,29 @@ pub enum Cause {
     /// A hold that no script has taken cannot be saved. The name is the line that took it.
     UnsavedHold,
     /// A component is not registered, and is left out. See [`Saver::skip_unknown`](super::Saver::skip_unknown).
+    #[cfg(segue_tables)]
     UnknownComponent,
     /// A resource in the save is not registered, and is left out. See [`Saver::skip_unknown`](super::Saver::skip_unknown).
+    #[cfg(segue_tables)]
     UnknownResource,
     /// A registered resource is not in the save, and keeps the value that it had before the load.
+    #[cfg(segue_tables)]
     MissingResource,
     /// The `World` was replaced by a new one, which has none of your subscriptions and does not take the `CommandBuffer`s that
     /// were made for the old one. See [`History`](super::History).
+    #[cfg(segue_host = "legion")]
     NewWorld,
+    /// Something that is saved refers to an entity that is not [`Persistent`](super::Persistent). After a load, it refers to none.
+    #[cfg(segue_host = "bevy")]
+    UnsavedEntity,
 }
 
 impl Problem {
-    pub(super) fn new(cause: Cause, name: impl Display) -> Self {
+    pub(crate) fn new(cause: Cause, name: impl Display) -> Self {
         Self { name: name.to_string(), id: None, owner: None, cause, detail: String::new() }
     }
 
-    pub(super) fn because(self, detail: impl Display) -> Self {
+    pub(crate) fn because(self, detail: impl Display) -> Self {
         Self { detail: detail.to_string(), ..self }
     }
 }
@@ -111,13 +119,19 @@ impl Display for Problem {
                 "is lost with any cleanup that it has pending; make it a script, or start it as `cosmetic`",
             ),
             Cause::UnsavedHold => ("hold taken at", "is not saved; take it in a script"),
+            #[cfg(segue_tables)]
             Cause::UnknownComponent => ("component", "is not registered, and was left out"),
+            #[cfg(segue_tables)]
             Cause::UnknownResource => ("resource", "is not registered, and was left out"),
+            #[cfg(segue_tables)]
             Cause::MissingResource => {
                 ("resource", "is not in the save, and keeps the value that it had")
             }
+            #[cfg(segue_host = "bevy")]
+            Cause::UnsavedEntity => ("saved value", "refers to an entity that is not `Persistent`"),
+            #[cfg(segue_host = "legion")]
             Cause::NewWorld => (
-                "legion",
+                "ECS's",
                 "was replaced by a new one; subscribe to it again, and make new command buffers",
             ),
         };

@@ -19,8 +19,8 @@ use super::table::Scripts;
 use crate::behaviour::{AnchorId, AnchorKey, OwnerKey, Tag};
 use crate::codec::Error;
 use crate::collections::{Id, prefetch};
-use crate::ecs::entity_of;
-use crate::ecs::saving::{Resources, Standing, World, look_up, put_back_owners, restore_with};
+use crate::ecs::saving::{Standing, between_frames, look_up, put_back_owners, restore_with};
+use crate::host::{Holder, entity_of};
 use crate::scheduler::{IfRunning, Restoring, Scheduler, StartOptions};
 use crate::skip::Skips;
 use crate::target::{Target, Tuning};
@@ -33,37 +33,19 @@ pub enum Unsaved {
     Stop,
     /// They go on, with what was left of their waits. One whose entity is not in the restored world is
     /// stopped, without its `defer`s.
+    #[cfg_attr(
+        not(segue_host = "legion"),
+        expect(dead_code, reason = "it does not export snapshots")
+    )]
     Keep,
 }
 
 impl Snapshot {
-    /// Makes the scripts, the clocks, the speeds and the pauses what they were. Call it between frames,
-    /// after you have put back the world.
-    ///
-    /// No effect of a script runs twice, and no `defer` of the scripts that are abandoned. The result lists
-    /// what could not be brought back exactly, which is nothing unless the game has been changed. Unlike a
-    /// [`Saver`](super::Saver) or a [`History`](super::History), it says nothing about the coroutines that are not scripts.
-    ///
-    /// The ids of the scripts in the snapshot stay valid, and those of scripts that were started later are stale. The holds that
-    /// no script has taken go on as they were. But if a script comes back from a file or from its end, such a hold on its id no longer
-    /// covers it, and ordinary coroutines that waited for its end are woken. Posts and jobs are not touched.
-    ///
-    /// # Panics
-    ///
-    /// Without a [`Coroutines`](crate::Coroutines) resource, or if this is called from a post or from a
-    /// system of a [`GameLoop`](crate::GameLoop). Under `rethrow_panics`, also once the restore is done if a
-    /// destructor has panicked.
-    #[must_use = "it lists what could not be brought back exactly"]
     #[track_caller]
-    pub fn restore(
-        &self,
-        world: &mut World,
-        resources: &mut Resources,
-        unsaved: Unsaved,
-    ) -> Vec<Problem> {
+    pub(crate) fn restore_in(&self, game: &mut Holder<'_>, unsaved: Unsaved) -> Vec<Problem> {
         let restoring =
             if unsaved == Unsaved::Stop { Restoring::Everything } else { Restoring::Scripts };
-        restore_with(world, resources, restoring, |scheduler, skips| {
+        restore_with(game, restoring, |scheduler, skips| {
             Scripts::of(scheduler)
                 .loads
                 .update(|loads| loads + u64::from(unsaved == Unsaved::Stop));
@@ -72,18 +54,11 @@ impl Snapshot {
     }
 }
 
-/// For tests: forgets every script and replays it, as a load would. Call it after each frame.
-///
-/// The game must then play exactly as it does without this, and there must be no problems. If it does
-/// not, a script depends on something that is neither in its checkpoint nor in its journal.
-///
-/// # Errors
-///
-/// As for [`Snapshot::take`].
+/// Forgets every script and replays it.
 #[track_caller]
-pub fn replay_all(world: &mut World, resources: &mut Resources) -> Result<Vec<Problem>, Error> {
-    let snapshot = Snapshot::take(world, resources)?;
-    Ok(restore_with(world, resources, Restoring::Scripts, |scheduler, skips| {
+pub(crate) fn replay_all_in(game: &mut Holder<'_>) -> Result<Vec<Problem>, Error> {
+    let snapshot = game.lend(|co, world, _| between_frames(co, world, Snapshot::of))??;
+    Ok(restore_with(game, Restoring::Scripts, |scheduler, skips| {
         restore(scheduler, skips, &snapshot, Thoroughness::ReplaysAll)
     }))
 }

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::format_1::read_value;
 use super::journal::Order;
 use crate::behaviour::{Ctx, YieldInstruction};
+use crate::host::saving::Portable;
 
 /// What a script may learn, return or send: anything that serde can write and read back.
 ///
@@ -21,10 +22,14 @@ use crate::behaviour::{Ctx, YieldInstruction};
     note = "all that a script reads or returns goes into its journal: derive `Serialize` and `Deserialize`",
     note = "to leave a closure's result out, end the closure with `;`"
 )]
-pub trait Value: Serialize + DeserializeOwned + Send + 'static {}
+#[cfg_attr(
+    segue_host = "bevy",
+    diagnostic::on_unimplemented(note = "wrap each `Entity` in it in a `SavedEntity`")
+)]
+pub trait Value: Serialize + DeserializeOwned + Portable + Send + 'static {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize + DeserializeOwned + Send + 'static> Value for T {}
+impl<T: Serialize + DeserializeOwned + Portable + Send + 'static> Value for T {}
 
 /// Something that takes time, gives a `T`, and can be saved at any point.
 ///

@@ -9,7 +9,7 @@ use super::table::{Scripts, prefetch_counts};
 use crate::behaviour::{AnchorId, OwnerKey};
 use crate::codec::Error;
 use crate::collections::{Id, prefetch};
-use crate::ecs::saving::{Resources, Standing, World, between_frames};
+use crate::ecs::saving::Standing;
 use crate::scheduler::Scheduler;
 use crate::skip::Skips;
 
@@ -86,24 +86,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Takes a snapshot. Call it between frames. It takes time for each script that has changed since the
-    /// last one, and next to none for the others. It changes nothing in the game.
-    ///
-    /// # Errors
-    ///
-    /// If a script, a speed or a pause uses a tag or a phase that is not registered, if a script waits for
-    /// a coroutine that is not one, or if this is called from a post or from a system of a
-    /// [`GameLoop`](crate::GameLoop).
-    ///
-    /// # Panics
-    ///
-    /// Without a [`Coroutines`](crate::Coroutines) resource.
-    #[track_caller]
-    pub fn take(world: &mut World, resources: &Resources) -> Result<Self, Error> {
-        between_frames(world, resources, Self::of)?
-    }
-
-    pub(super) fn of(
+    pub(crate) fn of(
         scheduler: Scheduler<'_>,
         skips: &Skips,
         owners: Vec<(OwnerKey, Standing)>,

@@ -1,3 +1,4 @@
+#[cfg(segue_own_clock)]
 use crate::behaviour::Seconds;
 
 /// Frame bytes reserved for each coroutine unless [`Config::frame_bytes`] says otherwise.
@@ -19,9 +20,8 @@ fn at_most(most: usize, setting: &str, value: usize) -> usize {
 /// Settings for [`Coroutines::with_config`](crate::Coroutines::with_config).
 ///
 /// ```
-/// use segue::{Config, Coroutines};
-///
-/// let config = Config::new().fixed_step(1.0 / 60.0).capacity(10_000).limit(50_000);
+/// # use segue::{Config, Coroutines};
+/// let config = Config::new().capacity(10_000).limit(50_000);
 /// assert!(Coroutines::with_config(config).stats().pool_bytes >= 10_000 * 256);
 /// ```
 #[derive(Clone, Debug)]
@@ -53,16 +53,17 @@ impl Default for Config {
 }
 
 impl Config {
-    /// The defaults: 20 ms steps, frames of at most 250 ms, nothing reserved and no limit.
+    /// The defaults, which reserve nothing and set no limit.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The length of a fixed step.
+    /// The length of a fixed step. The default is 20 ms.
     ///
     /// # Panics
     ///
     /// Unless it is finite and above zero.
+    #[cfg(segue_own_clock)]
     #[track_caller]
     pub fn fixed_step(self, step: impl Into<Seconds>) -> Self {
         let fixed_step = step.into().0;
@@ -74,11 +75,12 @@ impl Config {
     }
 
     /// The most real time that one frame may turn into game time, so that a hitch does not
-    /// snowball into ever more fixed steps. Infinity turns the cut off.
+    /// snowball into ever more fixed steps. The default is 250 ms, and infinity turns the cut off.
     ///
     /// # Panics
     ///
     /// Unless it is above zero.
+    #[cfg(segue_own_clock)]
     #[track_caller]
     pub fn longest_frame(self, longest: impl Into<Seconds>) -> Self {
         let longest_frame = longest.into().0;
@@ -92,8 +94,6 @@ impl Config {
     /// Reserves room for this many coroutines and their owners, so that not even the first frame
     /// allocates. Count each awaited child, arm and condition as a coroutine. Past it, the
     /// scheduler grows. The first [`skip_ahead`](crate::Coroutines::skip_ahead) allocates all the same.
-    ///
-    /// See also [`Coroutines::install`](crate::Coroutines::install).
     ///
     /// # Panics
     ///

@@ -129,7 +129,7 @@ impl<'t> Scheduler<'t> {
         self.pass.defers.update(|defers| defers - 1);
         match outcome {
             Ok(()) => {}
-            // It may have interrupted legion, and the world is checked only if the panic leaves the closure.
+            // It may have interrupted the ECS, and the world is checked only if the panic leaves the closure.
             Err(payload) if self.with_host(|host| host.would_miss_panic()) => {
                 resume_unwind(payload)
             }

@@ -43,11 +43,7 @@ impl<'t> Scheduler<'t> {
     /// Such a script must fare the same whether or not its entity had been seen before it went, since a snapshot
     /// does not record that.
     pub fn stop_all_but_new_scripts(self, owner: OwnerId) -> bool {
-        let is_new = |anchor: &AnchorId| {
-            let state = self.node_of(*anchor).state();
-            self.is_script(*anchor)
-                && matches!(state, State::Queued(Queued::Start) | State::Aside(Aside::Start))
-        };
+        let is_new = |anchor: &AnchorId| self.is_script(*anchor) && self.is_unbegun(*anchor);
         let anchors = || self.targets.owners.anchors(owner);
         let has_any = self.has_scripts() && anchors().any(|anchor| is_new(&anchor));
         if has_any {
@@ -55,6 +51,21 @@ impl<'t> Scheduler<'t> {
             self.visit_listed(|list| list.extend(others), |anchor| self.stop_anchor(anchor));
         }
         has_any
+    }
+
+    fn is_unbegun(self, anchor: AnchorId) -> bool {
+        matches!(
+            self.node_of(anchor).state(),
+            State::Queued(Queued::Start) | State::Aside(Aside::Start)
+        )
+    }
+
+    /// Like `remove_owner`, once another entity has the owner's id. The starts that have not begun are taken to be for that one.
+    pub fn renew_owner(self, owner: OwnerId, key: OwnerKey) {
+        let begun = self.targets.owners.anchors(owner).filter(|&anchor| !self.is_unbegun(anchor));
+        self.visit_listed(|list| list.extend(begun), |anchor| self.stop_anchor(anchor));
+        self.wake_watchers(Watched::Owner(key));
+        self.targets.forget_tunings_of(key);
     }
 
     /// Stops the anchors of an owner whose entity is gone, wakes those that watch it, and forgets what was set

@@ -87,7 +87,14 @@ impl<'t> Scheduler<'t> {
         &self.parts().timelines[usize::from(node.is(Flags::SKIPPING))]
     }
 
+    #[cfg(segue_own_clock)]
     pub fn begin_frame(self, dt: f64) {
+        self.begin_frame_with(|clocks, scale| clocks.begin_frame(dt, scale));
+    }
+
+    /// `advance` moves the clocks, given the time scale.
+    #[inline]
+    pub fn begin_frame_with(self, advance: impl FnOnce(&Clocks, f64)) {
         #[cfg(feature = "save")]
         if self.is_resimulating() {
             self.follow_resimulation();
@@ -97,7 +104,7 @@ impl<'t> Scheduler<'t> {
         self.pass_on_stalled_claims();
         self.pass.resumes[1].set(self.pass.resumes[0].take());
         self.phases.order.note_frame();
-        self.game().clocks.begin_frame(dt, scale);
+        advance(&self.game().clocks, scale);
         self.follow_clocks(self.game());
     }
 

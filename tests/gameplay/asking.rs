@@ -105,6 +105,7 @@ fn a_bad_grace_is_refused_by_name_and_asks_nobody() {
     assert!(game.co().is_alive(id));
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn with_stop_now_an_old_level_s_defers_run_before_the_new_level_is_built() {
     #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,7 +123,7 @@ fn with_stop_now_an_old_level_s_defers_run_before_the_new_level_is_built() {
         );
         game.tenths(1);
         match at_once {
-            true => stop_now(&mut game.world, &mut game.resources, "level"),
+            true => game.stop_now("level"),
             false => game.co().stop("level"),
         }
         game.resources.insert(Music("new"));
@@ -156,6 +157,7 @@ fn from_a_behaviour_it_cleans_up_all_but_those_that_are_running() {
     assert_eq!(log.take(), "sleeper returned started outer inner");
 }
 
+#[cfg(segue_tables)]
 #[test]
 fn in_an_access_closure_or_a_cleanup_it_is_just_stop() {
     let (mut game, log) = game();

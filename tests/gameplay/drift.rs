@@ -57,6 +57,7 @@ fn a_hundred_letters_take_a_second_at_any_frame_rate() {
 fn two_platforms_stay_within_a_frame_of_each_other_under_jitter() {
     /// How far a platform has gone in all, in seconds' worth.
     #[derive(Clone, Copy)]
+    #[cfg_attr(segue_host = "bevy", derive(Component))]
     struct Travelled(f64);
 
     fn shuttle(leg: f64) -> impl Behaviour {

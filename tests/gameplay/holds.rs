@@ -6,6 +6,7 @@ use crate::assert_near;
 use crate::game::*;
 
 #[derive(Clone, Copy)]
+#[cfg_attr(segue_host = "bevy", derive(Component))]
 struct Metres(f32);
 
 /// Walks at 1 m/s.
@@ -56,6 +57,7 @@ fn the_first_of_two_freezes_to_end_does_not_thaw_the_second() {
     }
 }
 
+#[cfg(segue_own_clock)]
 #[test]
 fn closing_a_menu_gives_back_the_fast_forward() {
     let (mut game, _) = game();

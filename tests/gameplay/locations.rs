@@ -2,8 +2,10 @@
 
 use crate::game::*;
 
+#[cfg_attr(segue_host = "bevy", derive(Component))]
 struct Hp(i32);
 
+#[cfg(segue_tables)]
 #[test]
 fn components_can_be_read_inside_another_read() {
     let (mut game, log) = game();
@@ -20,6 +22,7 @@ fn components_can_be_read_inside_another_read() {
     assert_eq!(log.take(), "Some(10)@0");
 }
 
+#[cfg(segue_tables)]
 #[test]
 fn a_write_is_still_refused_after_an_inner_read_has_ended() {
     let (mut game, _) = game();
@@ -36,6 +39,7 @@ fn a_write_is_still_refused_after_an_inner_read_has_ended() {
     game.expect_failures(&["in one closure"]);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn try_resource_gives_none_for_a_missing_one() {
     let (mut game, log) = game();
@@ -44,6 +48,7 @@ fn try_resource_gives_none_for_a_missing_one() {
     assert_eq!(log.take(), "(Some(5), None)@0");
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_failure_names_the_call_that_segue_refused() {
     #[rustfmt::skip]

@@ -1,6 +1,12 @@
 //! Interruptions, overlapping effects, sequences that keep time, skipping, and handles on coroutines.
 
 #![feature(coroutines)]
+#![cfg_attr(not(segue_host = "legion"), allow(unused, reason = "some tests are only for legion"))]
+
+#[cfg(segue_host = "bevy")]
+extern crate bevy_segue as segue;
+#[cfg(segue_host = "plain")]
+extern crate segue_plain as segue;
 
 #[macro_use]
 #[path = "../support/game.rs"]
@@ -9,9 +15,11 @@ mod game;
 mod asking;
 mod drift;
 mod holds;
+mod hosts;
 mod locations;
 mod messages;
 mod select;
+#[cfg(segue_host = "legion")]
 mod skip_or_play;
 mod skipping;
 mod tasks;

@@ -95,7 +95,7 @@ fn a_waiter_that_is_stopped_just_as_its_turn_comes_passes_the_permit_on() {
     assert!(game.co().inspect().iter().any(|info| info.waiting == Waiting::Semaphore));
     drop(permit);
     game.tenths(1);
-    stop_now(&mut game.world, &mut game.resources, first);
+    game.stop_now(first);
     assert!(semaphore.try_acquire().is_none(), "the permit is reserved for the second");
     game.co().stop(second);
     game.tenths(3);
@@ -165,6 +165,7 @@ fn changed_gives_the_first_value_that_differs_from_the_one_at_its_start() {
     assert_eq!(log.take(), "1@3");
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn changed_preempts_as_a_condition_does() {
     let (mut game, log) = game();

@@ -5,6 +5,7 @@ use segue::Waiting;
 use crate::game::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(segue_host = "bevy", derive(Component))]
 struct Hp(i32);
 
 fn dead() -> YieldInstruction {
@@ -12,7 +13,7 @@ fn dead() -> YieldInstruction {
 }
 
 fn kill(game: &mut Game, enemy: Entity) {
-    game.world.entry(enemy).unwrap().add_component(Hp(0));
+    game.set(enemy, Hp(0));
 }
 
 fn hit(log: &Log) -> impl Behaviour + use<> {
@@ -235,7 +236,7 @@ fn a_wait_that_is_not_due_does_not_go_early() {
     let (mut game, log) = game();
     let every_step = every_pass(Phase::FixedUpdate, |_| ());
     game.go(duel(&log, race(wait::next_frame(), wait::seconds(0.05)), every_step));
-    segue::begin_frame(&mut game.resources, 0.1);
+    game.begin_frame(0.1);
     game.pass(Phase::FixedUpdate);
     assert_eq!(log.take(), "");
     game.pass(Phase::Update);
@@ -398,6 +399,7 @@ fn a_chain_of_preemptions_takes_no_stack() {
     std::thread::Builder::new().stack_size(512 << 10).spawn(play).unwrap().join().unwrap();
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn an_earlier_arm_that_has_long_been_waiting_still_preempts_each_time_it_can_go_on() {
     let ((mut game, log), alarm) = (game(), Signal::new());
@@ -416,6 +418,7 @@ fn an_earlier_arm_that_has_long_been_waiting_still_preempts_each_time_it_can_go_
     assert_eq!(log.take(), "tick@1 tick@2 alarm@3 tick@3 tick@4 timer@5 tick@5 tick@6 earlier@7");
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_listener_that_an_earlier_arm_pauses_keeps_to_its_phase() {
     let (mut game, log) = game();

@@ -1,6 +1,6 @@
 //! The rules of `skip_ahead`.
 
-use segue::{Target, begin_frame, next_fixed_step};
+use segue::Target;
 
 use crate::assert_near;
 use crate::game::*;
@@ -9,6 +9,7 @@ fn scene() -> Start {
     Start::global().tag("scene")
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn the_target_plays_whole_frames_and_nobody_else_s_time_moves() {
     let (mut game, log) = game();
@@ -119,6 +120,7 @@ fn speed_and_pause_apply() {
     assert_eq!(log.take(), "slow@20 paused@11");
 }
 
+#[cfg(segue_tables)]
 #[test]
 fn a_start_made_meanwhile_joins_the_skip_only_if_the_target_covers_it() {
     let (mut game, log) = game();
@@ -157,6 +159,7 @@ fn from_a_behaviour_it_happens_before_the_call_returns_in_any_stage() {
     }
 }
 
+#[cfg(segue_tables)]
 #[test]
 fn it_waits_for_the_next_pass_where_it_cannot_run_at_once() {
     let callers: [fn() -> segue::Boxed; 5] = [
@@ -180,7 +183,7 @@ fn it_waits_for_the_next_pass_where_it_cannot_run_at_once() {
         let (mut game, log) = game();
         game.start(scene(), log.after("skipped", wait::seconds(2.0)));
         game.go(caller());
-        begin_frame(&mut game.resources, 0.1);
+        game.begin_frame(0.1);
         game.pass(Phase::Update);
         assert_eq!(log.take(), "");
         game.pass(Phase::LateUpdate);
@@ -251,15 +254,16 @@ fn a_grace_ends_in_a_skip() {
     assert_eq!(log.take(), "stopped");
 }
 
+#[cfg(segue_own_clock)]
 #[test]
 fn it_follows_the_order_of_a_loop_of_your_own() {
     let (mut game, log) = game();
     let phases =
         [Phase::LateUpdate, Phase::CustomFixed("physics"), Phase::Custom("ai"), Phase::Update];
     let frame = |game: &mut Game| {
-        begin_frame(&mut game.resources, 0.04);
+        game.begin_frame(0.04);
         game.pass(phases[0]);
-        while next_fixed_step(&mut game.resources) {
+        while game.next_fixed_step() {
             game.pass(phases[1]);
         }
         phases[2..].iter().for_each(|&phase| game.pass(phase));
@@ -275,6 +279,7 @@ fn it_follows_the_order_of_a_loop_of_your_own() {
     assert_eq!(log.take(), "LateUpdate physics physics ai Update");
 }
 
+#[cfg(segue_own_clock)]
 #[test]
 fn a_skip_longer_than_the_clocks_go_before_they_are_wound_back_keeps_time() {
     let (mut game, log) = game_with(Config::new().longest_frame(1e3).fixed_step(1e9));
@@ -347,6 +352,7 @@ fn a_target_that_was_woken_after_its_last_pass_of_the_frame_is_skipped() {
     }
 }
 
+#[cfg(segue_tables)]
 #[test]
 fn a_fixed_start_left_over_from_a_skip_waits_for_the_next_step() {
     let (mut game, log) = game_with(Config::new().fixed_step(0.2));

@@ -31,6 +31,7 @@ fn smuggle<T: Send + 'static>(game: &mut Game, make: impl FnOnce(Ctx) -> T + Sen
     out.try_recv().unwrap()
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_ctx_is_useless_outside_a_pass() {
     static KEPT: Mutex<Option<Ctx>> = Mutex::new(None);
@@ -160,6 +161,7 @@ fn a_spent_instruction_yielded_again_fails_cleanly() {
     game.expect_failures(&["belongs to another"; 2]);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn the_world_is_swapped_or_cleared_under_a_warm_cache() {
     let changes: [fn(&mut World); 3] = [
@@ -191,6 +193,7 @@ fn the_world_is_swapped_or_cleared_under_a_warm_cache() {
     }
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn an_entity_carried_into_a_swapped_world_keeps_its_coroutine() {
     let (mut game, _) = game();
@@ -212,6 +215,7 @@ fn an_entity_carried_into_a_swapped_world_keeps_its_coroutine() {
     assert_eq!(game.get::<u64>(entity), 2);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_post_removes_or_replaces_the_scheduler() {
     for replace in [false, true] {
@@ -236,6 +240,7 @@ fn a_post_removes_or_replaces_the_scheduler() {
     }
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_post_runs_a_whole_frame() {
     let (mut game, log) = game();
@@ -247,6 +252,7 @@ fn a_post_runs_a_whole_frame() {
     assert_eq!(log.take(), "second tick@2 tick@3");
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn two_worlds_share_a_thread_and_one_runs_inside_the_other() {
     let ((mut outer, log), (mut inner, _)) = (game(), game());
@@ -276,6 +282,7 @@ fn two_worlds_share_a_thread_and_one_runs_inside_the_other() {
     assert_eq!(log.take(), "inner@1 outer@1 inner@2 inner@3 outer@2");
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_second_scheduler_changes_the_same_world_from_inside_the_first() {
     let (mut game, log) = game();

@@ -113,8 +113,8 @@ fn start_child_ends_with_the_behaviour_that_started_it() {
 #[test]
 fn on_runs_on_another_entity_and_gives_none_without_it() {
     let (mut game, log) = game();
-    let [a, b, c] = [1_u8, 2, 3].map(|n| game.world.push((n,)));
-    let read = || in_frames(2, |cx| cx.with(|n: &u8| *n));
+    let [a, b, c] = [1_u8, 2, 3].map(|n| game.world.push((Of(n),)));
+    let read = || in_frames(2, |cx| cx.with(|n: &Of<u8>| n.0));
     game.start(a, log.result(on(b, read())));
     game.start(a, log.result(on(c, log.holding("cleanup", read()))));
     game.go(in_frames(1, move |cx| cx.despawn(c)));

@@ -3,7 +3,8 @@ use crate::game::*;
 fn deferring<B: Behaviour>(log: &Log, name: &'static str, body: B) -> impl Behaviour + use<B> {
     co!([log] | cx | {
         let _guard = log.guard(name);
-        let _defer = cx.defer(move |cx| log.say(format!("{name}:{:?}", cx.try_with(|n: &u8| *n))));
+        let _defer =
+            cx.defer(move |cx| log.say(format!("{name}:{:?}", cx.try_with(|n: &Of<u8>| n.0))));
         yield_from!(body);
     })
 }
@@ -21,11 +22,11 @@ fn guards_drop_once_and_the_childs_first_however_it_ends() {
             with_world,
         ),
         (|game, entity| _ = game.world.remove(entity), "child:None child parent:None parent"),
-        (|game, _| game.resources.insert(Coroutines::new()), "child parent"),
+        (|game, _| *game.co() = Coroutines::new(), "child parent"),
     ];
     for (case, (end, expected)) in ends.into_iter().enumerate() {
         let (mut game, log) = game();
-        let entity = game.world.push((1_u8,));
+        let entity = game.world.push((Of(1_u8),));
         let body = in_frames(1, move |_| assert_eq!(case, 0, "boom"));
         game.start(
             Start::on(entity).tag("t"),
@@ -40,9 +41,9 @@ fn guards_drop_once_and_the_childs_first_however_it_ends() {
 
 fn shake() -> impl Behaviour {
     co!(|cx| {
-        let rest = cx.with(|x: &f32| *x);
-        let _restore = cx.defer(move |cx| cx.with(|x: &mut f32| *x = rest));
-        yield_from!(tween(1.0, move |cx, t| cx.with(|x: &mut f32| *x = rest + 1.0 + t)));
+        let rest = cx.with(|x: &Of<f32>| x.0);
+        let _restore = cx.defer(move |cx| cx.with(|x: &mut Of<f32>| x.0 = rest));
+        yield_from!(tween(1.0, move |cx, t| cx.with(|x: &mut Of<f32>| x.0 = rest + 1.0 + t)));
     })
 }
 
@@ -56,14 +57,14 @@ fn a_shake_that_is_replaced_or_stopped_restores_the_camera() {
     ];
     for interrupt in interruptions {
         let (mut game, _) = game();
-        let camera = game.world.push((0.3_f32,));
+        let camera = game.world.push((Of(0.3_f32),));
         let start = Start::on(camera).replacing("shake");
         game.start(start, shake());
         game.tenths(4);
-        assert_ne!(game.get::<f32>(camera), 0.3);
+        assert_ne!(game.get::<Of<f32>>(camera).0, 0.3);
         interrupt(&mut game, start);
         game.tenths(15);
-        assert_eq!(game.get::<f32>(camera), 0.3);
+        assert_eq!(game.get::<Of<f32>>(camera).0, 0.3);
     }
 }
 
@@ -137,12 +138,12 @@ fn a_defer_runs_at_the_end_of_its_scope_unless_cancelled() {
 #[test]
 fn a_defer_that_needs_a_lost_owner_fails_and_the_rest_still_run() {
     let (mut game, log) = game();
-    let entity = game.world.push((1_u8,));
+    let entity = game.world.push((Of(1_u8),));
     game.start(
         entity,
         co!([log] | cx | {
             let _second = cx.defer(move |cx| log.say(cx.entity() == entity));
-            let _first = cx.defer(|cx| cx.with(|_: &u8| ()));
+            let _first = cx.defer(|cx| cx.with(|_: &Of<u8>| ()));
             yield wait::forever();
         }),
     );

@@ -111,7 +111,7 @@ fn those_that_are_due_stay_due_when_gaps_are_closed() {
     let (mut game, _) = game();
     let crowd = Crowd::queue(&game, |_, _, _| wait::next_frame());
     game.tenths(1);
-    segue::begin_frame(&mut game.resources, 0.1);
+    game.begin_frame(0.1);
     (0..CROWD).step_by(3).for_each(|member| game.co().stop(crowd.id(member)));
     let late = Crowd::queue(&game, |_, _, _| wait::next_frame());
     game.pass(Phase::EarlyUpdate);

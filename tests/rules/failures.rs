@@ -70,6 +70,7 @@ fn the_list_keeps_the_first_1024_and_counts_the_rest() {
     assert_eq!(game.co().stats().failures, 1030);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn rethrow_panics_finishes_the_pass_first() {
     let (mut game, log) = game_with(Config::new().rethrow_panics());
@@ -84,6 +85,7 @@ fn rethrow_panics_finishes_the_pass_first() {
     game.expect_failures(&["boom", "in a post"]);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_rethrown_cleanup_does_not_strand_the_posts() {
     let (mut game, log) = game_with(Config::new().rethrow_panics());
@@ -96,6 +98,7 @@ fn a_rethrown_cleanup_does_not_strand_the_posts() {
     game.expect_failures(&["bomb"]);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn failures_and_dropped_starts_are_logged_once() {
     static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());

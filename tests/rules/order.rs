@@ -1,7 +1,5 @@
 use std::ops::ControlFlow;
 
-use segue::begin_frame;
-
 use crate::game::*;
 
 #[test]
@@ -34,6 +32,7 @@ fn a_wait_begun_in_a_frame_does_not_count_that_frame() {
     assert_eq!(log.take(), "a@1 b@2");
 }
 
+#[cfg(segue_own_clock)]
 #[test]
 fn fixed_update_turns_once_a_step() {
     let (mut game, log) = game();
@@ -78,10 +77,10 @@ fn a_pass_runs_its_stages_in_order() {
     let stopped = game.go(log.holding("cleanup", wait::forever()));
     signal.emit(());
     game.co().start(Start::global(), log.after("start", now(|_| ())));
-    game.co().remote().post(move |_, _| post.say("post")).unwrap();
+    game.post(move || post.say("post"));
     game.co().stop(stopped);
 
-    begin_frame(&mut game.resources, 0.1);
+    game.begin_frame(0.1);
     game.pass(Phase::Update);
     assert_eq!(log.take(), "cleanup post start@1 tie1@1 tie2@1 later@1 listener frame@1 woken@1");
 }

@@ -48,7 +48,7 @@ fn despawned_waiters_leave_nothing_in_their_signal() {
     for count in if cfg!(miri) { [1, 20] } else { [1000, 6000] } {
         let (mut game, _) = game();
         let signal = Signal::<()>::new();
-        let entities = game.world.extend(vec![(0_u8,); count]).to_vec();
+        let entities = game.world.extend(vec![(Of(0_u8),); count]).to_vec();
         for &entity in &entities {
             game.start(entity, signal.next());
         }
@@ -62,7 +62,7 @@ fn despawned_waiters_leave_nothing_in_their_signal() {
 #[test]
 fn owners_that_outlive_a_mass_despawn_are_still_found() {
     let (mut game, log) = game();
-    let entities = game.world.extend(vec![(0_u8,); 200]).to_vec();
+    let entities = game.world.extend(vec![(Of(0_u8),); 200]).to_vec();
     entities.iter().for_each(|&entity| _ = game.start(entity, wait::forever()));
     game.start(entities[7], log.holding("stopped", wait::forever()));
     game.start(entities[9], log.holding("despawned", wait::forever()));
@@ -74,6 +74,7 @@ fn owners_that_outlive_a_mass_despawn_are_still_found() {
     assert_eq!((log.take().as_str(), game.co().len()), ("stopped despawned", 8));
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn every_route_out_of_the_world_stops_a_sleeper_by_the_next_pass() {
     let routes: [fn(&mut Game, Entity); 6] = [
@@ -99,6 +100,7 @@ fn every_route_out_of_the_world_stops_a_sleeper_by_the_next_pass() {
     }
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn other_component_changes_do_nothing() {
     let (mut game, log) = game();
@@ -111,6 +113,7 @@ fn other_component_changes_do_nothing() {
     assert_eq!(log.take(), "a@1 a@2");
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_moment_of_inactivity_stops_the_old_but_not_what_starts_after_it() {
     let (mut game, log) = game();
@@ -123,6 +126,7 @@ fn a_moment_of_inactivity_stops_the_old_but_not_what_starts_after_it() {
     assert_eq!(log.take(), "new@2");
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_start_on_an_inactive_or_missing_owner_is_dropped_unrun() {
     let (mut game, log) = game();
@@ -135,6 +139,7 @@ fn a_start_on_an_inactive_or_missing_owner_is_dropped_unrun() {
     assert_eq!((log.take().as_str(), game.co().len()), ("", 0));
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn despawned_waits_for_removal_and_nothing_else() {
     let (mut game, log) = game();

@@ -1,8 +1,11 @@
 use std::sync::Arc;
 
+#[cfg(segue_host = "legion")]
 use legion::systems::CommandBuffer;
+#[cfg(segue_host = "legion")]
 use legion::{Schedule, system};
-use segue::{begin_frame, run_phase};
+#[cfg(segue_host = "legion")]
+use segue::run_phase;
 
 use crate::game::*;
 
@@ -20,6 +23,7 @@ fn a_queued_start_runs_in_the_next_pass_or_in_its_fixed_home() {
     assert_eq!(log.take(), "fixed@1");
 }
 
+#[cfg(segue_host = "legion")]
 #[system]
 fn spawn(
     commands: &mut CommandBuffer,
@@ -31,6 +35,7 @@ fn spawn(
     }
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 #[cfg_attr(miri, ignore = "starts rayon's threads")]
 fn a_start_on_an_entity_in_a_command_buffer_runs_with_or_without_a_flush() {
@@ -43,7 +48,7 @@ fn a_start_on_an_entity_in_a_command_buffer_runs_with_or_without_a_flush() {
         }
         let mut schedule = schedule.add_thread_local_fn(run_phase(Phase::Update)).build();
         for _ in 0..3 {
-            begin_frame(&mut game.resources, 0.1);
+            game.begin_frame(0.1);
             schedule.execute(&mut game.world, &mut game.resources);
         }
         assert_eq!(log.take(), expected);
@@ -65,6 +70,7 @@ fn starts_nest_64_deep_and_are_then_queued() {
     assert_eq!(log.count(), 65);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_start_inside_an_access_closure_is_queued() {
     let (mut game, log) = game();

@@ -3,6 +3,7 @@ use std::task::{Poll, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
+#[cfg(segue_host = "legion")]
 use legion::{IntoQuery, Schedule, system};
 use segue::Remote;
 
@@ -39,6 +40,7 @@ fn the_shared_types_cross_threads() {
     assert_eq!(size_of::<Ctx>(), 0);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_post_that_posts_again_runs_once_a_pass_and_holds_no_lock() {
     fn again(remote: Remote, log: Log) {
@@ -68,6 +70,7 @@ fn a_post_that_posts_again_runs_once_a_pass_and_holds_no_lock() {
     assert_eq!(log.take(), "again worker");
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_panicking_post_loses_no_other_and_a_gone_scheduler_gives_an_error() {
     let (mut game, log) = game();
@@ -83,6 +86,7 @@ fn a_panicking_post_loses_no_other_and_a_gone_scheduler_gives_an_error() {
     assert!(remote.start(Start::global(), wait::forever()).is_err());
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 #[cfg_attr(miri, ignore = "starts rayon's threads")]
 fn a_parallel_query_starts_and_stops_through_a_remote() {
@@ -99,6 +103,7 @@ fn a_parallel_query_starts_and_stops_through_a_remote() {
     assert_eq!(log.count(), 400);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 #[cfg_attr(miri, ignore = "too long")]
 fn eight_threads_lose_and_repeat_no_post_and_no_item() {
@@ -141,11 +146,13 @@ fn eight_threads_lose_and_repeat_no_post_and_no_item() {
     assert_eq!(channel.try_recv(), None);
 }
 
+#[cfg(segue_host = "legion")]
 #[system]
 fn count_frames(#[resource] frames: &mut u64) {
     *frames += 1;
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 #[cfg_attr(miri, ignore = "starts rayon's threads")]
 fn frames_and_systems_go_on_while_jobs_fill_every_thread() {
@@ -291,6 +298,7 @@ fn a_future_that_wakes_itself_is_polled_once_a_frame() {
     assert_eq!(log.count(), 5);
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn one_that_a_post_starts_has_run_in_that_pass_whatever_else_the_post_starts() {
     for others in 0..2 {

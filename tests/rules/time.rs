@@ -1,7 +1,7 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use segue::{Seconds, begin_frame, next_fixed_step};
+use segue::Seconds;
 
 use crate::game::*;
 
@@ -114,6 +114,7 @@ fn robots_started_in_different_frames_keep_their_own_beat() {
     }
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_huge_frame_is_cut_but_the_real_clock_is_not() {
     let (mut game, log) = game();
@@ -128,13 +129,14 @@ fn a_huge_frame_is_cut_but_the_real_clock_is_not() {
     assert_eq!((time.time(), time.real_time(), time.fixed_time()), (0.25, 3600.0, 0.24));
 }
 
+#[cfg(segue_own_clock)]
 #[test]
 fn rounding_in_dt_never_drops_or_doubles_a_fixed_step() {
     for (step, dt) in [(0.02, 0.02_f32), (1.0 / 60.0, 1.0 / 60.0)] {
         let (mut game, _) = game_with(Config::new().fixed_step(step));
         for _ in 0..if cfg!(miri) { 100 } else { 20_000 } {
-            begin_frame(&mut game.resources, dt);
-            assert!(next_fixed_step(&mut game.resources) && !next_fixed_step(&mut game.resources));
+            game.begin_frame(dt);
+            assert!(game.next_fixed_step() && !game.next_fixed_step());
         }
     }
 }
@@ -233,6 +235,7 @@ fn a_tween_runs_from_zero_to_exactly_one() {
     }
 }
 
+#[cfg(segue_own_clock)]
 #[test]
 fn bad_numbers_are_refused_by_name_and_change_nothing() {
     let (mut game, log) = game();
@@ -269,6 +272,7 @@ fn a_time_slice_gives_way_only_when_spent() {
 
 /// Runs `behaviour` at home in a fixed phase while the time scale is held, in frames of a hundredth of a second.
 /// Gives its result and the frame of the game loop in which it ended, if that was one of the first twenty.
+#[cfg(segue_host = "legion")]
 fn in_a_hit_stop<T: std::fmt::Debug + Send + 'static>(
     home: Phase,
     scale: f64,
@@ -292,6 +296,7 @@ fn hit_stops() -> impl Iterator<Item = (Phase, f64)> {
     homes.into_iter().flat_map(|home| [0.0, 0.001, 0.3].map(|scale| (home, scale)))
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_real_time_wait_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step() {
     for (home, scale) in hit_stops() {
@@ -304,6 +309,7 @@ fn a_real_time_wait_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step()
     }
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_real_time_tween_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step() {
     for (home, scale) in hit_stops() {
@@ -315,6 +321,7 @@ fn a_real_time_tween_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step(
     }
 }
 
+#[cfg(segue_host = "legion")]
 #[test]
 fn a_real_time_timeout_in_a_fixed_home_expires_on_time_when_the_scale_leaves_no_step() {
     for (home, scale) in hit_stops() {

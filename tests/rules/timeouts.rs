@@ -122,6 +122,7 @@ fn speed_and_pause_move_every_limit_of_a_coroutine() {
     assert_eq!(log.take(), "None@13 None@15");
 }
 
+#[cfg(segue_own_clock)]
 #[test]
 fn a_limit_outlasts_shrinking_and_the_winding_back_of_its_clock() {
     let (mut game, log) = game_with(Config::new().longest_frame(1e6));

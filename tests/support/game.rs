@@ -2,10 +2,15 @@
 
 #![allow(dead_code, reason = "each test target uses a part")]
 
+#[cfg_attr(segue_host = "legion", path = "hosts/legion.rs")]
+#[cfg_attr(segue_host = "bevy", path = "hosts/bevy.rs")]
+#[cfg_attr(segue_host = "plain", path = "hosts/plain.rs")]
+mod host;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-pub use legion::{Entity, EntityStore, Resources, World};
+pub use host::{Game, *};
 use segue::Seconds;
 pub use segue::prelude::*;
 
@@ -18,59 +23,30 @@ macro_rules! co {
     }};
 }
 
-pub struct Game {
-    pub world: World,
-    pub resources: Resources,
-    pub game_loop: GameLoop,
-}
-
 pub fn game() -> (Game, Log) {
     game_with(Config::new())
 }
 
 pub fn game_with(config: Config) -> (Game, Log) {
-    let mut resources = Resources::default();
-    resources.insert(Coroutines::with_config(config));
-    (Game { world: World::default(), resources, game_loop: GameLoop::new() }, Log::default())
+    (Game::new(config), Log::default())
 }
 
 impl Game {
-    pub fn co(&self) -> impl std::ops::DerefMut<Target = Coroutines> {
-        self.resources.get_mut::<Coroutines>().unwrap()
-    }
-
     /// Starts a global coroutine at once.
     #[track_caller]
     pub fn go<T: Send + 'static>(&mut self, behaviour: impl Behaviour<T>) -> CoroutineId {
         self.start(Start::global(), behaviour)
     }
 
-    #[track_caller]
-    pub fn start<T: Send + 'static>(
-        &mut self,
-        start: impl Into<Start>,
-        behaviour: impl Behaviour<T>,
-    ) -> CoroutineId {
-        start_now(&mut self.world, &mut self.resources, start, behaviour)
-    }
-
     pub fn run(&mut self, frames: usize, dt: impl Into<Seconds> + Copy) {
         for _ in 0..frames {
-            self.game_loop.frame(&mut self.world, &mut self.resources, dt);
+            self.frame(dt.into());
         }
     }
 
     /// Runs frames of a tenth of a second.
     pub fn tenths(&mut self, frames: usize) {
         self.run(frames, 0.1);
-    }
-
-    pub fn pass(&mut self, phase: Phase) {
-        segue::run_phase(phase)(&mut self.world, &mut self.resources);
-    }
-
-    pub fn get<T: Copy + Send + Sync + 'static>(&self, entity: Entity) -> T {
-        *self.world.entry_ref(entity).unwrap().get_component::<T>().unwrap()
     }
 
     /// Asserts that the failures so far have these in their messages, one each.
@@ -86,11 +62,16 @@ impl Game {
 /// A failure that a test does not expect fails it.
 impl Drop for Game {
     fn drop(&mut self) {
-        if self.resources.contains::<Coroutines>() && !std::thread::panicking() {
+        if self.has_scheduler() && !std::thread::panicking() {
             self.expect_failures(&[]);
         }
     }
 }
+
+/// Makes a component of any value, on every host.
+#[derive(Clone, Copy)]
+#[cfg_attr(segue_host = "bevy", derive(Component))]
+pub struct Of<T: Send + Sync + 'static>(pub T);
 
 #[derive(Clone, Default)]
 pub struct Log(Arc<Mutex<Vec<String>>>);

@@ -1,5 +1,7 @@
 //! The clocks, and the fixed steps that they owe.
 
+#[cfg(not(segue_own_clock))]
+mod engine;
 #[cfg(feature = "save")]
 mod state;
 
@@ -58,10 +60,9 @@ impl Clock {
     }
 }
 
-/// The clocks, as a resource for ordinary systems.
+/// A reading of the clocks, for code outside coroutines.
 ///
-/// [`begin_frame`](crate::begin_frame) and [`next_fixed_step`](crate::next_fixed_step) insert it
-/// and keep it current. It is a copy: to change the scale, call
+/// It is a copy: to change the scale, call
 /// [`Coroutines::set_time_scale`](crate::Coroutines::set_time_scale).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Time {
@@ -75,8 +76,12 @@ pub struct Time {
     carried: f64,
     frame: u64,
     steps: u64,
+    /// The sum of the fixed steps, whose length an engine may change.
+    #[cfg(not(segue_own_clock))]
+    fixed: f64,
 }
 
+#[cfg_attr(not(segue_own_clock), allow(dead_code, reason = "games read their engine's clocks"))]
 impl Time {
     /// This frame's length in game time: the real length, cut to the longest frame, times the scale.
     #[doc(alias = "deltaTime")]
@@ -118,7 +123,10 @@ impl Time {
     #[inline]
     #[must_use]
     pub fn fixed_time(&self) -> f64 {
-        self.steps as f64 * self.fixed_dt
+        #[cfg(not(segue_own_clock))]
+        return self.fixed;
+        #[cfg(segue_own_clock)]
+        return self.steps as f64 * self.fixed_dt;
     }
 
     /// This frame's number. The first is 1.
@@ -150,7 +158,7 @@ impl Time {
 
 pub(crate) struct Clocks {
     time: Cell<Time>,
-    longest_frame: f64,
+    longest_frame: Cell<f64>,
     steps_owed: Cell<u32>,
     /// Whether the time scale has left this frame with no fixed step.
     is_stalled: Cell<bool>,
@@ -170,9 +178,18 @@ impl Clocks {
             carried: 0.0,
             frame: 0,
             steps: 0,
+            #[cfg(not(segue_own_clock))]
+            fixed: 0.0,
         };
         let (steps_owed, is_stalled, readings, wound_back) = Default::default();
-        Self { time: Cell::new(time), longest_frame, steps_owed, is_stalled, readings, wound_back }
+        Self {
+            time: Cell::new(time),
+            longest_frame: Cell::new(longest_frame),
+            steps_owed,
+            is_stalled,
+            readings,
+            wound_back,
+        }
     }
 
     /// Makes these clocks read the same as `other`.
@@ -217,12 +234,17 @@ impl Clocks {
     /// The length of this frame after cutting and before scaling, or of a fixed step if that is 0.
     pub fn typical_frame(&self) -> f64 {
         let Time { real_dt, fixed_dt, .. } = self.time();
-        if real_dt > 0.0 { real_dt.min(self.longest_frame) } else { fixed_dt }
+        if real_dt > 0.0 { real_dt.min(self.longest_frame.get()) } else { fixed_dt }
     }
 
     /// Fixed steps that the last frame was owed but did not take are dropped.
+    #[cfg(segue_own_clock)]
     pub fn begin_frame(&self, real_dt: f64, scale: f64) {
-        self.add_frame((real_dt.min(self.longest_frame) * scale).min(f64::MAX), real_dt, scale);
+        self.add_frame(
+            (real_dt.min(self.longest_frame.get()) * scale).min(f64::MAX),
+            real_dt,
+            scale,
+        );
     }
 
     /// Begins a frame that is neither cut nor scaled.
@@ -250,7 +272,9 @@ impl Clocks {
         let Some(owed) = self.steps_owed().checked_sub(1) else { return false };
         self.steps_owed.set(owed);
         self.time.update(|time| Time { steps: time.steps + 1, ..time });
-        self.advance(Clock::Fixed, self.time().fixed_dt);
+        let _total = self.advance(Clock::Fixed, self.time().fixed_dt);
+        #[cfg(not(segue_own_clock))]
+        self.time.update(|time| Time { fixed: _total, ..time });
         self.advance(Clock::Steps, FRAME);
         true
     }

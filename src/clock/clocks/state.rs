@@ -49,7 +49,19 @@ impl Clocks {
         let fixed_dt = self.time().fixed_dt;
         // A patch may have shortened the step.
         let carried = if carried < fixed_dt { carried } else { 0.0 };
-        self.time.set(Time { dt, real_dt, scale, carried, game, real, frame, steps, fixed_dt });
+        self.time.set(Time {
+            dt,
+            real_dt,
+            scale,
+            carried,
+            game,
+            real,
+            frame,
+            steps,
+            fixed_dt,
+            #[cfg(not(segue_own_clock))]
+            fixed: state.wound_back[Clock::Fixed as usize] + state.readings[Clock::Fixed as usize],
+        });
         self.steps_owed.set(0);
         self.is_stalled.set(false);
         for clock in Clock::ALL.map(|clock| clock as usize) {

@@ -1,41 +1,29 @@
 //! Notices which owners have appeared, gone or become inactive, and stops their coroutines.
 //!
-//! Only the owners that legion's events name are looked up in the world. If there were too many
+//! Only the owners that the host's events name are looked up in the world. If there were too many
 //! events to keep, every owner is.
 
-mod feed;
 #[cfg(feature = "save")]
 mod standing;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use legion::{Entity, EntityStore, World};
-
 use super::Target;
-use super::raw::{Place, entity_of, key_of};
+use super::feed::{Feed, Found};
 use crate::behaviour::OwnerKey;
 use crate::collections::Storage;
+use crate::host::{self, Entity, World, WorldId, entity_of, key_of, world_id};
 use crate::scheduler::{Owning, Rank, Scheduler, log_quietly};
 use crate::target::{self, Owner, OwnerId, Presence, Watched};
-use feed::Feed;
 #[cfg(feature = "save")]
 pub(crate) use standing::Standing;
-
-/// A component that stops an entity's coroutines, and refuses new ones while it is there.
-///
-/// They stay stopped when it is taken off again. To freeze them, use
-/// [`Coroutines::pause`](crate::Coroutines::pause).
-#[doc(alias = "SetActive")]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
-pub struct Inactive;
 
 /// A list of owners to check is given up once it is longer than this and than an eighth of them.
 const LEAST_ROOM: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Tracker {
+pub(crate) struct Tracker {
     /// The owners to check at the next poll, unless it must check them all.
     suspects: Vec<OwnerKey>,
     must_check_all: bool,
@@ -44,9 +32,11 @@ pub(super) struct Tracker {
     missed_in: u64,
     /// The owners that one poll finds to have gone, while they are sorted. It is empty between polls.
     leaving: Vec<(Rank, usize, OwnerKey)>,
+    /// The owners that the host must be given, with the world to itself, before that next changes.
+    pub unwatched: Vec<Entity>,
     /// The feed of the world in use.
     feed: Option<Arc<Feed>>,
-    /// Those of other worlds, since legion cannot unsubscribe.
+    /// Those of other worlds, since a subscription cannot be ended.
     idle_feeds: Vec<Arc<Feed>>,
     capacity: usize,
 }
@@ -74,6 +64,9 @@ impl Tracker {
     /// Makes sure that what is set on a target is forgotten when the target's entity goes.
     pub fn note_target(&mut self, target: Target, scheduler: Scheduler<'_>) {
         if let target::Target::Owner(key, _) = target.0 {
+            if host::REUSES_IDS {
+                self.heed_deactivations(scheduler);
+            }
             self.mention(key, scheduler);
         }
     }
@@ -81,32 +74,41 @@ impl Tracker {
     #[inline(always)]
     fn mention<'t>(&mut self, key: OwnerKey, scheduler: Scheduler<'t>) -> (OwnerId, &'t Owner) {
         let (id, owner) = scheduler.parts().targets.owners.intern(key);
-        if owner.presence() != Presence::Active {
+        if host::REUSES_IDS || owner.presence() != Presence::Active {
             self.suspect(key, scheduler);
         }
         (id, owner)
     }
 
-    /// Like `admit`, for a caller that has just looked for the entity. `found` is its place and
-    /// whether it is `Inactive`. This also says whether it is active.
+    /// Like `admit`, for a caller that has just looked for the entity. This also says whether it is active.
     #[inline]
     pub fn confirm(
         &mut self,
         (id, key): (OwnerId, OwnerKey),
-        found: Option<(Place, bool)>,
+        found: Option<Found>,
         scheduler: Scheduler<'_>,
     ) -> (Owning, bool) {
         let owners = &scheduler.targets.owners;
-        if let Some((_, is_inactive)) = found {
+        if let Some(found @ Found { place, is_inactive }) = found {
+            if host::REUSES_IDS {
+                heed_replacement(id, key, found, scheduler);
+                // Its queued starts would otherwise keep a place that stands for no entity, or for the old one.
+                if owners[id].presence() != Presence::Active {
+                    owners
+                        .anchors(id)
+                        .for_each(|anchor| scheduler.node_of(anchor).set_place(place));
+                }
+            }
+            owners[id].place.set(place);
             owners
                 .set_presence(id, if is_inactive { Presence::Inactive } else { Presence::Active });
         }
-        let is_active = matches!(found, Some((_, false)));
+        let is_active = found.is_some_and(|found| !found.is_inactive);
         if !is_active {
             self.suspect(key, scheduler);
         }
         self.update_feed(scheduler);
-        (Owning { id, key, place: found.map_or(0, |(place, _)| place.to_bits()) }, is_active)
+        (Owning { id, key, place: found.map_or(0, |found| found.place) }, is_active)
     }
 
     fn suspect(&mut self, key: OwnerKey, scheduler: Scheduler<'_>) {
@@ -118,6 +120,7 @@ impl Tracker {
 
     /// Has the feed ignore all events while this entity is removed, which saves taking its locks. The entity becomes a suspect, so
     /// `poll_again` has work to do and turns the feed on again. The caller must call that before anything else changes the world.
+    #[cfg(segue_host = "legion")]
     #[inline]
     pub fn expect_removal(&mut self, entity: Entity, scheduler: Scheduler<'_>) {
         self.feed.iter().for_each(|feed| feed.set_room(0));
@@ -149,6 +152,10 @@ impl Tracker {
             if let Some(id) =
                 owners.find(key_of(entity)).filter(|&id| owners[id].presence() == Presence::Active)
             {
+                if host::REUSES_IDS {
+                    scheduler.remove_owner(id, key_of(entity));
+                    return;
+                }
                 _ = scheduler.stop_all_but_new_scripts(id) || scheduler.stop_owner(id);
                 owners.set_presence(id, Presence::Inactive);
                 self.suspect(key_of(entity), scheduler);
@@ -157,27 +164,29 @@ impl Tracker {
         self.feed = Some(feed);
     }
 
-    /// Whether an entity may have left an archetype since this was last called.
-    pub fn take_removals(&self, world: &World) -> bool {
-        let feed = self.feed.as_ref().filter(|feed| feed.world == world.id());
-        feed.is_none_or(|feed| feed.take_removals(world))
+    /// The feed of the world that was last polled.
+    #[inline]
+    pub fn feed(&self) -> Option<&Arc<Feed>> {
+        self.feed.as_ref()
     }
 
     /// Whether a poll would find nothing.
     #[inline]
-    pub fn is_quiet(&self, world: &World, scheduler: Scheduler<'_>) -> bool {
+    pub fn is_quiet(&self, world: WorldId, scheduler: Scheduler<'_>) -> bool {
         let is_quiet =
-            |feed: &Feed| feed.world == world.id() && !feed.moved.any() && !feed.deactivated.any();
+            |feed: &Feed| feed.world == world && !feed.moved.any() && !feed.deactivated.any();
         self.feed.as_deref().is_some_and(is_quiet)
             && !self.must_check_all
             && self.suspects.is_empty()
-            && (self.absent.is_empty() || self.missed_in == scheduler.time().frame())
+            && (!host::WATCHES_LATER || self.unwatched.is_empty())
+            && (self.absent.is_empty()
+                || host::HEARS_ARRIVALS && self.missed_in == scheduler.time().frame())
     }
 
     /// Brings the owners up to date with the world.
     #[inline]
     pub fn poll(&mut self, world: &mut World, scheduler: Scheduler<'_>) {
-        if self.feed.as_ref().is_none_or(|feed| feed.world != world.id()) {
+        if self.feed.as_ref().is_none_or(|feed| feed.world != world_id(world)) {
             self.take_events(scheduler);
             self.switch_to(world);
         }
@@ -187,7 +196,7 @@ impl Tracker {
     /// Like `poll`, for the world that was last polled.
     #[inline]
     pub fn poll_again(&mut self, world: &World, scheduler: Scheduler<'_>) {
-        if !self.is_quiet(world, scheduler) {
+        if !self.is_quiet(world_id(world), scheduler) {
             self.check_changes(world, scheduler);
         }
     }
@@ -207,16 +216,23 @@ impl Tracker {
         // This undoes `expect_removal` even if a check panics.
         self.update_feed(scheduler);
         let (owners, frame) = (&scheduler.targets.owners, scheduler.time().frame());
+        if !host::HEARS_ARRIVALS {
+            self.suspects.extend(
+                self.absent.iter().filter(|&&key| host::find(world, entity_of(key)).is_some()),
+            );
+        }
         if std::mem::replace(&mut self.missed_in, frame) != frame {
             self.absent.drain(..).for_each(|key| expire(key, world, scheduler));
         }
-        let mut check_now = |key| {
-            if owners
-                .find(key)
-                .is_some_and(|id| check(id, key, world, scheduler) == Checked::Missed)
-            {
-                self.absent.push(key);
+        let mut check_now = |key| match owners.find(key).map(|id| check(id, key, world, scheduler))
+        {
+            Some(Checked::Missed) => self.absent.push(key),
+            Some(Checked::Found) => {
+                let is_unwatched = |feed| !host::is_watched(world, entity_of(key), feed);
+                self.unwatched
+                    .extend(self.feed.as_ref().is_some_and(is_unwatched).then(|| entity_of(key)));
             }
+            _ => {}
         };
         // Neither the order of the events nor that of the table survives a restore, so scripts must not depend on them.
         let must_sort = scheduler.has_scripts() && (self.must_check_all || self.suspects.len() > 1);
@@ -243,7 +259,7 @@ impl Tracker {
             self.idle_feeds.push(feed);
         }
         self.idle_feeds.retain(|feed| Arc::strong_count(feed) > 1);
-        let feed = match self.idle_feeds.iter().position(|feed| feed.world == world.id()) {
+        let feed = match self.idle_feeds.iter().position(|feed| feed.world == world_id(world)) {
             Some(at) => self.idle_feeds.swap_remove(at),
             None => Feed::subscribe(world),
         };
@@ -262,12 +278,17 @@ impl Tracker {
         self.suspects.fit(room);
         self.absent.fit(self.capacity);
         self.leaving.fit(0);
+        self.unwatched.fit(if host::WATCHES_LATER { self.capacity } else { 0 });
         self.feed.iter().for_each(|feed| feed.fit(room));
     }
 
     pub fn bytes(&self) -> usize {
         let feeds: usize = self.feed.iter().chain(&self.idle_feeds).map(|feed| feed.bytes()).sum();
-        self.suspects.bytes() + self.absent.bytes() + self.leaving.bytes() + feeds
+        self.suspects.bytes()
+            + self.absent.bytes()
+            + self.leaving.bytes()
+            + self.unwatched.bytes()
+            + feeds
     }
 }
 
@@ -282,60 +303,73 @@ impl Drop for Tracker {
     }
 }
 
-#[derive(PartialEq)]
 enum Checked {
+    Found,
     /// It is not in the world, and has until the next frame to appear.
     Missed,
     Other,
 }
 
 pub(super) fn is_active(entity: Entity, world: &World) -> bool {
-    world
-        .entry_ref(entity)
-        .is_ok_and(|entry| !entry.archetype().layout().has_component::<Inactive>())
+    host::find(world, entity).is_some_and(|found| !found.is_inactive)
+}
+
+/// Where ids are reused, a place says which entity has the id. An old one may have left the world without being dropped.
+fn heed_replacement(id: OwnerId, key: OwnerKey, found: Found, scheduler: Scheduler<'_>) {
+    let owners = &scheduler.targets.owners;
+    if owners[id].presence() == Presence::Active && owners[id].place.get() != found.place {
+        scheduler.renew_owner(id, key);
+        owners.set_presence(id, Presence::Unseen);
+    }
 }
 
 /// Looks for one owner in the world, and acts on what has become of it.
 fn check(id: OwnerId, key: OwnerKey, world: &World, scheduler: Scheduler<'_>) -> Checked {
     let (entity, owners) = (entity_of(key), &scheduler.targets.owners);
-    let is_inactive = world.entry_ref(entity).map(|entry| {
-        owners[id].place.set(Place::from(entry.location()).to_bits());
-        entry.archetype().layout().has_component::<Inactive>()
-    });
-    match (is_inactive, owners[id].presence()) {
-        (Ok(false), Presence::Active) => {}
-        (Ok(false), _) => {
+    let found = host::find(world, entity);
+    if host::REUSES_IDS && owners[id].presence() == Presence::Active {
+        let Some(found) = found else {
+            scheduler.remove_owner(id, key);
+            return Checked::Other;
+        };
+        heed_replacement(id, key, found, scheduler);
+    }
+    let was = owners[id].presence();
+    found.into_iter().for_each(|found| owners[id].place.set(found.place));
+    match (found.map(|found| found.is_inactive), was) {
+        (Some(false), Presence::Active) => {}
+        (Some(false), _) => {
             owners.set_presence(id, Presence::Active);
             // Its starts were queued with no place, which each of their children would have to look up.
             let place = owners[id].place.get();
             owners.anchors(id).for_each(|anchor| scheduler.node_of(anchor).set_place(place));
         }
-        (Ok(true), was) => {
+        (Some(true), was) => {
             owners.set_presence(id, Presence::Inactive);
             if scheduler.stop_owner(id) && was != Presence::Active {
                 warn_dropped(entity, "`Inactive`");
             }
         }
-        (Err(_), Presence::Unseen) => {
+        (None, Presence::Unseen) => {
             owners.set_presence(id, Presence::Absent);
             return Checked::Missed;
         }
-        (Err(_), Presence::Absent) => {}
-        (Err(_), _) if scheduler.stop_all_but_new_scripts(id) => {
+        (None, Presence::Absent) => {}
+        (None, _) if scheduler.stop_all_but_new_scripts(id) => {
             scheduler.wake_watchers(Watched::Owner(key));
             owners.set_presence(id, Presence::Absent);
             return Checked::Missed;
         }
-        (Err(_), Presence::Active | Presence::Inactive) => _ = scheduler.remove_owner(id, key),
+        (None, Presence::Active | Presence::Inactive) => _ = scheduler.remove_owner(id, key),
     }
-    Checked::Other
+    if found.is_some() { Checked::Found } else { Checked::Other }
 }
 
 /// Gives up on an owner that was missed in an earlier frame, unless it has appeared.
 fn expire(key: OwnerKey, world: &World, scheduler: Scheduler<'_>) {
     let (entity, owners) = (entity_of(key), &scheduler.targets.owners);
     if let Some(id) = owners.find(key).filter(|&id| owners[id].presence() == Presence::Absent)
-        && !world.contains(entity)
+        && host::find(world, entity).is_none()
         && scheduler.remove_owner(id, key)
     {
         warn_dropped(entity, "not in the world");

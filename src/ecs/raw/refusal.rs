@@ -2,17 +2,18 @@
 
 use std::fmt;
 
-use legion::Entity;
+use crate::host::{self, Entity};
 
 /// Why a closure that borrows components was not called.
-pub(in crate::ecs) enum Refusal {
+pub(crate) enum Refusal {
     NoEntity,
     NoComponent(&'static str),
     Conflict(Conflict),
 }
 
 /// A borrow that would overlap another, or would not be safe for another reason.
-pub(in crate::ecs) enum Conflict {
+#[cfg_attr(not(segue_tables), expect(dead_code, reason = "its closures do not nest"))]
+pub(crate) enum Conflict {
     NamedTwice(&'static str),
     EntityIsLent(Entity),
     ResourceIsLent(&'static str),
@@ -44,17 +45,12 @@ impl fmt::Display for Conflict {
                 f,
                 "the resource `{name}` is already borrowed by an outer closure; use that borrow"
             ),
-            Self::WorldIsLent => f.write_str(
-                "the world is already lent to a `cx.world` closure; inside it, use its `&mut World`",
-            ),
+            Self::WorldIsLent => f.write_str(host::WORLD_IS_LENT),
             Self::WorldIsDamaged => f.write_str(
-                "an earlier panic interrupted legion and left the world half changed, so it cannot \
+                "an earlier panic interrupted the ECS and left the world half changed, so it cannot \
                  be used any more; do not let a component's `Drop` or `Clone` panic",
             ),
-            Self::InsideWith => f.write_str(
-                "`world`, `spawn` and `despawn` cannot be used inside a `with` closure; \
-                 return what you need from the closure, and call them after it",
-            ),
+            Self::InsideWith => f.write_str(host::INSIDE_WITH),
         }
     }
 }

@@ -18,7 +18,7 @@ use super::journal::{Call, Class, Kind, Order, decode, sole_value};
 use super::script::Value;
 use crate::behaviour::OwnerKey;
 use crate::codec::{self, Bytes, EntityBits, Error, FORMAT_1};
-use crate::ecs::saving::Listed;
+use crate::host::saving::Listed;
 
 /// Some values in postcard. The bytes hold a zero in the place of each entity.
 #[derive(Default, Deserialize)]

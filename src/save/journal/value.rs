@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use crate::behaviour::{CoroutineId, ScriptNumber};
 use crate::codec::{Error, Reader, Writer};
-use crate::ecs::saving::with_entity_bits;
+use crate::host::saving::with_entity_bits;
 
 thread_local! {
     /// Whether a script's value is being encoded.
