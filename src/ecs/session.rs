@@ -124,15 +124,18 @@ impl Session<'_> {
     /// Has the host watch the new owners, and stops the coroutines of any that this takes away. It may run a user's code.
     #[inline]
     fn watch_owners(&self, world: &mut World, scheduler: Scheduler<'_>) {
-        while host::WATCHES_LATER && !self.presence.borrow().unwatched.is_empty() {
-            let mut presence = self.presence.borrow_mut();
-            let (Some(feed), owners) = (presence.feed().cloned(), presence.unwatched.split_off(0))
-            else {
-                return;
-            };
-            drop(presence);
-            owners.into_iter().for_each(|owner| host::watch(world, owner, &feed, scheduler));
-            self.presence.borrow_mut().poll(world, scheduler);
+        // They are taken one by one, so that a panic loses no other.
+        let next = || {
+            let presence = &mut **self.presence.borrow_mut();
+            presence.unwatched.pop().and_then(|owner| Some((owner, presence.feed()?.clone())))
+        };
+        while host::WATCHES_LATER
+            && let Some((owner, feed)) = next()
+        {
+            host::watch(world, owner, &feed, scheduler);
+            if self.presence.borrow().unwatched.is_empty() {
+                self.presence.borrow_mut().poll(world, scheduler);
+            }
         }
     }
 

@@ -10,6 +10,7 @@ mod host;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
+#[allow(unused_imports, reason = "each test target uses a part")]
 pub use host::{Game, *};
 use segue::Seconds;
 pub use segue::prelude::*;

@@ -155,6 +155,21 @@ impl<'a> Lender<'a> {
         Ok(unsafe { self.lend_world(body, repair, afterwards) })
     }
 
+    /// Like `world`, for a host that caches nothing and whose world no panic can damage.
+    #[cfg(not(segue_tables))]
+    #[inline(always)]
+    pub fn briefly<R>(&self, body: impl FnOnce(&mut World) -> R) -> Result<R, Conflict> {
+        if !self.is_idle() {
+            return Err(Conflict::WorldIsLent);
+        }
+        // SAFETY: no loan was open, and the new one refuses every other use.
+        Ok(self.lending(
+            Lent::World,
+            #[inline(always)]
+            || body(unsafe { &mut *self.world }),
+        ))
+    }
+
     /// Refuses unless no part of the world is lent.
     #[inline]
     pub fn check_world_is_free(&self) -> Result<(), Conflict> {

@@ -59,7 +59,8 @@ impl Ctx {
     ///
     /// # Panics
     ///
-    /// Inside a [`with`](Self::with), [`resource`](Self::resource) or `world` closure.
+    /// Inside a [`with`](Self::with), [`resource`](Self::resource) or `world` closure. If a component's destructor panics, Bevy is left
+    /// half changed. The world is then lent no more, and the pass ends with a panic that says so.
     #[track_caller]
     pub fn world<R>(self, body: impl FnOnce(&mut World) -> R) -> R {
         let flushing = |world: &mut World| {

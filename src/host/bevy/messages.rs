@@ -82,7 +82,7 @@ impl Ctx {
 
 /// Waits for the first message of this type that is written from now on. A waiter that is paused gets it when it goes on.
 ///
-/// To get every message, use [`Ctx::subscribe`]. This fails as that does.
+/// It misses any others, even in the same frame. To filter messages or to get each, use [`Ctx::subscribe`]. This fails as that does.
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
 pub fn next_message<M: Message + Clone>() -> impl Behaviour<M> {
     #[coroutine]

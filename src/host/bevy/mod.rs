@@ -3,6 +3,7 @@
 mod access;
 mod clocks;
 mod commands;
+mod damage;
 mod frame;
 mod messages;
 mod owners;
@@ -15,8 +16,9 @@ pub(crate) use access::{Access, ResourceAccess};
 pub(crate) use bevy_ecs::prelude::{Entity, Resource, World};
 pub(crate) use bevy_ecs::storage::Table;
 pub(crate) use bevy_ecs::world::WorldId;
+pub(crate) use damage::repair;
 pub(crate) use frame::Holder;
-pub(crate) use owners::{entity_of, find, is_watched, key_of, repair, subscribe, watch, world_id};
+pub(crate) use owners::{entity_of, find, is_watched, key_of, subscribe, watch, world_id};
 
 pub(crate) use crate::ecs::raw::tables::{ColumnCache, Columns};
 pub(crate) use crate::ecs::tables::lacks;
@@ -25,7 +27,7 @@ pub(crate) type Census = ();
 pub(crate) type Resources = ();
 pub(crate) type State = ();
 
-pub(crate) const CAN_BE_DAMAGED: bool = false;
+pub(crate) const CAN_BE_DAMAGED: bool = true;
 pub(crate) const HEARS_ARRIVALS: bool = false;
 pub(crate) const REPORTS_FAILURES: bool = true;
 pub(crate) const REUSES_IDS: bool = false;

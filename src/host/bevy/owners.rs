@@ -24,7 +24,7 @@ pub struct Inactive;
 
 /// Marks an entity that owns coroutines, and reports when it is dropped. It is sparse, so adding it moves no row of a table.
 #[derive(Component)]
-#[component(storage = "SparseSet")]
+#[component(storage = "SparseSet", clone_behavior = Ignore)]
 pub(super) struct Owner {
     entity: Entity,
     feed: Arc<Feed>,
@@ -62,11 +62,6 @@ pub(crate) fn find(world: &World, entity: Entity) -> Option<Found> {
     let at = entity.location();
     let place = Place { table: at.table_id.as_u32(), row: at.table_row.index_u32() };
     Some(Found { place: place.to_bits(), is_inactive: entity.contains::<Inactive>() })
-}
-
-/// Bevy keeps its world usable through a panic.
-pub(crate) fn repair(_: &mut World, _: Option<&Arc<Feed>>) -> bool {
-    true
 }
 
 /// Each owner's mark says where its events go, so the observers of `observe` serve every scheduler.

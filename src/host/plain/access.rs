@@ -1,12 +1,13 @@
 //! Lends the game, or one of its objects, to a closure.
 
 use std::any::{Any, type_name};
+use std::mem::DropGuard;
 
-use super::game::{Entity, Game, entity_of, find};
+use super::game::{DROPPED_A_LIFE, Entity, Game, entity_of};
 use crate::behaviour::Ctx;
 use crate::ecs::raw::Refusal;
 use crate::ecs::{Session, granted};
-use crate::scheduler::refuse;
+use crate::scheduler::{Scheduler, refuse};
 
 /// A closure that takes `&T` or `&mut T`, where `T` is the type of the object that [`Game::get`] gives. `P` stands for that
 /// parameter, and is inferred.
@@ -96,7 +97,16 @@ impl Ctx {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn with_owner<P, R>(self, access: impl Access<P, R>) -> Result<R, Refusal> {
-        self.with_object(None, access)
+        Session::current(
+            #[inline(always)]
+            |scheduler, session| {
+                let node = scheduler.running();
+                let (entity, serial) =
+                    (entity_of(node.owner().ok_or(Refusal::NoEntity)?), node.place());
+                // A cleanup must not reach a newer object that has its owner's number.
+                session.with_object(scheduler, access, |game| game.get_by_serial(entity, serial))
+            },
+        )
     }
 
     #[inline]
@@ -106,39 +116,42 @@ impl Ctx {
         entity: Entity,
         access: impl Access<P, R>,
     ) -> Result<R, Refusal> {
-        self.with_object(Some(entity), access)
+        Session::current(|scheduler, session| {
+            session.with_object(scheduler, access, |game| game.get(entity))
+        })
+    }
+}
+
+impl Session<'_> {
+    #[inline(always)]
+    fn with_object<P, R>(
+        &self,
+        scheduler: Scheduler<'_>,
+        access: impl Access<P, R>,
+        get: impl FnOnce(&mut dyn Game) -> Option<&mut dyn Any>,
+    ) -> Result<R, Refusal> {
+        // The closure may replace a `Life`, and may then panic.
+        let _heed = DropGuard::new(
+            (),
+            #[inline(always)]
+            |()| {
+                if DROPPED_A_LIFE.get() {
+                    self.heed_drops(scheduler);
+                }
+            },
+        );
+        self.lender.briefly(
+            #[inline(always)]
+            |game| access.call(get(game).ok_or(Refusal::NoEntity)?).map_err(Refusal::NoComponent),
+        )?
     }
 
-    #[inline(always)]
-    #[track_caller]
-    fn with_object<P, R, F: Access<P, R>>(
-        self,
-        other: Option<Entity>,
-        access: F,
-    ) -> Result<R, Refusal> {
-        Session::current(
-            #[inline(always)]
-            |scheduler, session| {
-                let node = scheduler.running();
-                let entity = other.or(node.owner().map(entity_of)).ok_or(Refusal::NoEntity)?;
-                let lend = |game: &mut dyn Game| {
-                    // A cleanup must not reach a newer object that has its owner's number.
-                    if other.is_none()
-                        && find(game, entity).is_none_or(|found| found.place != node.place())
-                    {
-                        return Err(Refusal::NoEntity);
-                    }
-                    match game.get(entity) {
-                        Some(object) => access.call(object).map_err(Refusal::NoComponent),
-                        None if other.is_some() => Err(Refusal::NoEntity),
-                        None => Err(Refusal::NoComponent("object")),
-                    }
-                };
-                // The closure may have replaced a `Life`.
-                let heed =
-                    |_: &mut dyn Game| session.presence.borrow_mut().heed_deactivations(scheduler);
-                session.lender.world(lend, |_| true, heed)?
-            },
-        )
+    #[cold]
+    fn heed_drops(&self, scheduler: Scheduler<'_>) {
+        // Otherwise the outer closure does this when it ends.
+        if self.lender.is_idle() {
+            DROPPED_A_LIFE.set(false);
+            self.presence.borrow_mut().heed_deactivations(scheduler);
+        }
     }
 }

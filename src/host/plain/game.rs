@@ -34,7 +34,9 @@ impl From<hecs::Entity> for Entity {
 }
 
 /// The state of a game. If all its coroutines are global, the `impl` can be empty.
-pub trait Game: Any {
+///
+/// Its methods only look things up, and must not use a [`Ctx`](crate::Ctx).
+pub trait Game: Any + Lookup {
     /// The [`Life`] of the object that has this number, if there is one.
     fn life(&self, _entity: Entity) -> Option<&Life> {
         None
@@ -48,6 +50,20 @@ pub trait Game: Any {
     /// Write this in place of [`life`](Self::life) if you can reach a `Life` only through a guard, as in a `RefCell` or a hecs world.
     fn visit_life(&self, entity: Entity, visit: &mut dyn FnMut(&Life)) {
         self.life(entity).into_iter().for_each(visit);
+    }
+}
+
+/// Has one dynamic call do the work of two of `Game`'s.
+pub trait Lookup {
+    /// Like `Game::get`, if the object's life has this serial.
+    fn get_by_serial(&mut self, entity: Entity, serial: u64) -> Option<&mut dyn Any>;
+}
+
+impl<G: Game> Lookup for G {
+    fn get_by_serial(&mut self, entity: Entity, serial: u64) -> Option<&mut dyn Any> {
+        let mut is_it = false;
+        self.visit_life(entity, &mut |life| is_it = life.serial == serial);
+        if is_it { self.get(entity) } else { None }
     }
 }
 
@@ -80,11 +96,14 @@ impl Drop for Mark {
         if lives.get(&self.entity) == Some(&self.serial) {
             lives.remove(&self.entity);
             self.feed.deactivated.record(self.entity);
+            DROPPED_A_LIFE.set(true);
         }
     }
 }
 
 thread_local! {
+    /// Whether this thread has dropped the life of an owner since a `with` last looked. It is quicker to read than a feed.
+    pub(super) static DROPPED_A_LIFE: Cell<bool> = const { Cell::new(false) };
     /// Whether a clone of a `Life` stands for the same object at another time.
     static KEEPS_SERIALS: Cell<bool> = const { Cell::new(false) };
 }

@@ -188,3 +188,46 @@ fn a_subscription_gets_every_message_and_an_unknown_type_is_named() {
     game.tenths(4);
     assert_eq!(log.take(), "1 2 3");
 }
+
+#[test]
+fn a_world_that_a_destructor_has_left_half_changed_is_lent_no_more() {
+    static KEPT: std::sync::Mutex<Vec<bevy_ecs::world::World>> = std::sync::Mutex::new(Vec::new());
+
+    struct Fuse(bool);
+
+    impl Drop for Fuse {
+        fn drop(&mut self) {
+            assert!(!self.0, "bang");
+        }
+    }
+
+    #[derive(Component)]
+    struct Dense(#[expect(dead_code, reason = "it is only dropped")] Fuse);
+
+    #[derive(Component)]
+    #[component(storage = "SparseSet")]
+    struct Sparse(#[expect(dead_code, reason = "it is only dropped")] Fuse);
+
+    fn check<C: Component>(make: fn(Fuse) -> C) {
+        for case in 0..3 {
+            let (mut game, log) = game();
+            let [first, last] = [true, false].map(|is_lit| game.world.push(make(Fuse(is_lit))));
+            let change = move |world: &mut bevy_ecs::world::World| match case {
+                0 => _ = world.despawn(first),
+                1 => _ = world.entity_mut(first).remove::<C>(),
+                _ => _ = world.entity_mut(first).insert(make(Fuse(false))),
+            };
+            game.go(in_frames(1, move |cx| cx.world(change)));
+            game.start(last, log.after("lent", in_frames(1, |cx| cx.with(|_: &C| ()))));
+            game.begin_frame(0.1);
+            expect_panic("half changed", || game.pass(Phase::Update));
+            assert_eq!(log.take(), "", "case {case}");
+            game.co().take_failures();
+            // Dropping that world would drop the same value again.
+            KEPT.lock().unwrap().push(std::mem::take(game.bevy()));
+            game.bevy().insert_resource(Coroutines::new());
+        }
+    }
+    check(Dense);
+    check(Sparse);
+}

@@ -121,3 +121,15 @@ fn leaving_a_state_stops_or_pauses() {
     }
     assert_eq!(log.take(), "cleanup@3 done@16");
 }
+
+#[test]
+fn an_owner_whose_components_are_moved_away_is_still_watched() {
+    let (mut game, log) = game();
+    let [from, to] = [(); 2].map(|()| game.world.push(Of(1)));
+    game.start(from, log.holding("stopped", wait::forever()));
+    game.bevy().entity_mut(from).clone_with_opt_out(to, |cloner| _ = cloner.move_components(true));
+    game.tenths(1);
+    game.world.remove(from);
+    game.tenths(1);
+    assert_eq!(log.take(), "stopped");
+}

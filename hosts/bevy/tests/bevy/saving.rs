@@ -295,3 +295,23 @@ fn saving_works_in_last_and_is_refused_in_the_middle_of_a_frame() {
         ("refused saved", Ok(Vec::new()))
     );
 }
+
+#[test]
+fn a_required_component_that_has_been_removed_stays_removed() {
+    #[derive(Component, Default, Serialize, Deserialize)]
+    struct Shield;
+
+    #[derive(Component, Serialize, Deserialize)]
+    #[require(Shield)]
+    struct Knight;
+
+    let ((mut game, mut saver), (mut other, _)) = (empty(), empty());
+    saver.register::<Knight>("knight").register::<Shield>("shield");
+    let knight = game.world.push((Persistent, Knight));
+    game.bevy().entity_mut(knight).remove::<Shield>();
+    saver.load_bytes(&saver.save_bytes(game.bevy()).unwrap().0, other.bevy()).unwrap();
+    assert_eq!(
+        other.bevy().query::<(&Knight, Has<Shield>)>().single(other.bevy()).map(|it| it.1).ok(),
+        Some(false)
+    );
+}

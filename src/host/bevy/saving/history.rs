@@ -131,9 +131,8 @@ impl History {
                 .lacked_resources(world, types)
                 .into_iter()
                 .for_each(|(id, _)| _ = world.remove_resource_by_id(id));
-            problems.extend(
-                image.stage(world, types, &mut |entity| latest(respawned, entity))?.apply(world),
-            );
+            problems
+                .extend(image.stage(types, &mut |entity| latest(respawned, entity))?.apply(world));
             // The children that are to stay have their old parents by now.
             let newer =
                 persistent_entities(world).into_iter().filter(|entity| !kept.contains(entity));

@@ -67,7 +67,7 @@ pub(super) struct Image {
 pub(super) struct Staged {
     /// Each entity, with the registered components that it is not to have.
     entities: Vec<(Entity, usize)>,
-    absent: Vec<Vec<ComponentId>>,
+    absent: Vec<Vec<SavedType>>,
     inserts: Vec<(Entity, Insert)>,
     families: Vec<(Entity, FxHashMap<Entity, usize>)>,
     pub problems: Vec<Problem>,
@@ -203,7 +203,7 @@ impl Image {
     }
 
     /// Decodes every value, without changing the world.
-    pub fn stage(&self, world: &World, types: &Types, map: Map) -> Result<Staged, Error> {
+    pub fn stage(&self, types: &Types, map: Map) -> Result<Staged, Error> {
         let mut staged = Staged {
             entities: Vec::new(),
             absent: Vec::new(),
@@ -227,7 +227,6 @@ impl Image {
             (saved.read)(bytes, map)
                 .map_err(|error| error.within(format_args!("cannot load `{}`", saved.name)))
         };
-        let all = in_use(&types.components, world);
         for group in &self.groups {
             let saved = group
                 .components
@@ -250,9 +249,11 @@ impl Image {
                     );
                 }
             }
-            let absent =
-                all.iter().filter(|(_, it)| saved.iter().flatten().all(|saved| saved.id != it.id));
-            staged.absent.push(absent.map(|(id, _)| *id).collect());
+            let absent = types
+                .components
+                .iter()
+                .filter(|it| saved.iter().flatten().all(|saved| saved.id != it.id));
+            staged.absent.push(absent.copied().collect());
         }
         for (name, bytes) in &self.resources {
             if let Some(saved) = find(&types.resources, name, Cause::UnknownResource)? {
@@ -270,17 +271,21 @@ impl Image {
 impl Staged {
     /// Makes the entities and the resources what the image has. A hook or an observer may despawn any of them meanwhile.
     pub fn apply(self, world: &mut World) -> Vec<Problem> {
-        for &(entity, group) in &self.entities {
-            for &id in &self.absent[group] {
-                let found = world.get_entity_mut(entity).ok().filter(|it| it.contains_id(id));
-                found.into_iter().for_each(|mut it| _ = it.remove_by_id(id));
-            }
+        for &(entity, _) in &self.entities {
             world
                 .get_entity_mut(entity)
                 .into_iter()
                 .for_each(|mut it| _ = it.insert_if_new(Persistent));
         }
         self.inserts.into_iter().for_each(|(entity, insert)| insert(world, entity));
+        // An insert brings the components that it requires, which the game may have removed.
+        for &(entity, group) in &self.entities {
+            for saved in &self.absent[group] {
+                let Some(id) = saved.component_id(world) else { continue };
+                let found = world.get_entity_mut(entity).ok().filter(|it| it.contains_id(id));
+                found.into_iter().for_each(|mut it| _ = it.remove_by_id(id));
+            }
+        }
         for (parent, places) in self.families {
             let place = |child: &Entity| places.get(child).copied();
             let is_shuffled = |children: &Mut<Children>| {

@@ -174,7 +174,7 @@ impl Saver {
         problems.iter_mut().for_each(|problem| problem.owner = problem.owner.map(&mut map));
         let staged = snapshot
             .map_entities(|key| key_of(map(entity_of(key))))
-            .and_then(|()| image.stage(world, &self.0, &mut map));
+            .and_then(|()| image.stage(&self.0, &mut map));
 
         if staged.is_ok() {
             let lacked = image.lacked_resources(world, &self.0);
