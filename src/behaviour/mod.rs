@@ -48,7 +48,7 @@ pub(crate) use tag::{Plain, TagValue};
     note = "`yield` takes only a `wait::..` and ends with `;`; run a behaviour with `yield_from!`",
     note = "if this is a function that returns a behaviour, call it: `flash()`, not `flash`",
     note = "`Behaviour` means `Behaviour<()>`; one that gives a `T`, as `race` does, is a `Behaviour<T>`",
-    note = "to run an `async` block, wrap it in `future(..)`",
+    note = "to run an `async` block, wrap it in `segue::future`",
     note = "a script, which takes an `Sx`, is started with `start_script`"
 )]
 pub trait Behaviour<T: Send + 'static = ()>:
