@@ -22,6 +22,8 @@ impl Holder<'_> {
         &mut self,
         body: impl FnOnce(&mut Coroutines, &mut World, &()) -> R,
     ) -> Option<R> {
+        // Taking the resource out would apply the queued commands, and those may need it.
+        self.world.flush();
         let (result, failures) =
             self.world.try_resource_scope(|world, mut co: Mut<Coroutines>| {
                 (body(&mut co, world, &()), std::mem::take(&mut co.failures.unreported))

@@ -61,3 +61,12 @@ fn failures_go_to_the_error_handler_as_errors() {
         (&(Severity::Error, "`bomber` failed: dud".to_owned()), "alive@2")
     );
 }
+
+#[test]
+fn a_command_that_is_still_queued_in_the_world_is_not_lost_to_an_immediate_start() {
+    let (mut game, log) = game();
+    game.bevy().commands().start(Start::global(), log.after("queued", now(|_| ())));
+    game.go(log.after("immediate", now(|_| ())));
+    game.tenths(1);
+    assert_eq!(log.take(), "immediate@0 queued@1");
+}
