@@ -165,17 +165,16 @@ fn changed_gives_the_first_value_that_differs_from_the_one_at_its_start() {
     assert_eq!(log.take(), "1@3");
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn changed_preempts_as_a_condition_does() {
     let (mut game, log) = game();
-    game.resources.insert(0_u8);
+    let cell = game.world.push((Of(0_u8),));
     let change_and_go_on = co!([log] | cx | {
-        cx.resource(|value: &mut u8| *value = 5);
+        cx.with_entity(cell, |value: &mut Of<u8>| value.0 = 5);
         yield_from!(log.after("went on", now(|_| ())));
     });
     game.go(log.result(co!(|_| select! {
-        value = changed(|cx| cx.resource(|value: &u8| *value)) => value,
+        value = changed(move |cx| cx.with_entity(cell, |value: &Of<u8>| value.0).unwrap()) => value,
         () = change_and_go_on => 0,
     })));
     assert_eq!(log.take(), "5@0");

@@ -399,32 +399,32 @@ fn a_chain_of_preemptions_takes_no_stack() {
     std::thread::Builder::new().stack_size(512 << 10).spawn(play).unwrap().join().unwrap();
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn an_earlier_arm_that_has_long_been_waiting_still_preempts_each_time_it_can_go_on() {
     let ((mut game, log), alarm) = (game(), Signal::new());
-    game.resources.insert(false);
+    let flag = game.world.push((Of(false),));
     let earlier = co!([log, alarm] | _ | {
         yield_from!(log.after("alarm", all(wait::seconds(0.1), alarm.next())));
         yield_from!(log.after("timer", wait::seconds(0.2)));
-        yield wait::until(|cx| cx.resource(|is_over: &bool| *is_over));
+        yield wait::until(move |cx| cx.with_entity(flag, |is_over: &Of<bool>| is_over.0).unwrap());
     });
     let later = all(wait::forever(), log.ticking("tick"));
     game.go(duel(&log, earlier, later));
     // These are timers, so they run just before the later arm's step in the same pass.
     game.go(after(0.3, move |_| alarm.emit(())));
-    game.go(after(0.7, |cx| cx.resource(|is_over: &mut bool| *is_over = true)));
+    game.go(after(0.7, move |cx| cx.with_entity(flag, |is_over: &mut Of<bool>| is_over.0 = true)));
     game.tenths(9);
     assert_eq!(log.take(), "tick@1 tick@2 alarm@3 tick@3 tick@4 timer@5 tick@5 tick@6 earlier@7");
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn a_listener_that_an_earlier_arm_pauses_keeps_to_its_phase() {
     let (mut game, log) = game();
-    game.resources.insert(false);
+    let flag = game.world.push((Of(false),));
     let pause_all = co!(|cx| {
-        yield wait::until(|cx| cx.resource(|is_stunned: &bool| *is_stunned));
+        yield wait::until(move |cx| {
+            cx.with_entity(flag, |is_stunned: &Of<bool>| is_stunned.0).unwrap()
+        });
         cx.pause(cx.id());
         yield wait::forever();
     });
@@ -433,7 +433,7 @@ fn a_listener_that_an_earlier_arm_pauses_keeps_to_its_phase() {
         move |_| log.say("late")
     });
     let id = game.go(duel(&log, pause_all, listener));
-    game.resources.insert(true);
+    game.set(flag, Of(true));
     game.pass(Phase::LateUpdate);
     game.co().unpause(id);
     game.pass(Phase::Update);

@@ -9,7 +9,6 @@ fn scene() -> Start {
     Start::global().tag("scene")
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn the_target_plays_whole_frames_and_nobody_else_s_time_moves() {
     let (mut game, log) = game();
@@ -29,6 +28,7 @@ fn the_target_plays_whole_frames_and_nobody_else_s_time_moves() {
     assert_eq!(log.take(), "");
     game.tenths(2);
     assert_eq!(log.take(), "3.5@35 other@3");
+    #[cfg(segue_host = "legion")]
     assert_eq!(game.resources.get::<Time>().unwrap().frame(), 3);
 }
 

@@ -70,7 +70,8 @@ fn the_list_keeps_the_first_1024_and_counts_the_rest() {
     assert_eq!(game.co().stats().failures, 1030);
 }
 
-#[cfg(segue_host = "legion")]
+// Bevy cannot run another frame once a panic has left its schedules.
+#[cfg(not(segue_host = "bevy"))]
 #[test]
 fn rethrow_panics_finishes_the_pass_first() {
     let (mut game, log) = game_with(Config::new().rethrow_panics());
@@ -79,20 +80,19 @@ fn rethrow_panics_finishes_the_pass_first() {
     game.tenths(4);
     expect_panic("boom", || game.tenths(1));
     assert_eq!(log.take(), "other@5");
-    game.co().remote().post(|_, _| panic!("in a post")).unwrap();
+    game.co().remote().post(errand(|| panic!("in a post"))).unwrap();
     expect_panic("in a post", || game.tenths(1));
     game.tenths(1);
     game.expect_failures(&["boom", "in a post"]);
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn a_rethrown_cleanup_does_not_strand_the_posts() {
     let (mut game, log) = game_with(Config::new().rethrow_panics());
     let (bomb, trace) = (OnDrop::new(|| panic!("bomb")), log.clone());
     let id = game.go(in_frames(9, |_| drop(bomb)));
     game.co().stop(id);
-    game.co().remote().post(move |_, _| trace.say("post")).unwrap();
+    game.co().remote().post(errand(move || trace.say("post"))).unwrap();
     expect_panic("bomb", || game.pass(Phase::Update));
     assert_eq!(log.take(), "post");
     game.expect_failures(&["bomb"]);

@@ -77,7 +77,7 @@ fn a_pass_runs_its_stages_in_order() {
     let stopped = game.go(log.holding("cleanup", wait::forever()));
     signal.emit(());
     game.co().start(Start::global(), log.after("start", now(|_| ())));
-    game.post(move || post.say("post"));
+    game.co().remote().post(errand(move || post.say("post"))).unwrap();
     game.co().stop(stopped);
 
     game.begin_frame(0.1);

@@ -40,16 +40,15 @@ fn the_shared_types_cross_threads() {
     assert_eq!(size_of::<Ctx>(), 0);
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn a_post_that_posts_again_runs_once_a_pass_and_holds_no_lock() {
     fn again(remote: Remote, log: Log) {
         remote
             .clone()
-            .post(move |_, _| {
+            .post(errand(move || {
                 log.say("again");
                 again(remote, log);
-            })
+            }))
             .unwrap();
     }
     let (mut game, log) = game();
@@ -57,12 +56,12 @@ fn a_post_that_posts_again_runs_once_a_pass_and_holds_no_lock() {
     again(remote.clone(), log.clone());
     game.co()
         .remote()
-        .post(move |_, _| {
-            thread::spawn(move || remote.post(move |_, _| trace.say("worker")))
+        .post(errand(move || {
+            thread::spawn(move || remote.post(errand(move || trace.say("worker"))))
                 .join()
                 .unwrap()
                 .unwrap();
-        })
+        }))
         .unwrap();
     game.pass(Phase::Update);
     assert_eq!(log.take(), "again");
@@ -70,19 +69,18 @@ fn a_post_that_posts_again_runs_once_a_pass_and_holds_no_lock() {
     assert_eq!(log.take(), "again worker");
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn a_panicking_post_loses_no_other_and_a_gone_scheduler_gives_an_error() {
     let (mut game, log) = game();
     let (remote, trace, unrun) = (game.co().remote(), log.clone(), log.guard("dropped"));
-    remote.post(|_, _| panic!("boom")).unwrap();
-    remote.post(move |_, _| trace.say("after")).unwrap();
+    remote.post(errand(|| panic!("boom"))).unwrap();
+    remote.post(errand(move || trace.say("after"))).unwrap();
     game.tenths(1);
     game.expect_failures(&["boom"]);
-    remote.post(move |_, _| std::mem::forget(unrun)).unwrap();
+    remote.post(errand(move || std::mem::forget(unrun))).unwrap();
     drop(game);
     assert_eq!(log.take(), "after dropped");
-    assert!(remote.post(|_, _| {}).is_err() && remote.stop("t").is_err());
+    assert!(remote.post(errand(|| {})).is_err() && remote.stop("t").is_err());
     assert!(remote.start(Start::global(), wait::forever()).is_err());
 }
 

@@ -272,7 +272,6 @@ fn a_time_slice_gives_way_only_when_spent() {
 
 /// Runs `behaviour` at home in a fixed phase while the time scale is held, in frames of a hundredth of a second.
 /// Gives its result and the frame of the game loop in which it ended, if that was one of the first twenty.
-#[cfg(segue_host = "legion")]
 fn in_a_hit_stop<T: std::fmt::Debug + Send + 'static>(
     home: Phase,
     scale: f64,
@@ -282,12 +281,16 @@ fn in_a_hit_stop<T: std::fmt::Debug + Send + 'static>(
     let hit_stop = co!([log] | cx | {
         let _hold = cx.hold_time_scale(scale);
         let result = yield_from!(behaviour);
-        log.say(format!("{result:?}@{}", cx.resource(|time: &Time| time.frame())));
+        log.say(format!("{result:?}"));
     });
     game.start(Start::global().home(home), hit_stop);
-    game.run(20, 0.01);
+    let frames = (1..=20).map(|frame| {
+        game.run(1, 0.01);
+        Some(log.take()).filter(|said| !said.is_empty()).map(|said| format!("{said}@{frame}"))
+    });
+    let said = frames.flatten().collect();
     assert_eq!(game.co().time_scale(), 1.0, "at home in {home}, at a scale of {scale}");
-    log.take()
+    said
 }
 
 /// Each fixed phase, with scales that leave no step or hardly any.
@@ -296,7 +299,6 @@ fn hit_stops() -> impl Iterator<Item = (Phase, f64)> {
     homes.into_iter().flat_map(|home| [0.0, 0.001, 0.3].map(|scale| (home, scale)))
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn a_real_time_wait_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step() {
     for (home, scale) in hit_stops() {
@@ -309,7 +311,6 @@ fn a_real_time_wait_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step()
     }
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn a_real_time_tween_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step() {
     for (home, scale) in hit_stops() {
@@ -321,7 +322,6 @@ fn a_real_time_tween_in_a_fixed_home_ends_on_time_when_the_scale_leaves_no_step(
     }
 }
 
-#[cfg(segue_host = "legion")]
 #[test]
 fn a_real_time_timeout_in_a_fixed_home_expires_on_time_when_the_scale_leaves_no_step() {
     for (home, scale) in hit_stops() {

@@ -52,6 +52,11 @@ impl World {
     }
 }
 
+/// A post that has no use for the game.
+pub fn errand(body: impl FnOnce() + Send) -> impl FnOnce(&mut bevy_ecs::world::World) + Send {
+    move |_| body()
+}
+
 pub struct Game {
     pub world: World,
 }
@@ -110,10 +115,6 @@ impl Game {
 
     pub fn pass(&mut self, phase: Phase) {
         segue::run_phase(phase)(self.world.bevy());
-    }
-
-    pub fn post(&self, post: impl FnOnce() + Send + 'static) {
-        self.co().remote().post(move |_| post()).unwrap();
     }
 
     pub fn set<T: Component>(&mut self, entity: Entity, component: T) {

@@ -4,6 +4,11 @@ pub use legion::{Entity, EntityStore, Resources, World};
 use segue::Seconds;
 use segue::prelude::*;
 
+/// A post that has no use for the game.
+pub fn errand(body: impl FnOnce() + Send) -> impl FnOnce(&mut World, &mut Resources) + Send {
+    move |_, _| body()
+}
+
 pub struct Game {
     pub world: World,
     pub resources: Resources,
@@ -53,10 +58,6 @@ impl Game {
 
     pub fn pass(&mut self, phase: Phase) {
         segue::run_phase(phase)(&mut self.world, &mut self.resources);
-    }
-
-    pub fn post(&self, post: impl FnOnce() + Send + 'static) {
-        self.co().remote().post(move |_, _| post()).unwrap();
     }
 
     pub fn set<T: Send + Sync + 'static>(&mut self, entity: Entity, component: T) {

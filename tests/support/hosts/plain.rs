@@ -66,6 +66,11 @@ impl Spawning for Ctx {
     }
 }
 
+/// A post that has no use for the game.
+pub fn errand(body: impl FnOnce() + Send) -> impl FnOnce(&mut World) + Send {
+    move |_| body()
+}
+
 pub struct Game {
     pub world: World,
     co: RefCell<Coroutines>,
@@ -111,10 +116,6 @@ impl Game {
 
     pub fn pass(&mut self, phase: Phase) {
         self.co.get_mut().run_phase(&mut self.world, phase);
-    }
-
-    pub fn post(&self, post: impl FnOnce() + Send + 'static) {
-        self.co().remote().post(move |_: &mut World| post()).unwrap();
     }
 
     pub fn set<T: 'static>(&mut self, entity: Entity, component: T) {
