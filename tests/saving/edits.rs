@@ -141,7 +141,7 @@ fn a_new_child_is_left_out_if_it_would_hold_up_a_saved_cleanup() {
         yield_from!(buff(1.0));
         yield_from!(line("done"));
     }, 5, 0, "done@11", [Diverged, LeftOut]);
-    assert!(problems[1].to_string().contains("`bow` at tests/saving/edits.rs"), "{}", problems[1]);
+    assert!(problems[1].to_string().contains(concat!("`bow` at ", file!())), "{}", problems[1]);
     check!(|sx| {
         earn(sx, 5);
         let _undo = sx.defer(|cx| cx.resource(|stage: &mut Stage| stage.counter -= 5));
