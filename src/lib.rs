@@ -8,6 +8,7 @@
 #![cfg_attr(target_arch = "x86_64", feature(rust_cold_cc))]
 #![cfg_attr(segue_host = "legion", feature(const_type_name))]
 #![deny(unsafe_code)]
+#![warn(unnameable_types)]
 #![doc(test(attr(deny(unused_must_use))))]
 
 #[macro_use]
@@ -37,14 +38,14 @@ mod target;
 mod tree;
 
 pub use background::{Job, Progress, TimeSlice, future, job};
-pub use behaviour::{Behaviour, CoroutineId, Ctx, Phase, Seconds, Tag, YieldInstruction};
+pub use behaviour::{Behaviour, CoroutineId, Ctx, Phase, Seconds, Tag, TagValue, YieldInstruction};
 pub use compose::{
-    Boxed, Defer, Either, after, all, all_of, boxed, changed, during, every, every_pass, no_drift,
-    race, race_of, real_time, timeout, tween, tween_frames,
+    Boxed, Defer, Either, Flow, after, all, all_of, boxed, changed, during, every, every_pass,
+    no_drift, race, race_of, real_time, timeout, tween, tween_frames,
 };
 pub use ecs::{Coroutines, Disconnected, Failure, Hold, Remote, Start, StopGuard, Target, on};
 pub use host::api::*;
-pub use inspect::{CoroutineInfo, HoldInfo, Inspection, Stats, Waiting};
+pub use inspect::{CoroutineInfo, HoldInfo, Inspection, Profile, ProfileRow, Stats, Waiting};
 pub use message::{Channel, Latch, Permit, Semaphore, Signal, Subscription, Task, TaskOutcome};
 pub use scheduler::{Config, StartError};
 

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! cargo run --release --example arcade
-//! cargo run --release --example arcade -- --screenshot arcade.png
+//! cargo run --release --example arcade -- --screenshot arcade.png    # add --table for the live table
 //! ```
 //!
 //! Arrows or WASD move, Space fires, P or Escape pauses, G adds 100,000 scripted stars,
@@ -25,10 +25,14 @@ fn main() {
     let args: Vec<String> = env::args().skip(1).collect();
     match args.as_slice() {
         [] => window::open(ARENA, play()),
-        [flag, file] if flag == "--screenshot" && file.ends_with(".png") => {
-            window::open(ARENA, screenshot(file.clone()));
+        [flag, file, rest @ ..]
+            if flag == "--screenshot"
+                && file.ends_with(".png")
+                && (rest.is_empty() || rest == ["--table"]) =>
+        {
+            window::open(ARENA, screenshot(file.clone(), !rest.is_empty()));
         }
-        _ => window::fail("usage: arcade [--screenshot FILE.png]"),
+        _ => window::fail("usage: arcade [--screenshot FILE.png [--table]]"),
     }
 }
 
@@ -65,10 +69,15 @@ fn keyboard() -> Input {
 }
 
 /// Plays the same few seconds every time, and saves the last frame.
-async fn screenshot(file: String) {
+async fn screenshot(file: String, show_table: bool) {
     let mut game = Game::new(Config::new().inline_jobs());
     let mut view = View::new();
+    view.show_table = show_table;
     for frame in 0..430 {
+        // The table measures the frame between two drawings.
+        if show_table && frame == 429 {
+            view.draw(&game);
+        }
         let mut input = autopilot(&game.world);
         input.pressed.extend((frame == 120).then_some(Button::Swarm));
         game.frame(input, 1.0 / 60.0);

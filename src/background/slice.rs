@@ -1,10 +1,5 @@
-#[cfg(not(feature = "wasm-bindgen"))]
-use std::time::Instant;
-
-#[cfg(feature = "wasm-bindgen")]
-use web_time::Instant;
-
 use crate::behaviour::{Ctx, Seconds};
+use crate::clock::Instant;
 use crate::scheduler::{Scheduler, refuse};
 
 /// A share of each frame for a long computation. See [`Ctx::time_slice`].

@@ -34,6 +34,7 @@ pub(crate) struct AnchorKey {
 
 /// An entity, as a number that only the ECS layer can turn back into one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
 pub(crate) struct OwnerKey(pub NonZeroU64);
 
 /// Names one started coroutine.

@@ -12,7 +12,11 @@ use crate::raw::Weak;
 ///
 /// It is also a [`Behaviour`](crate::Behaviour) that waits once, so it can be the arm of a race.
 #[must_use = "a wait does nothing until it is yielded: write `yield wait::...`"]
-pub struct YieldInstruction(pub(crate) Request);
+pub struct YieldInstruction {
+    pub(crate) request: Request,
+    /// The line that made it. The waits inside segue's own behaviours have none.
+    pub(crate) line: Option<&'static Location<'static>>,
+}
 
 /// Holds a wait that runs code, such as a condition. Calling it moves that code into a new node, which the caller
 /// must link into the tree. It is called only once.
@@ -25,13 +29,22 @@ pub(crate) enum Request {
     /// These two become steps only when they are yielded, because that takes a scheduler.
     Phase(Phase),
     Ended(CoroutineId),
-    Child(Launcher, &'static Location<'static>),
+    Child(Launcher),
+}
+
+impl Request {
+    /// A wait that the caller's line has asked for.
+    #[inline(always)]
+    #[track_caller]
+    pub fn here(self) -> YieldInstruction {
+        YieldInstruction { request: self, line: Some(Location::caller()) }
+    }
 }
 
 impl From<Step> for YieldInstruction {
     #[inline]
     fn from(step: Step) -> Self {
-        Self(Request::Step(step))
+        Self { request: Request::Step(step), line: None }
     }
 }
 
@@ -44,7 +57,7 @@ impl Coroutine<Ctx> for YieldInstruction {
 
     #[inline]
     fn resume(mut self: Pin<&mut Self>, _: Ctx) -> CoroutineState<Self, ()> {
-        match self.0 {
+        match self.request {
             Request::Step(Step::Spent) => CoroutineState::Complete(()),
             _ => CoroutineState::Yielded(std::mem::replace(&mut *self, Step::Spent.into())),
         }
@@ -53,14 +66,14 @@ impl Coroutine<Ctx> for YieldInstruction {
 
 impl fmt::Debug for YieldInstruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
+        match &self.request {
             Request::Step(Step::Seconds(time)) => write!(f, "Seconds({time})"),
             Request::Step(Step::RealSeconds(time)) => write!(f, "RealSeconds({time})"),
             Request::Step(Step::Nan(_)) => f.write_str("Seconds(NaN)"),
             Request::Step(step) => step.fmt(f),
             Request::Phase(phase) => write!(f, "Phase({phase})"),
             Request::Ended(id) => write!(f, "Ended({id:?})"),
-            Request::Child(..) => f.write_str("Condition"),
+            Request::Child(_) => f.write_str("Condition"),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod id;
 mod instruction;
+mod line;
 mod phase;
 mod script_number;
 mod seconds;
@@ -15,12 +16,13 @@ pub use id::CoroutineId;
 pub(crate) use id::{AnchorId, AnchorKey, HoldId, OwnerKey, PhaseId, WatchId};
 pub use instruction::YieldInstruction;
 pub(crate) use instruction::{Launcher, Request};
+pub(crate) use line::Line;
 pub use phase::Phase;
 pub(crate) use script_number::ScriptNumber;
 pub use seconds::Seconds;
 pub(crate) use step::{Kind, Reason, Serial, Step, Ticket};
-pub use tag::Tag;
-pub(crate) use tag::{Plain, TagValue};
+pub(crate) use tag::Plain;
+pub use tag::{Tag, TagValue};
 
 /// Something that takes time and then gives a `T`.
 ///

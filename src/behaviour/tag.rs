@@ -2,7 +2,7 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 
-use super::CoroutineId;
+use super::{CoroutineId, OwnerKey};
 use crate::collections::hash_of;
 use crate::raw::{Describes, InlineValue};
 
@@ -10,14 +10,16 @@ use crate::raw::{Describes, InlineValue};
 /// `Target` from overlapping, and stops an `Option<CoroutineId>` from passing as a tag.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be part of a tag",
-    note = "a target is a `CoroutineId`, an `Entity`, a tag or `(Entity, tag)`; unwrap an `Option` first"
+    note = "a target is a `CoroutineId`, an `Entity`, a tag or `(Entity, tag)`; unwrap an `Option` first",
+    note = "to make an entity part of a tag, use `Tag::of(entity, value)`"
 )]
+#[expect(unnameable_types, reason = "it seals `TagValue`")]
 pub auto trait Plain {}
 
 impl !Plain for CoroutineId {}
 impl !Plain for Tag {}
 
-/// What a tag can be made from.
+/// What a [`Tag`] can be made from: a small `Copy` value that has no entity, id or tag inside.
 pub trait TagValue: Plain + Copy + Eq + Hash + Debug + Send + Sync + 'static {}
 
 impl<T: Plain + Copy + Eq + Hash + Debug + Send + Sync + 'static> TagValue for T {}
@@ -25,7 +27,8 @@ impl<T: Plain + Copy + Eq + Hash + Debug + Send + Sync + 'static> TagValue for T
 /// A label for stopping, pausing or slowing several coroutines at once.
 ///
 /// Make one from a `&'static str`, or from a value of your own type that derives `Clone, Copy,
-/// PartialEq, Eq, Hash, Debug` and takes at most 16 bytes. Values of different types never match.
+/// PartialEq, Eq, Hash, Debug` and takes at most 16 bytes. Values of different types never match. To make an entity
+/// part of a tag, use [`Tag::of`].
 ///
 /// ```
 /// # use segue::Tag;
@@ -41,6 +44,8 @@ pub struct Tag {
     value: InlineValue<Methods>,
     /// It is worked out where the type is known, so that it folds to a constant for a constant tag.
     hash: u64,
+    /// See `Tag::of`.
+    pub(crate) entity: Option<OwnerKey>,
 }
 
 /// The traits of the value in a tag.
@@ -75,22 +80,31 @@ fn is_same_text(a: &dyn Any, b: &dyn Any) -> bool {
 impl<T: TagValue> From<T> for Tag {
     #[inline(always)]
     fn from(tag: T) -> Self {
-        Self { value: InlineValue::new(tag), hash: hash_of(tag) }
+        Self { value: InlineValue::new(tag), hash: hash_of(tag), entity: None }
     }
 }
 
-#[cfg(feature = "save")]
 impl Tag {
-    /// The string that it was made from, if it was.
-    pub(crate) fn text(self) -> Option<&'static str> {
+    /// The value that it was made from, if that is a `T`.
+    #[cfg(feature = "save")]
+    pub(crate) fn value<T: TagValue>(self) -> Option<T> {
         self.value.get()
+    }
+
+    pub(crate) fn fmt_value(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.value.info().fmt)(self, f)
+    }
+
+    #[inline]
+    pub(crate) fn with_entity(self, entity: Option<OwnerKey>) -> Self {
+        Self { entity, ..self }
     }
 }
 
 impl PartialEq for Tag {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        (self.value.info().eq)(self, other)
+        (self.value.info().eq)(self, other) && self.entity == other.entity
     }
 }
 
@@ -99,12 +113,6 @@ impl Eq for Tag {}
 impl Hash for Tag {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.hash);
-    }
-}
-
-impl Debug for Tag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (self.value.info().fmt)(self, f)
+        state.write_u64(self.hash ^ self.entity.map_or(0, |entity| entity.0.get()));
     }
 }

@@ -5,17 +5,19 @@ use super::{CoroutineId, Phase, Request, Seconds, Step, YieldInstruction};
 /// Waits for the home phase of the next frame.
 #[doc(alias = "NextFrame", alias = "Yield")]
 #[inline]
+#[track_caller]
 pub fn next_frame() -> YieldInstruction {
-    Step::NextFrame.into()
+    Request::Step(Step::NextFrame).here()
 }
 
 /// Waits `count` frames, or one if `count` is zero. For a fixed home, frames are fixed steps.
 #[doc(alias = "DelayFrame")]
 #[inline]
+#[track_caller]
 pub fn frames(count: u32) -> YieldInstruction {
     match count {
         0 | 1 => next_frame(),
-        _ => Step::Frames(count).into(),
+        _ => Request::Step(Step::Frames(count)).here(),
     }
 }
 
@@ -26,7 +28,7 @@ pub fn frames(count: u32) -> YieldInstruction {
 #[inline]
 #[track_caller]
 pub fn seconds(time: impl Into<Seconds>) -> YieldInstruction {
-    Step::timed(Step::Seconds, time.into().0).into()
+    Request::Step(Step::timed(Step::Seconds, time.into().0)).here()
 }
 
 /// Like [`seconds`], but on the real clock, which ignores scale and speed. Pause still holds it.
@@ -34,18 +36,20 @@ pub fn seconds(time: impl Into<Seconds>) -> YieldInstruction {
 #[inline]
 #[track_caller]
 pub fn real_seconds(time: impl Into<Seconds>) -> YieldInstruction {
-    Step::timed(Step::RealSeconds, time.into().0).into()
+    Request::Step(Step::timed(Step::RealSeconds, time.into().0)).here()
 }
 
 /// Waits for the next pass of `phase`, which may be in this frame. The home phase stays the same.
 #[inline]
+#[track_caller]
 pub fn phase(phase: Phase) -> YieldInstruction {
-    YieldInstruction(Request::Phase(phase))
+    Request::Phase(phase).here()
 }
 
 /// Waits for the next pass of [`Phase::FixedUpdate`].
 #[doc(alias = "WaitForFixedUpdate")]
 #[inline]
+#[track_caller]
 pub fn fixed_update() -> YieldInstruction {
     phase(Phase::FixedUpdate)
 }
@@ -53,6 +57,7 @@ pub fn fixed_update() -> YieldInstruction {
 /// Waits for the next pass of [`Phase::EndOfFrame`].
 #[doc(alias = "WaitForEndOfFrame")]
 #[inline]
+#[track_caller]
 pub fn end_of_frame() -> YieldInstruction {
     phase(Phase::EndOfFrame)
 }
@@ -61,8 +66,9 @@ pub fn end_of_frame() -> YieldInstruction {
 ///
 /// A stale id ends the wait at the next pass of the home phase.
 #[inline]
+#[track_caller]
 pub fn ended(id: CoroutineId) -> YieldInstruction {
-    YieldInstruction(Request::Ended(id))
+    Request::Ended(id).here()
 }
 
 /// Waits until this coroutine is asked to stop. See
@@ -70,12 +76,14 @@ pub fn ended(id: CoroutineId) -> YieldInstruction {
 ///
 /// If it has been asked already, the wait ends at the next pass of the home phase.
 #[inline]
+#[track_caller]
 pub fn asked_to_stop() -> YieldInstruction {
-    Step::AskedToStop.into()
+    Request::Step(Step::AskedToStop).here()
 }
 
 /// Sleeps until stopped.
 #[inline]
+#[track_caller]
 pub fn forever() -> YieldInstruction {
-    Step::Forever.into()
+    Request::Step(Step::Forever).here()
 }

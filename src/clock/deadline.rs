@@ -19,10 +19,20 @@ impl Deadline {
         if rate == 0.0 {
             return Self { clock, value: left };
         }
+        Self::at_rate(left, clock, rate, clocks)
+    }
+
+    /// Like `after`, for a rate above 0.
+    #[inline(always)]
+    pub fn at_rate(left: f64, clock: Clock, rate: f64, clocks: &Clocks) -> Self {
         let now = clocks.now(clock);
-        let value = now + if rate == 1.0 { left } else { left / rate };
-        // A wait that is too short to change the reading must still not end in this frame.
-        Self { clock, value: if value == now && left > 0.0 { now.next_up() } else { value } }
+        let mut value = now + left / rate;
+        if value == now {
+            std::hint::cold_path();
+            // A wait that is too short to change the reading must still not end in this frame.
+            value = if left > 0.0 { now.next_up() } else { now };
+        }
+        Self { clock, value }
     }
 
     /// The own time until the deadline. It is negative once that has passed.

@@ -53,6 +53,11 @@ impl Graces {
         all.into_iter().map(|((time, _), anchor)| (anchor, time.0)).collect()
     }
 
+    /// No grace ends before this game time.
+    pub fn quiet_until(&self) -> f64 {
+        self.heap.peek().map_or(f64::INFINITY, |Reverse(((time, _), _))| time.0)
+    }
+
     /// Takes out the next anchor whose grace has ended by `now`.
     #[inline]
     pub fn pop_ended(&mut self, now: f64) -> Option<AnchorId> {

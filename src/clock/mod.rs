@@ -12,7 +12,7 @@ mod wheel;
 #[cfg(feature = "save")]
 pub(crate) use clocks::ClockState;
 pub use clocks::Time;
-pub(crate) use clocks::{Clock, Clocks, FRAME};
+pub(crate) use clocks::{Clock, Clocks, FRAME, Readings};
 pub(crate) use deadline::Deadline;
 
 pub(crate) use due::{Due, Timer};
@@ -20,6 +20,12 @@ pub(crate) use graces::Graces;
 pub(crate) use order::{Position, Section};
 pub(crate) use phases::Phases;
 pub(crate) use timers::{Firing, Timers};
+
+#[cfg(not(feature = "wasm-bindgen"))]
+pub(crate) use std::time::Instant;
+
+#[cfg(feature = "wasm-bindgen")]
+pub(crate) use web_time::Instant;
 
 /// How much earlier than `length` a wait may end, so that rounding in dt never costs a frame.
 #[inline]

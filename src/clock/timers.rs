@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use super::due::{Due, Heap, Timer};
 use super::wheel::Wheel;
-use super::{Clock, Clocks};
+use super::{Clock, Clocks, Readings};
 use crate::behaviour::PhaseId;
 use crate::collections::Storage;
 use crate::raw::{Node, QueueId, Tree};
@@ -154,6 +154,14 @@ impl Timers {
 
     pub fn end_firing(&self) {
         self.firing.set(None);
+    }
+
+    /// Lowers the limit of each clock to a reading before which none of a home's timers is due.
+    pub fn quiet_until<R>(&self, tree: Tree<'_, R>, home: PhaseId, limits: &mut Readings) {
+        for wheel in self.wheels[home.index()].iter().filter_map(OnceCell::get) {
+            let limit = &mut limits[wheel.clock as usize];
+            *limit = wheel.quiet_until(tree, *limit);
+        }
     }
 
     fn all(&self) -> impl Iterator<Item = &Wheel> {

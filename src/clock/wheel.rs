@@ -8,6 +8,7 @@
 //! sooner than that, which refills the wheel.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use super::due::Timer;
 use super::{Clock, FRAME};
@@ -146,9 +147,8 @@ impl Wheel {
         let sure = due.len();
         for level in 1..LEVELS {
             let (first, last) = (from >> (level * WIDER), to >> (level * WIDER));
-            for index in first + 1..(last + 1).min(first + 1 + SLOTS) {
-                self.counts[position(level - 1, index)].set(0);
-                self.list(tree, position(level, index), usize::MAX, due);
+            if last != first {
+                self.list_opened(tree, level, first + 1..(last + 1).min(first + 1 + SLOTS), due);
             }
             // Take from the next bucket in proportion to the time that has passed until it opens.
             let count = &self.counts[position(level - 1, last + 1)];
@@ -167,6 +167,47 @@ impl Wheel {
                 self.refile(tree, timer);
             }
         }
+    }
+
+    /// Lists all the timers of some buckets of an upper level, whose time has come.
+    #[cold]
+    #[inline(never)]
+    fn list_opened<'t, R>(
+        &self,
+        tree: Tree<'t, R>,
+        level: usize,
+        indices: Range<u32>,
+        due: &mut Vec<Timer<'t, R>>,
+    ) {
+        for index in indices {
+            self.counts[position(level - 1, index)].set(0);
+            self.list(tree, position(level, index), usize::MAX, due);
+        }
+    }
+
+    /// A reading before which no timer is due. It is the earliest deadline, unless that is among many in one bucket.
+    pub fn quiet_until<R>(&self, tree: Tree<'_, R>, mut limit: f64) -> f64 {
+        for level in 0..LEVELS {
+            let (shift, first) = (level * WIDER, self.tick.get() >> (level * WIDER));
+            // A time is rounded to the nearest tick.
+            let opens = |index: u32| ((u64::from(index) << shift) as f64 - 0.5) * FRAME;
+            let last = (tick_of(limit) >> shift).min(first + SLOTS - 1);
+            let bucket = |index| self.first_bucket.nth(position(level, index));
+            let Some(index) = (first..=last).find(|&index| !tree.is_empty(bucket(index))) else {
+                continue;
+            };
+            let mut seen = 0;
+            tree.scan(bucket(index), |entry| {
+                seen += 1;
+                limit = limit.min(if seen < LEAST_SHARE {
+                    f64::from_bits(entry.key)
+                } else {
+                    opens(index)
+                });
+                seen < LEAST_SHARE
+            });
+        }
+        limit
     }
 
     /// Lists the due timers of the current tick's bucket, and notes the earliest of the others.
@@ -238,6 +279,8 @@ mod tests {
                         now = (now - pace * 10f64.powf(rng.f64() * 3.0 - 1.0)).max(0.0);
                         wheel.rewind(tree, now, &mut Vec::new());
                     }
+                    let earliest = asleep.keys().next().map_or(1e5, |key| f64::from_bits(key.0));
+                    assert!(wheel.quiet_until(tree, 1e5) <= earliest);
                     now += pace * rng.f64();
                     let mut due = Vec::new();
                     wheel.list_due(tree, now, &mut due);

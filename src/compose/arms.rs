@@ -29,11 +29,11 @@ impl<B> Arm<B> {
         B: Behaviour<T>,
     {
         let wait = (behaviour as &dyn Any).downcast_ref();
-        let runs_code = matches!(wait, Some(YieldInstruction(Request::Child(..))));
+        let runs_code = matches!(wait, Some(YieldInstruction { request: Request::Child(_), .. }));
         Self { seat, room: if runs_code { None } else { Some(Room::for_child(behaviour)) } }
     }
 
-    /// Inspection and failures give the line of the arm's parent for it.
+    /// The arm has the line on which its parent waits.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn fill<T: Send + 'static>(self, behaviour: B) -> Call<B>
     where
@@ -42,7 +42,7 @@ impl<B> Arm<B> {
         self.fill_from(behaviour, None)
     }
 
-    /// `location` is the line that inspection and failures give for the arm, in place of its parent's.
+    /// `location` is the line on which the parent is about to wait for the arm, if that is a user's.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn fill_from<T: Send + 'static>(
         self,
@@ -54,18 +54,21 @@ impl<B> Arm<B> {
     {
         match self.room {
             Some(room) => room.fill(behaviour, self.seat, location),
-            None => launch_wait(behaviour, self.seat),
+            None => launch_wait(behaviour, self.seat, location),
         }
         Call(PhantomData)
     }
 }
 
 #[inline]
-fn launch_wait(mut wait: impl Any, seat: Seat) {
-    if let Some(YieldInstruction(Request::Child(launch, location))) =
+fn launch_wait(mut wait: impl Any, seat: Seat, location: Option<&'static Location<'static>>) {
+    if let Some(YieldInstruction { request: Request::Child(launch), line }) =
         (&mut wait as &mut dyn Any).downcast_mut()
     {
-        Scheduler::current(|scheduler| scheduler.add_wait(launch(), seat, location));
+        Scheduler::current(|scheduler| {
+            let arm = scheduler.add_wait(launch(), seat, location);
+            scheduler.note_line(arm, *line);
+        });
     }
 }
 

@@ -87,9 +87,9 @@ impl<B> Room<B> {
         self.fill(child, Role::Called.into(), Some(Location::caller()));
     }
 
-    /// A child that is given no `location` has that of its parent.
+    /// `location` is the line on which the parent is about to wait for the child, if that is a user's.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn fill<T: Send + 'static>(
+    pub(crate) fn fill<T: Send + 'static>(
         self,
         child: B,
         seat: Seat,

@@ -2,12 +2,11 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::{Coroutine, CoroutineState};
-use std::panic::Location;
 use std::pin::Pin;
 
 use smallbox::SmallBox;
 
-use crate::behaviour::{Behaviour, Ctx, Launcher, Request, YieldInstruction, wait};
+use crate::behaviour::{Behaviour, Ctx, Launcher, Request, Step, YieldInstruction};
 use crate::raw::Name;
 use crate::scheduler::{Named, Scheduler};
 use crate::tree::Flags;
@@ -24,7 +23,7 @@ pub(crate) fn wait_in_frame(behaviour: impl Behaviour) -> YieldInstruction {
             scheduler.tree().downgrade(scheduler.make(behaviour))
         })
     });
-    YieldInstruction(Request::Child(launcher, Location::caller()))
+    Request::Child(launcher).here()
 }
 
 /// Waits until `condition` holds. It is asked in each frame, beginning with the next.
@@ -78,7 +77,7 @@ impl<F: FnMut(Ctx) -> bool, const IS_FOR_SCRIPT: bool> Coroutine<Ctx> for Until<
         } else if (self.condition)(cx) {
             return CoroutineState::Complete(());
         }
-        CoroutineState::Yielded(wait::next_frame())
+        CoroutineState::Yielded(Step::NextFrame.into())
     }
 }
 
@@ -117,7 +116,7 @@ pub fn changed<T: PartialEq + Send + 'static>(
         Scheduler::current(|scheduler| scheduler.running().set(Flags::CONDITION, true));
         let first = value(cx);
         loop {
-            yield wait::next_frame();
+            yield Step::NextFrame.into();
             let latest = value(cx);
             if latest != first {
                 Scheduler::current(|scheduler| scheduler.running().set(Flags::CONDITION, false));

@@ -109,7 +109,7 @@ fn launch_with_failing_arm(nan: Step) -> YieldInstruction {
 /// The length of a behaviour that is a `wait::seconds`. A race against such a wait is a timeout.
 #[inline]
 fn seconds_of(behaviour: &dyn Any) -> Option<f64> {
-    match behaviour.downcast_ref::<YieldInstruction>()?.0 {
+    match behaviour.downcast_ref::<YieldInstruction>()?.request {
         Request::Step(Step::Seconds(time)) => Some(time),
         _ => None,
     }

@@ -24,8 +24,9 @@ pub(crate) use titled::{Title, Titled};
 #[cfg(feature = "save")]
 pub(crate) use join::timeout_after;
 pub use join::{Either, all, all_of, during, race, race_of, timeout};
-pub(crate) use repeat::Flow;
-pub use repeat::{after, every, every_pass};
+pub use repeat::{Flow, after, every, every_pass};
 pub use select::{Choice, Seat, Select};
 pub use timing::{no_drift, real_time};
+#[cfg(feature = "save")]
+pub(crate) use tween::tween_frames_from;
 pub use tween::{tween, tween_frames};

@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::panic::Location;
 
 use super::titled::after_maker_of;
-use crate::behaviour::{Behaviour, Ctx, Phase, Seconds, Step, wait};
+use crate::behaviour::{Behaviour, Ctx, Phase, Seconds, Step};
 use crate::scheduler::{MOST_WORK, Scheduler, refuse_at};
 
-/// What the closure of a repeat may return.
+/// What the closure of a repeat may return: `()` to go on, or a [`ControlFlow`].
 #[diagnostic::on_unimplemented(
     message = "the closure of a repeat returns `{Self}`",
     note = "return `()` to go on until stopped, or a `ControlFlow` to be able to end"
@@ -16,6 +16,7 @@ pub trait Flow {
     /// What the repeat gives when the closure ends it.
     type Output: Send + 'static;
 
+    #[doc(hidden)]
     fn ended(self) -> Option<Self::Output>;
 }
 
@@ -39,7 +40,7 @@ impl<T: Send + 'static> Flow for ControlFlow<T> {
 
 /// Calls `action` once, after `time`, and gives its result.
 ///
-/// The wait is a [`wait::seconds`], so zero or less means the next frame, and NaN fails the coroutine.
+/// The wait is a [`wait::seconds`](crate::wait::seconds), so zero or less means the next frame, and NaN fails the coroutine.
 ///
 /// ```
 /// # use segue::prelude::*;
@@ -89,7 +90,7 @@ pub fn every<F: Flow>(
                 yield if period > 0.0 {
                     Step::Deadline(deadline).into()
                 } else {
-                    wait::next_frame()
+                    Step::NextFrame.into()
                 };
                 if let Some(result) = tick(cx).ended() {
                     return result;

@@ -7,7 +7,7 @@ use std::pin::Pin;
 
 use crate::behaviour::Ctx;
 use crate::raw::Name;
-use crate::scheduler::{Named, short_name};
+use crate::scheduler::{Named, Object};
 
 /// Chooses the name of a `Titled`, given that of the behaviour in it.
 pub(crate) trait Title {
@@ -19,7 +19,7 @@ pub(crate) struct MakerOf<F>(PhantomData<F>);
 
 impl<F> Title for MakerOf<F> {
     fn title(inner: Name) -> Name {
-        Name { started: short_name(type_name::<F>()), ..inner }
+        Name { maker: type_name::<F>(), ..inner }
     }
 }
 
@@ -52,6 +52,10 @@ impl<B: Coroutine<Ctx>, N: Title> Coroutine<Ctx> for Titled<B, N> {
 impl<B, N: Title> Named for Titled<B, N> {
     fn name() -> Name {
         N::title(B::name())
+    }
+
+    fn object(self: Pin<&mut Self>) -> Option<Object> {
+        self.project().behaviour.object()
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::panic::Location;
 
-use super::titled::after_maker_of;
-use crate::behaviour::{Behaviour, Ctx, Seconds, wait};
+use super::titled::{Title, Titled, after_maker_of};
+use crate::behaviour::{Behaviour, Ctx, Seconds, Step};
+use crate::raw::Name;
 use crate::scheduler::{Scheduler, refuse_at};
 
 /// Calls `apply` with a `t` that runs from 0 to 1 over `time`: at once with 0, then once a frame,
@@ -48,7 +49,7 @@ pub fn tween(
                 } else if is_late {
                     is_late = false;
                 } else {
-                    yield wait::next_frame();
+                    yield Step::NextFrame.into();
                 }
                 t = Scheduler::current(
                     #[inline(always)]
@@ -65,16 +66,31 @@ pub fn tween(
 /// If `count` is zero, it calls `apply` with 1 and ends at once. For a fixed home, frames are fixed
 /// steps.
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
-pub fn tween_frames(
+pub fn tween_frames(count: u32, apply: impl FnMut(Ctx, f32) + Send + 'static) -> impl Behaviour {
+    Titled::<_, TweenFrames>::new(tween_frames_from(0, count, apply))
+}
+
+struct TweenFrames;
+
+impl Title for TweenFrames {
+    fn title(inner: Name) -> Name {
+        Name { title: Some("tween_frames"), ..inner }
+    }
+}
+
+/// A `tween_frames` that leaves out its calls before the one for the frame `first`.
+#[inline]
+pub(crate) fn tween_frames_from(
+    first: u32,
     count: u32,
     mut apply: impl FnMut(Ctx, f32) + Send + 'static,
 ) -> impl Behaviour {
     after_maker_of(&apply)(
         #[coroutine]
         move |cx: Ctx| {
-            for done in 0..count {
+            for done in first..count {
                 apply(cx, ((f64::from(done) / f64::from(count)) as f32).min(1f32.next_down()));
-                yield wait::next_frame();
+                yield Step::NextFrame.into();
             }
             apply(cx, 1.0);
         },

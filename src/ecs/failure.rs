@@ -1,15 +1,16 @@
 use std::fmt;
 use std::panic::Location;
 
-use crate::behaviour::CoroutineId;
-use crate::host::{self, Entity};
+use crate::behaviour::{CoroutineId, Line};
+use crate::host::{self, Entity, entity_of};
+use crate::scheduler::{Calls, Fault};
 
 /// The most failures that wait for `take_failures`. Later ones are only logged and counted.
 const MOST_FAILURES: usize = 1024;
 
 /// A panic or a NaN wait that ended a coroutine, or a panic in a post.
 ///
-/// See [`Coroutines::take_failures`](crate::Coroutines::take_failures).
+/// It prints with its line and its chain of calls. See [`Coroutines::take_failures`](crate::Coroutines::take_failures).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Failure {
@@ -24,6 +25,18 @@ pub struct Failure {
     /// The offending call, if segue refused one. Otherwise it is the line that started or awaited
     /// the behaviour that panicked, or that sent the post.
     pub location: &'static Location<'static>,
+    /// The behaviour that failed, and then each one above it, with the line that awaited or started each. A chain of more than 64
+    /// loses its middle. A post has none.
+    #[doc(alias = "backtrace", alias = "stack")]
+    pub calls: Vec<(&'static str, &'static Location<'static>)>,
+    left_out: usize,
+}
+
+impl From<Fault> for Failure {
+    fn from(Fault { id, name, owner, message, location, calls }: Fault) -> Self {
+        let (Calls { listed, left_out }, owner) = (calls, owner.map(entity_of));
+        Self { id: Some(id), name, owner, message, location, calls: listed, left_out }
+    }
 }
 
 impl fmt::Display for Failure {
@@ -32,7 +45,18 @@ impl fmt::Display for Failure {
         if let Some(owner) = self.owner {
             write!(f, " on {owner:?}")?;
         }
-        write!(f, " failed: {}", self.message)
+        f.write_str(" failed")?;
+        if self.calls.first().is_none_or(|(_, line)| *line != self.location) {
+            write!(f, " at {}", Line(self.location))?;
+        }
+        write!(f, ": {}", self.message)?;
+        for (at, &(name, line)) in self.calls.iter().enumerate() {
+            if self.left_out > 0 && at == self.calls.len() / 2 {
+                write!(f, "\n    in {} more", self.left_out)?;
+            }
+            write!(f, "\n    in `{name}`, called at {}", Line(line))?;
+        }
+        Ok(())
     }
 }
 
@@ -59,6 +83,11 @@ impl Failures {
 }
 
 impl Failure {
+    pub(super) fn of_post(message: String, location: &'static Location<'static>) -> Self {
+        let (id, owner, calls, left_out) = Default::default();
+        Self { id, name: "post", owner, message, location, calls, left_out }
+    }
+
     pub(super) fn log(&self) {
         if !host::REPORTS_FAILURES {
             crate::scheduler::log_quietly(|| log::error!("{self}"));

@@ -144,8 +144,7 @@ fn run_posts(posts: &Posts, game: &mut Holder<'_>) -> Option<Box<dyn Any + Send>
         let Err(panic) = catch_unwind(AssertUnwindSafe(|| post(game))) else {
             continue;
         };
-        let message = message_of(&*panic);
-        let failure = Failure { id: None, name: "post", owner: None, message, location };
+        let failure = Failure::of_post(message_of(&*panic), location);
         failure.log();
         let recorded = game.try_lend(|co, world, _| {
             // The panic may be that of a pass which the post ran, and which has found the damage.

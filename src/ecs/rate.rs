@@ -1,5 +1,7 @@
 //! Setting and reading speeds, pauses and the time scale.
 
+use std::panic::Location;
+
 use super::session::Session;
 use super::{Coroutines, Target};
 use crate::behaviour::Ctx;
@@ -11,6 +13,7 @@ impl Coroutines {
     /// Freezes `target` wholly, keeping what is left of each wait. On an entity or a tag, this also
     /// covers later starts. Pausing twice is pausing once, so for effects that may overlap use
     /// [`hold_pause`](Self::hold_pause).
+    #[track_caller]
     pub fn pause(&mut self, target: impl Into<Target>) {
         self.tune(target.into(), |tuning| tuning.paused = true);
     }
@@ -18,6 +21,7 @@ impl Coroutines {
     /// Undoes [`pause`](Self::pause) on the same target. A coroutine goes on once no target that
     /// covers it is paused.
     #[doc(alias = "resume")]
+    #[track_caller]
     pub fn unpause(&mut self, target: impl Into<Target>) {
         self.tune(target.into(), |tuning| tuning.paused = false);
     }
@@ -47,7 +51,9 @@ impl Coroutines {
         self.with(|scheduler| scheduler.clear_tuning(target.into().0));
     }
 
+    #[track_caller]
     fn tune(&mut self, target: Target, change: impl FnOnce(&mut Tuning)) {
+        self.core.get_mut().check_tag_of(target.0, Location::caller());
         self.core.get_mut().with(|scheduler| {
             self.presence.note_target(target, scheduler);
             scheduler.tune(target.0, change);
@@ -97,7 +103,9 @@ impl Ctx {
 
     #[track_caller]
     fn tune(self, target: Target, change: impl FnOnce(&mut Tuning)) {
+        let call = Location::caller();
         Session::current(|scheduler, session| {
+            scheduler.check_tag_of(target.0, call);
             session.presence.borrow_mut().note_target(target, scheduler);
             scheduler.tune(target.0, change);
         });

@@ -7,7 +7,7 @@ use super::owners::Tracker;
 use super::raw::{Conflict, Lender};
 use super::{Coroutines, Start};
 use crate::background::Workers;
-use crate::behaviour::Phase;
+use crate::behaviour::{OwnerKey, Phase};
 use crate::host::{self, Entity, Resources, World, entity_of, key_of};
 use crate::raw::{Borrowing, scoped_thread_local};
 use crate::scheduler::{Admitted, Fault, Host, NotStarted, Owning, Scheduler, refuse};
@@ -200,11 +200,14 @@ impl Session<'_> {
 }
 
 impl Host for Session<'_> {
-    fn report(&self, Fault { id, name, owner, message, location }: Fault) {
-        let failure =
-            Failure { id: Some(id), name, owner: owner.map(entity_of), message, location };
+    fn report(&self, fault: Fault) {
+        let failure = Failure::from(fault);
         failure.log();
         self.failures.borrow_mut().record(failure);
+    }
+
+    fn describe(&self, owner: OwnerKey) -> String {
+        format!("{:?}", entity_of(owner))
     }
 
     fn check_owners(&self, scheduler: Scheduler<'_>) {

@@ -1,5 +1,7 @@
 //! Reading and moving the ends of waits, and skipping ahead.
 
+use std::panic::Location;
+
 use super::session::Session;
 use super::{Coroutines, Target};
 use crate::behaviour::{CoroutineId, Ctx, Seconds};
@@ -78,6 +80,7 @@ impl Coroutines {
     #[track_caller]
     pub fn skip_ahead(&mut self, target: impl Into<Target>, max_seconds: impl Into<Seconds>) {
         let (target, seconds) = (target.into(), checked(BUDGET, max_seconds.into().0));
+        self.core.get_mut().check_tag_of(target.0, Location::caller());
         self.core
             .get_mut()
             .with(|scheduler| self.skips.get_mut().defer(scheduler, target.0, seconds));
@@ -107,7 +110,9 @@ impl Ctx {
     #[track_caller]
     pub fn skip_ahead(self, target: impl Into<Target>, max_seconds: impl Into<Seconds>) {
         let (target, seconds) = (target.into(), checked(BUDGET, max_seconds.into().0));
+        let call = Location::caller();
         Session::current(|scheduler, session| {
+            scheduler.check_tag_of(target.0, call);
             session.skips.skip_ahead(scheduler, target.0, seconds, session.lender.is_idle())
         });
     }

@@ -49,7 +49,9 @@ pub fn on<T: Send + 'static>(
             session.presence.borrow_mut().heed_deactivations(scheduler);
             session.look_up(scheduler, entity)
         });
-        if !is_active {
+        // A script that is being replayed had found its entity, which may have gone since.
+        if !is_active && !Scheduler::current(|scheduler| scheduler.is_restoring()) {
+            Scheduler::current(|scheduler| scheduler.note_missing(owner.key));
             return None;
         }
         let arm = add_arms!(Kind::Rebound; behaviour);

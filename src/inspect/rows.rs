@@ -1,9 +1,12 @@
 //! Describes the live behaviours, in time proportional to their number.
 
+use std::panic::Location;
+
 use super::{CoroutineInfo, HoldInfo, Waiting};
-use crate::behaviour::{AnchorId, Phase, Reason};
+use crate::behaviour::{AnchorId, CoroutineId, Phase, Reason};
 use crate::clock::{Clock, FRAME};
 use crate::host::entity_of;
+use crate::raw::Holds;
 use crate::scheduler::{Scheduler, Wait};
 use crate::target::{Effect, Subject, Terms};
 use crate::tree::{Flags, Node, Role, State, Woken};
@@ -16,25 +19,37 @@ const MOST_LISTED: usize = 16;
 pub(super) fn rows(scheduler: Scheduler<'_>) -> Vec<CoroutineInfo> {
     let (mut rows, mut unlisted) = (Vec::with_capacity(scheduler.len()), Vec::new());
     for root in scheduler.targets.roots() {
-        unlisted.push((scheduler.node_of(root), 0));
-        while let Some((node, depth)) = unlisted.pop() {
-            rows.push(row(scheduler, node, depth));
+        unlisted.push((scheduler.node_of(root), 0, 0.0));
+        while let Some((node, depth, since)) = unlisted.pop() {
+            // A script's root only runs its `Saved::run` again and again, so the two have one row.
+            let (root, node) =
+                (node, node.child().filter(|it| it.is_script_body()).unwrap_or(node));
+            let since = [root, node]
+                .into_iter()
+                .rfind(|it| !it.shares_line())
+                .map_or(since, |it| it.stay().1);
+            rows.push(row(scheduler, (root, node), depth, since));
             let is_listed = |child: &Node<'_>| {
                 !child.is(Flags::STOPPED)
                     && child.state() != State::Pending
                     && child.role() != Role::Wait
             };
             let start = unlisted.len();
-            unlisted.extend(node.parts().filter(is_listed).map(|part| (part, depth + 1)));
+            unlisted.extend(node.parts().filter(is_listed).map(|part| (part, depth + 1, since)));
             unlisted[start..].reverse();
             let started = node.children().filter(|child| child.role() == Role::Started);
-            unlisted.extend(started.filter(is_listed).map(|child| (child, depth + 1)));
+            unlisted.extend(started.filter(is_listed).map(|child| (child, depth + 1, since)));
         }
     }
     rows
 }
 
-fn row<'t>(scheduler: Scheduler<'t>, node: Node<'t>, depth: usize) -> CoroutineInfo {
+fn row<'t>(
+    scheduler: Scheduler<'t>,
+    (root, node): (Node<'t>, Node<'t>),
+    depth: usize,
+    since: f32,
+) -> CoroutineInfo {
     let targets = &scheduler.targets;
     // A wait such as `until` has a node, but no row of its own unless it is an arm.
     let waiter = node
@@ -44,7 +59,8 @@ fn row<'t>(scheduler: Scheduler<'t>, node: Node<'t>, depth: usize) -> CoroutineI
     let (wait, anchor) =
         (scheduler.wait_of(waiter).wait, node.anchor().expect("a live node has an anchor"));
     let waiting = waiting(scheduler, waiter, wait);
-    let own_anchor = node.is(Flags::ANCHOR).then_some(anchor);
+    let own_anchor = root.is(Flags::ANCHOR).then_some(anchor);
+    let object = scheduler.object_of(node).unwrap_or_default();
 
     CoroutineInfo {
         id: scheduler.id_of(anchor),
@@ -55,12 +71,17 @@ fn row<'t>(scheduler: Scheduler<'t>, node: Node<'t>, depth: usize) -> CoroutineI
         location: node.location(),
         home: scheduler.phases.get(node.home()).unwrap_or_default(),
         waiting,
-        waits_at: waiter.is(Flags::BARE_WAIT).then(|| waiter.location()),
+        waits_at: (node.holds() == Holds::Body).then_some(node.waits_at()),
+        waited: f64::from(scheduler.moment() - since).max(0.0),
+        made_at: object.made_at,
+        permits: object.permits.into_iter().map(|(id, line)| permit(scheduler, id, line)).collect(),
+        is_script: node.is(Flags::SAVED),
         watching: if let Wait::Despawned(owner) = wait { Some(entity_of(owner)) } else { None },
         paused: node.is(Flags::PAUSED),
         speed: targets.stored_rate(anchor, &targets.anchors[anchor]).speed(),
         holds: own_anchor.map_or_else(Vec::new, |anchor| holds_of(scheduler, anchor)),
         never_run: never_run(scheduler, node, waiting),
+        is_started: root.role().is_coroutine(),
     }
 }
 
@@ -135,16 +156,29 @@ pub(super) fn holds_on(
     let targets = &scheduler.parts().targets;
     targets.holds_on(subject).take(MOST_LISTED).map(
         move |Terms { effect, holder, location, .. }| {
-            let holder = holder.map(|holder| holder.key);
-            let live =
-                holder.filter(|&key| targets.anchors.find_live(key).is_some()).map(|key| key.id);
-            HoldInfo {
-                speed: if let Effect::Speed(speed) = effect { Some(speed) } else { None },
-                holder: holder
-                    .map(|key| live.map_or(scheduler.plain_id(key), |live| scheduler.id_of(live))),
-                holder_name: live.map(|holder| scheduler.name_of(scheduler.node_of(holder))),
-                location,
-            }
+            let holder =
+                holder.map(|holder| holder.key).map(|key| match targets.anchors.find_live(key) {
+                    Some(_) => scheduler.id_of(key.id),
+                    None => scheduler.plain_id(key),
+                });
+            let speed = if let Effect::Speed(speed) = effect { Some(speed) } else { None };
+            HoldInfo { speed, is_permit: false, ..permit(scheduler, holder, location) }
         },
     )
+}
+
+fn permit(
+    scheduler: Scheduler<'_>,
+    holder: Option<CoroutineId>,
+    location: &'static Location<'static>,
+) -> HoldInfo {
+    let root = holder.and_then(|id| scheduler.find_live(id)).map(|key| scheduler.node_of(key.id));
+    HoldInfo {
+        speed: None,
+        holder,
+        holder_name: root.map(|root| scheduler.name_of(root)),
+        holder_owner: root.and_then(|root| root.owner()).map(entity_of),
+        location,
+        is_permit: true,
+    }
 }

@@ -3,7 +3,7 @@ use std::panic::Location;
 
 use super::rows::{holds_on, rows};
 use super::{HoldInfo, Waiting};
-use crate::behaviour::{CoroutineId, Phase, Tag};
+use crate::behaviour::{CoroutineId, Line, Phase, Tag};
 use crate::ecs::Coroutines;
 use crate::host::Entity;
 use crate::target::Subject;
@@ -31,8 +31,18 @@ pub struct CoroutineInfo {
     pub home: Phase,
     /// What it waits for.
     pub waiting: Waiting,
-    /// The line of the wait, if that is a condition or a despawn.
+    /// The line on which it waits. For one of segue's own behaviours, such as a tween, that is the line which awaits it. One that
+    /// has returned has none.
     pub waits_at: Option<&'static Location<'static>>,
+    /// The real seconds since it began to wait on that line. A loop that has only one wait does not begin the count again.
+    #[doc(alias = "age")]
+    pub waited: f64,
+    /// The line that made the signal, latch, channel, subscription, semaphore or task that it waits for.
+    pub made_at: Option<&'static Location<'static>>,
+    /// Who holds the permits of the semaphore that it waits for: up to 16 of them.
+    pub permits: Vec<HoldInfo>,
+    /// Whether it is a script, or a part of one.
+    pub is_script: bool,
     /// The entity, if that is [`Waiting::Despawned`].
     pub watching: Option<Entity>,
     /// Whether any target that covers it is paused.
@@ -44,6 +54,7 @@ pub struct CoroutineInfo {
     pub holds: Vec<HoldInfo>,
     /// The phase that it needs in order to go on, if the game loop has never run that.
     pub never_run: Option<Phase>,
+    pub(super) is_started: bool,
 }
 
 /// A snapshot from [`Coroutines::inspect`]. It prints as a tree.
@@ -140,20 +151,27 @@ impl fmt::Display for Inspection {
 impl fmt::Display for CoroutineInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:1$}{2}", "", 2 * self.depth.min(DEEPEST_INDENT), self.name)?;
+        if self.is_script && self.is_started {
+            f.write_str(" (script)")?;
+        }
         if let Some(owner) = self.owner {
             write!(f, " on {owner:?}")?;
         }
         if !self.tags.is_empty() {
             write!(f, " {:?}", self.tags)?;
         }
+        if let Some(line) = self.waits_at {
+            write!(f, ", {:.1} s at {}", self.waited, Line(line))?;
+        }
         match self.watching {
             Some(entity) => write!(f, ": waits for {entity:?} to despawn")?,
             None if self.waiting == Waiting::Children => {}
             None => write!(f, ": waits {}", self.waiting)?,
         }
-        if let Some(at) = self.waits_at {
-            write!(f, " at {}:{}", at.file(), at.line())?;
+        if let Some(line) = self.made_at {
+            write!(f, " made at {}", Line(line))?;
         }
+        self.permits.iter().try_for_each(|permit| write!(f, ", {permit}"))?;
         if self.paused {
             f.write_str(", PAUSED")?;
         }
@@ -164,6 +182,9 @@ impl fmt::Display for CoroutineInfo {
         if let Some(phase) = self.never_run {
             write!(f, ", but the game loop NEVER RUNS {phase}")?;
         }
-        write!(f, "  ({}:{})", self.location.file(), self.location.line())
+        if self.is_started {
+            write!(f, "  (started at {})", Line(self.location))?;
+        }
+        Ok(())
     }
 }

@@ -28,6 +28,7 @@ pub struct Channel<T>(Arc<Line<T>>);
 impl<T: Send + 'static> Channel<T> {
     /// An empty channel.
     #[must_use]
+    #[track_caller]
     pub fn new() -> Self {
         Self::with_capacity(0)
     }
@@ -94,6 +95,7 @@ impl<T> Clone for Channel<T> {
 }
 
 impl<T: Send + 'static> Default for Channel<T> {
+    #[track_caller]
     fn default() -> Self {
         Self::new()
     }

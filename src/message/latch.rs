@@ -1,15 +1,16 @@
 //! A value that is set once and then remembered.
 
 use std::collections::VecDeque;
-use std::pin::{Pin, pin};
+use std::ops::{Coroutine, CoroutineState};
+use std::panic::Location;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use super::waiters::{Node, Source, Waiter, Waiters};
-use crate::behaviour::{Behaviour, Ctx, Reason, Step};
+use crate::behaviour::{Behaviour, Ctx, Reason, Step, YieldInstruction};
 use crate::collections::Lock;
-use crate::compose::{Title, Titled};
 use crate::raw::Name;
-use crate::scheduler::Scheduler;
+use crate::scheduler::{Named, Object, Scheduler};
 
 /// Counts the times that a latch has been reset.
 type Round = u64;
@@ -22,6 +23,7 @@ struct State<T> {
     woken: usize,
     /// The values of earlier rounds, oldest first, each with how many waiters have yet to get it.
     owed: VecDeque<(Round, T, usize)>,
+    made_at: &'static Location<'static>,
 }
 
 impl<T> State<T> {
@@ -73,9 +75,10 @@ pub struct Latch<T = ()>(Arc<Lock<State<T>>>);
 impl<T: Clone + Send + 'static> Latch<T> {
     /// A latch that is not set.
     #[must_use]
+    #[track_caller]
     pub fn new() -> Self {
-        let (waiters, owed) = Default::default();
-        Self(Arc::new(Lock::new(State { value: None, round: 0, waiters, woken: 0, owed })))
+        let ((waiters, owed), made_at) = (Default::default(), Location::caller());
+        Self(Arc::new(Lock::new(State { value: None, round: 0, waiters, woken: 0, owed, made_at })))
     }
 
     /// Sets the value and wakes all who wait. If it was set already, this changes nothing and
@@ -115,36 +118,43 @@ impl<T: Clone + Send + 'static> Latch<T> {
     /// Waits until it is set, and gives the value. If it is set already, this costs no frame.
     #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
     pub fn wait(&self) -> impl Behaviour<T> + use<T> {
-        let shared = self.0.clone();
-        Titled::<_, Wait>::new(
-            #[coroutine]
-            static move |_: Ctx| {
-                let mut waiter = pin!(Waiter::new(shared));
-                loop {
-                    let ticket = {
-                        let (shared, mut node) = waiter.as_mut().parts();
-                        let mut state = shared.lock();
-                        let handed = state.waiters.take_handed(node.as_mut());
-                        if let Some(value) = handed.and_then(|round| state.count_off(round)) {
-                            return value;
-                        }
-                        if let Some(value) = state.value_of(handed.unwrap_or(state.round)) {
-                            return value.clone();
-                        }
-                        Scheduler::current(|it| state.waiters.wait(it, node, ()))
-                    };
-                    yield Step::Block(ticket, &Reason::Latch).into();
-                }
-            },
-        )
+        Wait { waiter: Waiter::new(self.0.clone()) }
     }
 }
 
-struct Wait;
+pin_project_lite::pin_project! {
+    struct Wait<T> {
+        #[pin]
+        waiter: Waiter<Lock<State<T>>>,
+    }
+}
 
-impl Title for Wait {
-    fn title(_: Name) -> Name {
+impl<T: Clone> Coroutine<Ctx> for Wait<T> {
+    type Yield = YieldInstruction;
+    type Return = T;
+
+    fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, T> {
+        let (shared, mut node) = self.project().waiter.parts();
+        let mut state = shared.lock();
+        let handed = state.waiters.take_handed(node.as_mut());
+        if let Some(value) = handed.and_then(|round| state.count_off(round)) {
+            return CoroutineState::Complete(value);
+        }
+        if let Some(value) = state.value_of(handed.unwrap_or(state.round)) {
+            return CoroutineState::Complete(value.clone());
+        }
+        let ticket = Scheduler::current(|it| state.waiters.wait(it, node, ()));
+        CoroutineState::Yielded(Step::Block(ticket, &Reason::Latch).into())
+    }
+}
+
+impl<T> Named for Wait<T> {
+    fn name() -> Name {
         "Latch::wait".into()
+    }
+
+    fn object(self: Pin<&mut Self>) -> Option<Object> {
+        Some(self.project().waiter.parts().0.lock().made_at.into())
     }
 }
 
@@ -155,6 +165,7 @@ impl<T> Clone for Latch<T> {
 }
 
 impl<T: Clone + Send + 'static> Default for Latch<T> {
+    #[track_caller]
     fn default() -> Self {
         Self::new()
     }

@@ -9,21 +9,24 @@
 
 use std::collections::VecDeque;
 use std::ops::{Coroutine, CoroutineState};
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use super::holders::{Holder, Holders};
 use super::overflow::Overflow;
 use super::waiters::{Node, Waiters};
 use crate::behaviour::{Ctx, Phase, PhaseId, Reason, Step, Ticket, YieldInstruction};
 use crate::collections::{Lock, prefetch};
 use crate::raw::Name;
-use crate::scheduler::{Claim, Named, Reserves, Scheduler};
+use crate::scheduler::{Claim, Named, Object, Reserves, Scheduler};
 
 /// A receiver's place in line.
 #[derive(Clone, Copy)]
 struct Place {
     /// Counts up with each arrival.
     number: u64,
+    /// It comes from `counted_as`.
     home: PhaseId,
 }
 
@@ -61,6 +64,11 @@ const MOST_SEARCHED: usize = 64;
 /// Receivers are counted for each built-in phase, and together for the custom ones.
 const HOMES: usize = Phase::BUILT_IN.len() + 1;
 
+#[inline(always)]
+fn counted_as(home: PhaseId) -> PhaseId {
+    PhaseId(home.0.min(HOMES as u8 - 1))
+}
+
 /// What every send and receipt uses comes first, so that it takes few cache lines.
 #[repr(C)]
 struct State<T> {
@@ -77,12 +85,15 @@ struct State<T> {
     /// Those that have come back go first, since they arrived before all of `newcomers`.
     returning: Waiters<(), Place>,
     overflow: Option<Box<Overflow>>,
+    made_at: &'static Location<'static>,
+    /// Only a semaphore has any.
+    holders: Holders,
 }
 
 impl<T> State<T> {
     #[inline(always)]
     fn at_home(&mut self, home: PhaseId) -> &mut u32 {
-        &mut self.waiting_at_home[home.index().min(HOMES - 1)]
+        &mut self.waiting_at_home[home.index() % HOMES]
     }
 
     /// Counts a receiver that joins the line, or with -1 one that leaves it.
@@ -96,7 +107,7 @@ impl<T> State<T> {
     #[inline(always)]
     fn arrive(&mut self, scheduler: Scheduler<'_>, node: Pin<&mut Node<(), Place>>) -> Visit {
         self.arrivals += 1;
-        let (number, home) = (self.arrivals, scheduler.running().home());
+        let (number, home) = (self.arrivals, counted_as(scheduler.running().home()));
         self.count(home, 1);
         let ticket = self.newcomers.wait(scheduler, node, Place { number, home });
         Visit { part: Part::Newcomers, number, home, ticket }
@@ -206,8 +217,9 @@ impl<T> State<T> {
 pub(super) struct Line<T>(Lock<State<T>>);
 
 impl<T: Send + 'static> Line<T> {
+    #[track_caller]
     pub fn new(items: VecDeque<T>, reason: &'static Reason) -> Arc<Self> {
-        let (returning, newcomers, waiting_at_home) = Default::default();
+        let (returning, newcomers, waiting_at_home, holders) = Default::default();
         let state = State {
             items,
             reserved: 0,
@@ -218,6 +230,8 @@ impl<T: Send + 'static> Line<T> {
             waiting: 0,
             waiting_at_home,
             reason,
+            made_at: Location::caller(),
+            holders,
         };
         Arc::new(Self(Lock::new(state)))
     }
@@ -256,7 +270,11 @@ impl<T: Send + 'static> Line<T> {
         while state.waiting > 0 && state.items.len() > state.reserved {
             let (home, has_claim) = state.wake_first(|| Claim::new(self.clone()));
             state.count(home, -1);
-            state.reserved += usize::from(has_claim);
+            if !has_claim {
+                std::hint::cold_path();
+                continue;
+            }
+            state.reserved += 1;
         }
     }
 
@@ -267,6 +285,30 @@ impl<T: Send + 'static> Line<T> {
             Visit { part: Part::Nowhere, number: 0, home: PhaseId(0), ticket: Ticket::default() };
         self.prefetch();
         Recv { line: self.clone(), visit, node: Node::new() }
+    }
+}
+
+/// The line of a semaphore.
+impl Line<()> {
+    #[track_caller]
+    pub fn of_permits(permits: usize) -> Arc<Self> {
+        let line = Self::new(vec![(); permits].into(), &Reason::Semaphore);
+        line.0.lock().holders = Holders::with_capacity(permits.min(4096));
+        line
+    }
+
+    /// Notes who has taken a permit, and gives the slot for `give_back`.
+    #[inline]
+    pub fn add_holder(&self, holder: Holder) -> usize {
+        self.0.lock().holders.add(holder)
+    }
+
+    #[inline]
+    pub fn give_back(self: &Arc<Self>, slot: usize) {
+        let mut state = self.0.lock();
+        state.holders.remove(slot);
+        state.items.push_back(());
+        self.offer(&mut state);
     }
 }
 
@@ -306,6 +348,11 @@ pin_project_lite::pin_project! {
 impl<T> Named for Recv<T> {
     fn name() -> Name {
         "Channel::recv".into()
+    }
+
+    fn object(self: Pin<&mut Self>) -> Option<Object> {
+        let state = self.line.0.lock();
+        Some(Object { made_at: Some(state.made_at), permits: state.holders.list() })
     }
 }
 

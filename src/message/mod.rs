@@ -1,6 +1,7 @@
 //! Ways for coroutines, systems and threads to wake each other with a value.
 
 mod channel;
+mod holders;
 mod latch;
 mod line;
 mod overflow;
@@ -11,6 +12,8 @@ mod task;
 mod waiters;
 
 pub use channel::Channel;
+#[cfg(feature = "save")]
+pub(crate) use holders::Holders;
 pub use latch::Latch;
 pub use semaphore::{Permit, Semaphore};
 pub use signal::Signal;

@@ -1,13 +1,14 @@
 //! A limit on how many may do something at once.
 
 use std::ops::{Coroutine, CoroutineState};
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 
 use super::line::{Line, Recv};
-use crate::behaviour::{Behaviour, Ctx, Reason, YieldInstruction};
+use crate::behaviour::{Behaviour, Ctx, YieldInstruction};
 use crate::raw::Name;
-use crate::scheduler::Named;
+use crate::scheduler::{Named, Object, Scheduler};
 
 /// A fixed number of permits, which are handed out in the order in which they were asked for.
 ///
@@ -31,13 +32,26 @@ pub struct Semaphore(Arc<Line<()>>);
 
 /// One of a [`Semaphore`]'s permits. Dropping it gives it back, however its holder ends.
 #[must_use = "dropping the permit gives it back: keep it with `let _permit = ..`"]
-pub struct Permit(Arc<Line<()>>);
+pub struct Permit {
+    line: Arc<Line<()>>,
+    slot: usize,
+}
+
+impl Permit {
+    /// A permit that has just been taken from its line, by the running coroutine if there is one.
+    #[inline]
+    fn new(line: &Arc<Line<()>>, taken_at: &'static Location<'static>) -> Self {
+        let taker = Scheduler::try_current(|scheduler| scheduler.id_of_node(scheduler.running()));
+        Self { line: line.clone(), slot: line.add_holder((taker, taken_at)) }
+    }
+}
 
 impl Semaphore {
     /// A semaphore with this many free permits.
     #[must_use]
+    #[track_caller]
     pub fn new(permits: usize) -> Self {
-        Self(Line::new(vec![(); permits].into(), &Reason::Semaphore))
+        Self(Line::of_permits(permits))
     }
 
     /// Waits for a permit, and takes it. If one is free and not reserved for an earlier waiter, this
@@ -51,8 +65,10 @@ impl Semaphore {
 
     /// Takes a permit, if one is free and not reserved for a waiter.
     #[must_use = "dropping the permit gives it back"]
+    #[track_caller]
     pub fn try_acquire(&self) -> Option<Permit> {
-        self.0.take_unreserved().map(|()| Permit(self.0.clone()))
+        self.0.take_unreserved()?;
+        Some(Permit::new(&self.0, Location::caller()))
     }
 }
 
@@ -72,7 +88,10 @@ impl Coroutine<Ctx> for Acquire {
         let mut recv = self.project().recv;
         match recv.as_mut().resume(cx) {
             CoroutineState::Yielded(wait) => CoroutineState::Yielded(wait),
-            CoroutineState::Complete(()) => CoroutineState::Complete(Permit(recv.line().clone())),
+            CoroutineState::Complete(()) => {
+                let line = Scheduler::current(|scheduler| scheduler.running().waits_at());
+                CoroutineState::Complete(Permit::new(recv.line(), line))
+            }
         }
     }
 }
@@ -81,11 +100,15 @@ impl Named for Acquire {
     fn name() -> Name {
         "Semaphore::acquire".into()
     }
+
+    fn object(self: Pin<&mut Self>) -> Option<Object> {
+        self.project().recv.object()
+    }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.0.change(|permits| permits.push_back(()));
+        self.line.give_back(self.slot);
     }
 }
 

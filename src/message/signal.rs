@@ -1,6 +1,7 @@
 //! An event that is forgotten once it has fired.
 
 use std::ops::{Coroutine, CoroutineState};
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -9,11 +10,12 @@ use super::waiters::{Node, Source, Waiter, Waiters};
 use crate::behaviour::{Behaviour, Ctx, Reason, Step, YieldInstruction};
 use crate::collections::Lock;
 use crate::raw::Name;
-use crate::scheduler::{Named, Scheduler};
+use crate::scheduler::{Named, Object, Scheduler};
 
 struct State<T: 'static> {
     waiters: Waiters<T>,
     subscribers: Subscribers<T>,
+    made_at: &'static Location<'static>,
 }
 
 /// A woken waiter is handed its own clone of the value.
@@ -50,9 +52,10 @@ pub struct Signal<T: 'static = ()>(Arc<Lock<State<T>>>);
 impl<T: Clone + Send + 'static> Signal<T> {
     /// A signal that nobody waits for.
     #[must_use]
+    #[track_caller]
     pub fn new() -> Self {
         let (waiters, subscribers) = Default::default();
-        Self(Arc::new(Lock::new(State { waiters, subscribers })))
+        Self(Arc::new(Lock::new(State { waiters, subscribers, made_at: Location::caller() })))
     }
 
     /// Wakes all who wait, in the order in which they began, each with a clone of `value`. Each
@@ -78,6 +81,7 @@ impl<T: Clone + Send + 'static> Signal<T> {
     }
 
     /// Gives a queue that keeps every value from now on, in order, until it is dropped.
+    #[track_caller]
     pub fn subscribe(&self) -> Subscription<T> {
         self.0.lock().subscribers.add()
     }
@@ -122,6 +126,10 @@ impl<T> Named for Next<T> {
     fn name() -> Name {
         "Signal::next".into()
     }
+
+    fn object(self: Pin<&mut Self>) -> Option<Object> {
+        Some(self.project().waiter.parts().0.lock().made_at.into())
+    }
 }
 
 impl<T> Clone for Signal<T> {
@@ -131,6 +139,7 @@ impl<T> Clone for Signal<T> {
 }
 
 impl<T: Clone + Send + 'static> Default for Signal<T> {
+    #[track_caller]
     fn default() -> Self {
         Self::new()
     }

@@ -66,6 +66,7 @@ impl<T> Default for Ended<T> {
 }
 
 impl<T: Clone + Send + 'static> Subscribers<T> {
+    #[track_caller]
     pub fn add(&mut self) -> Subscription<T> {
         if self.0.len() == self.0.capacity() {
             self.0.retain(|line| line.strong_count() > 0);

@@ -10,7 +10,7 @@ use super::waiters::{Node, Source, Waiter, Waiters};
 use crate::behaviour::{Behaviour, CoroutineId, Ctx, Reason, Step, YieldInstruction};
 use crate::collections::Lock;
 use crate::raw::Name;
-use crate::scheduler::{Named, Scheduler, refuse_at};
+use crate::scheduler::{Named, Object, Scheduler, refuse_at};
 
 /// How a [`Task`] ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,7 @@ struct State<T> {
     /// `None` before the end, and once it has been taken.
     outcome: Option<TaskOutcome<T>>,
     waiters: Waiters<()>,
+    made_at: &'static Location<'static>,
 }
 
 impl<T> Source for Lock<State<T>> {
@@ -65,12 +66,14 @@ pub struct Task<T> {
 impl<T: Send + 'static> Task<T> {
     /// Gives `start` a behaviour that runs `behaviour` and keeps its outcome for the task.
     #[inline(always)]
+    #[track_caller]
     pub(crate) fn start<B: Behaviour<T>, E>(
         behaviour: B,
         start: impl FnOnce(Reporting<B>) -> Result<CoroutineId, E>,
     ) -> Result<Self, E> {
-        let waiters = Waiters::default();
-        let state = Arc::new(Lock::new(State { has_ended: false, outcome: None, waiters }));
+        let (waiters, made_at) = (Waiters::default(), Location::caller());
+        let state =
+            Arc::new(Lock::new(State { has_ended: false, outcome: None, waiters, made_at }));
         let id = start(Reporting { behaviour, reporter: Reporter(Some(state.clone())) })?;
         Ok(Self { id, state })
     }
@@ -146,6 +149,10 @@ impl<T> Named for Outcome<T> {
     fn name() -> Name {
         "Task::wait".into()
     }
+
+    fn object(self: Pin<&mut Self>) -> Option<Object> {
+        Some(self.project().waiter.parts().0.lock().made_at.into())
+    }
 }
 
 /// Tells a task how its coroutine ended. If it is dropped before it has done so, that was no return.
@@ -209,5 +216,9 @@ impl<B: Coroutine<Ctx, Yield = YieldInstruction>> Coroutine<Ctx> for Reporting<B
 impl<B: Coroutine<Ctx>> Named for Reporting<B> {
     fn name() -> Name {
         B::name()
+    }
+
+    fn object(self: Pin<&mut Self>) -> Option<Object> {
+        self.project().behaviour.object()
     }
 }

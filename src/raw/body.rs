@@ -3,7 +3,7 @@
 //! A body is written once, resumed in place and dropped in place. Its output then takes its place.
 
 use std::alloc::Layout;
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::{DropGuard, ManuallyDrop, needs_drop, offset_of};
@@ -20,9 +20,12 @@ use super::{Cursor, Handle, Node};
 /// What reports call a type of body.
 #[derive(Clone, Copy)]
 pub(crate) struct Name {
-    pub own: &'static str,
-    /// What a coroutine that was started with it is called instead.
-    pub started: &'static str,
+    /// Without one, it is called after `body`.
+    pub title: Option<&'static str>,
+    /// The name of its type.
+    pub body: &'static str,
+    /// The same, or else the name of the type of the closure that it calls.
+    pub maker: &'static str,
 }
 
 /// How a resume ended.
@@ -50,9 +53,15 @@ pub(crate) trait Body<R, P>: Send + Sized + 'static {
 
     fn name() -> Name;
 
-    fn resume(
+    /// Says what it waits for, in a type that the caller knows.
+    fn describe(self: Pin<&mut Self>) -> Option<Box<dyn Any>> {
+        None
+    }
+
+    fn resume<'t>(
         self: Pin<&mut Self>,
-        _: Handle<'_, R, P>,
+        _: Handle<'t, R, P>,
+        _: Node<'t, R>,
     ) -> CoroutineState<Self::Yield, Self::Output>;
 
     /// Acts on the end of a resume, and gives the node that goes on at once.
@@ -88,6 +97,8 @@ pub(super) struct VTable {
     sweep: unsafe fn(Erased, Erased, bool),
     pub body_type: TypeId,
     pub name: fn() -> Name,
+    /// Takes the header of a node whose frame holds a body, and has been borrowed for this call.
+    pub describe: unsafe fn(Erased) -> Option<Box<dyn Any>>,
 }
 
 impl VTable {
@@ -101,7 +112,8 @@ impl VTable {
         drop: |_, _| Ok(false),
         sweep: |_, _, _| (),
         body_type: TypeId::of::<()>(),
-        name: || Name { own: "", started: "" },
+        name: || Name { title: None, body: "", maker: "" },
+        describe: |_| None,
     };
 }
 
@@ -129,6 +141,8 @@ impl<B: Body<R, P>, R, P> Block<B, R, P> {
         sweep: Self::sweep,
         body_type: TypeId::of::<B>(),
         name: B::name,
+        // SAFETY: the frame holds a `B`, which is pinned, and nothing else reaches a borrowed frame.
+        describe: |block| unsafe { Pin::new_unchecked(&mut *Self::frame::<B>(block)).describe() },
     };
 
     /// # Safety
@@ -197,7 +211,7 @@ impl<B: Body<R, P>, R, P> Block<B, R, P> {
         // - `_keep` is dropped before `afterwards`, so the frame holds its output when it says so.
         let resumed = unsafe {
             let body = Self::frame::<B>(node.0.cast());
-            match Pin::new_unchecked(&mut *body).resume(handle) {
+            match Pin::new_unchecked(&mut *body).resume(handle, node) {
                 CoroutineState::Yielded(value) => Resumed::Yielded(value),
                 CoroutineState::Complete(output) => {
                     afterwards.1 = Holds::Output;

@@ -17,6 +17,7 @@
 
 mod arena;
 mod body;
+mod either;
 mod inline;
 mod list;
 mod node;
@@ -30,6 +31,7 @@ pub(crate) mod tests;
 
 pub(crate) use arena::{Arena, Handle, Tree};
 pub(crate) use body::{Body, Frame, Name, Resumed, Resumer, Vacancy};
+pub(crate) use either::LineOrNumber;
 pub(crate) use inline::{Describes, InlineValue};
 pub(crate) use list::CellVec;
 pub(crate) use node::{Holds, Node};

@@ -8,7 +8,7 @@
 //!
 //! What a resume reads comes last in the header, so that it shares a cache line with the frame.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -133,7 +133,7 @@ unsafe fn vtable_at(address: *const u8) -> &'static VTable {
 }
 
 /// It is only ever shared. Each link is `None` or points to a header of the same arena.
-#[repr(C, align(16))]
+#[repr(C, align(8))]
 pub(super) struct Header<R> {
     pub parent: Link<R>,
     pub next: Link<R>,
@@ -268,6 +268,16 @@ impl<R> Node<'_, R> {
         (self.vtable().name)()
     }
 
+    /// Calls `Body::describe`, if the frame holds a body that is not borrowed.
+    pub fn describe(self) -> Option<Box<dyn Any>> {
+        let contents = &self.header().contents;
+        let vtable = contents.get().vtable_if(Holds::Body)?;
+        contents.set(Contents::new(vtable, Holds::Borrowed));
+        let _afterwards = Unborrow(contents, Holds::Body);
+        // SAFETY: the vtable is for the body that the frame holds, and the frame is now borrowed.
+        unsafe { (vtable.describe)(self.0.cast()) }
+    }
+
     pub fn body_type(self) -> TypeId {
         self.vtable().body_type
     }
@@ -279,10 +289,10 @@ impl<R> Node<'_, R> {
         self.header().contents.get().0.addr()
     }
 
-    /// Starts loading what a resume reads: the last 64 bytes of the header, and the start of the frame.
+    /// Starts loading what a resume reads: the last 72 bytes of the header, and the start of the frame.
     #[inline(always)]
     pub fn prefetch_frame(self) {
-        prefetch_range(self.0.as_ptr(), size_of::<Header<R>>().saturating_sub(64), USUAL_FRAME);
+        prefetch_range(self.0.as_ptr(), size_of::<Header<R>>().saturating_sub(72), USUAL_FRAME);
     }
 
     /// Starts loading the link to the earlier arm.

@@ -74,10 +74,13 @@ impl Pool {
         prepare: impl FnMut(NonNull<u8>),
     ) -> impl Iterator<Item = NonNull<u8>> {
         assert!(block.size() > 0 && block.size().is_multiple_of(block.align()));
-        let count = (self.batch / block.size()).max(1);
+        let mut chunks = self.chunks.borrow_mut();
+        // A smaller batch uses up the rest of a chunk.
+        let rest = chunks.last().map_or(0, |chunk| chunk.bump.chunk_capacity());
+        let bytes = if rest >= self.batch / 4 { rest.min(self.batch) } else { self.batch };
+        let count = (bytes / block.size()).max(1);
         let whole = Layout::from_size_align(block.size() * count, block.align());
         let whole = whole.expect("a batch is no larger than one block, or than `BATCH`");
-        let mut chunks = self.chunks.borrow_mut();
         let start = chunks.last().and_then(|chunk| chunk.bump.try_alloc_layout(whole).ok());
         let start = start.unwrap_or_else(|| {
             let usual = self.bytes().clamp(SMALLEST_CHUNK, LARGEST_CHUNK);
@@ -97,8 +100,8 @@ impl Pool {
         let bump = Bump::with_capacity(capacity);
         // The `Bump` must not grow by itself, because `find` takes it for one range of addresses.
         bump.set_allocation_limit(Some(bump.allocated_bytes()));
-        // A batch takes more than half of the usual size, so this list never has to grow.
-        let batches = Vec::with_capacity(2 * bump.allocated_bytes() / self.batch + 1);
+        // Each batch but the last two takes more than half of the usual size, so this list never has to grow.
+        let batches = Vec::with_capacity(2 * bump.allocated_bytes() / self.batch + 3);
         let chunk = Chunk { bump: ManuallyDrop::new(bump), batches };
         self.bytes.update(|bytes| bytes + chunk.bytes());
         chunk

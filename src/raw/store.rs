@@ -14,8 +14,8 @@ use super::queue::Queues;
 use super::sanitizer;
 
 /// The size of a small block is a multiple of this.
-const GRAIN: usize = 16;
-const SMALL_SIZES: usize = 128;
+const GRAIN: usize = 8;
+const SMALL_SIZES: usize = 256;
 /// A small block is aligned as strictly as its size allows, up to this.
 const SMALL_ALIGN: usize = 64;
 /// The most sizes of block that a reservation allows for.

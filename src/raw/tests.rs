@@ -23,10 +23,14 @@ where
     type Output = T;
 
     fn name() -> Name {
-        Name { own: "calls", started: "calls" }
+        "calls".into()
     }
 
-    fn resume(self: Pin<&mut Self>, handle: Handle<'_, R, P>) -> CoroutineState<u8, T> {
+    fn resume<'t>(
+        self: Pin<&mut Self>,
+        handle: Handle<'t, R, P>,
+        _: Node<'t, R>,
+    ) -> CoroutineState<u8, T> {
         (self.get_mut().0)(handle)
     }
 

@@ -9,6 +9,8 @@ use super::script::{Script, Value};
 use super::stepped::Stepped;
 use crate::behaviour::{Step, YieldInstruction};
 use crate::compose::{self, Room, child_result, enter_child};
+use crate::scheduler::Scheduler;
+use crate::tree::Role;
 
 /// Runs a [`Script`](crate::save::Script) as a child of this one, and gives its result.
 ///
@@ -91,7 +93,18 @@ impl<T: Value> Call<T> {
     #[inline]
     #[track_caller]
     pub fn new(name: &'static [u8], child: impl Script<T>) -> Self {
-        let (call, line) = (journal::Call::named(Kind::Child, name), Location::caller());
+        Self::at(name, child, Location::caller())
+    }
+
+    #[inline]
+    pub(super) fn at(
+        name: &'static [u8],
+        child: impl Script<T>,
+        line: &'static Location<'static>,
+    ) -> Self {
+        let call = journal::Call::named(Kind::Child, name);
+        // A permit that the saved result holds is shown with this line.
+        Scheduler::current(|scheduler| scheduler.note_line(scheduler.running(), Some(line)));
         let journal = Recorder::current(|recorder| {
             let must_run = recorder.begin_child::<T>(call, line);
             if !must_run {
@@ -101,7 +114,7 @@ impl<T: Value> Call<T> {
         });
         let Some(journal) = journal else { return Self(None) };
         let child = Stepped::new(child, journal);
-        Room::for_child(&child).call(child);
+        Room::for_child(&child).fill(child, Role::Called.into(), None);
         Self(Some(PhantomData))
     }
 

@@ -6,14 +6,15 @@
 
 use super::journal::Kind;
 
-/// The combinators whose arguments are arms, apart from the time of a `timeout`.
-pub(super) const COMBINATORS: [(&[u8], Kind); 6] = [
+/// The combinators whose arguments are arms, apart from the time of a `timeout` and the entity of an `on`.
+pub(super) const COMBINATORS: [(&[u8], Kind); 7] = [
     (b"race", Kind::Race),
     (b"timeout", Kind::Timeout),
     (b"all", Kind::All),
     (b"during", Kind::During),
     (b"no_drift", Kind::NoDrift),
     (b"real_time", Kind::RealTime),
+    (b"on", Kind::On),
 ];
 
 /// The name of a child or of a `select!`. It is cut to the length that a journal has room for.
@@ -84,10 +85,10 @@ impl Callee {
         }
         let [b'(', arguments @ .., b')'] = arguments else { return };
         self.add(word);
-        if is_same(word, b"recv") {
+        if is_same(word, b"recv") || is_same(word, b"next_message") {
             self.add_message(generics);
         } else if is_combinator(word) {
-            self.add_arms(arguments, is_same(word, b"timeout"));
+            self.add_arms(arguments, is_same(word, b"timeout") || is_same(word, b"on"));
         }
     }
 
@@ -255,6 +256,7 @@ mod tests {
             save::recv::<messages::Stun>() => "recv<Stun>",
             timeout(f(1, 2), race(walk(","), wait::seconds(1.0),)) => "timeout(race(walk,seconds))",
             all(first, g::<A, B>()) => "all(,g)",
+            on(self.door, next_message::<Open>()) => "on(next_message<Open>)",
             race_of(vec![a(), b()]) => "race_of",
         }
         assert_eq!(

@@ -10,13 +10,13 @@ use super::names::{PhaseName, TagName, TargetName};
 use super::registry::Registry;
 use super::state::{Extras, Header, JournalState, ScriptState, Wait, WaitState};
 use super::table::{Entry, Scripts};
-use crate::behaviour::{AnchorId, PhaseId, Tag};
+use crate::behaviour::{AnchorId, PhaseId, Reason, Tag};
 use crate::codec::Error;
 use crate::collections::recycle;
 use crate::raw::Holds;
 use crate::scheduler::{self, Scheduler};
 use crate::target::{Aim, Target};
-use crate::tree::{Flags, Node, Role, Woken};
+use crate::tree::{Flags, Node, Role, State, Woken};
 
 const FOREIGN_WAIT: &str = "something that is not one of a script's waits";
 
@@ -47,11 +47,7 @@ pub(super) struct Capture<'a, 't> {
 
 impl<'t> Capture<'_, 't> {
     fn tag(&self, tag: Tag) -> Result<TagName, Error> {
-        self.registry.name_of(tag).ok_or_else(|| {
-            Error::new(format_args!(
-                "cannot save the tag {tag:?}; name it with `Coroutines::register_tag`"
-            ))
-        })
+        self.registry.name_of(tag)
     }
 
     fn phase(&self, id: PhaseId) -> Result<PhaseName, Error> {
@@ -106,11 +102,12 @@ impl<'t> Capture<'_, 't> {
             if let Some(wait) = self.wait(entry, 0, root)? {
                 waits.push(wait);
             }
-            // Each journal is listed with its frame's node, unless that has lost or has been stopped.
+            // Each journal is listed with its frame's node, if it has one.
             let mut listed: Vec<(JournalId, Option<Node<'t>>)> =
                 recycle(self.scripts.spare_list.take());
             let (mut next, mut length) = (0, entry.checkpoint.len());
-            listed.push((entry.top, root.child().filter(|top| !top.is(Flags::STOPPED))));
+            let mut extras = None::<Box<Extras>>;
+            listed.push((entry.top, root.child()));
             while let Some(&(id, node)) = listed.get(next) {
                 let (journal, first_child) = (&journals[id], listed.len());
                 next += 1;
@@ -119,10 +116,11 @@ impl<'t> Capture<'_, 't> {
                     length += journal.log().split().1.len();
                 }
                 let Some(node) = node else { continue };
-                for part in node
-                    .parts()
-                    .filter(|part| part.role() != Role::Wait && !part.is(Flags::STOPPED))
-                {
+                if let Some(arm) = node.anchor().filter(|_| node.is(Flags::ANCHOR)) {
+                    let arm = (self.scheduler.script_number(arm), node.is(Flags::ASKED));
+                    extras.get_or_insert_default().arms.push(arm);
+                }
+                for part in node.parts().filter(|part| part.role() != Role::Wait) {
                     let child = listed.get_mut(first_child + part.position() as usize);
                     child.ok_or_else(|| unsaved_wait(entry, FOREIGN_WAIT))?.1 = Some(part);
                 }
@@ -131,10 +129,15 @@ impl<'t> Capture<'_, 't> {
                 }
             }
 
-            let (mut data, mut extras) = (Vec::with_capacity(length), None::<Box<Extras>>);
+            if let permits @ 1.. =
+                self.scripts.semaphores.count_of(self.scheduler.script_number(script))
+            {
+                extras.get_or_insert_default().permits = permits;
+            }
+            let mut data = Vec::with_capacity(length);
             data.extend_from_slice(&entry.checkpoint);
             let mut states = SmallVec::with_capacity(listed.len());
-            for (position, &(id, _)) in (0..).zip(&listed) {
+            for (position, &(id, node)) in (0..).zip(&listed) {
                 let (journal, mut children) = (&journals[id], 0);
                 if journal.status.get() != Status::Dropped {
                     let (mut log, pending) = (journal.log(), journal.pending.borrow());
@@ -150,10 +153,13 @@ impl<'t> Capture<'_, 't> {
                             .extend(journal.backlog().map(|backlog| (position, backlog)));
                     }
                 }
+                let own =
+                    node.filter(|node| !node.shares_line()).or((position == 0).then_some(root));
                 states.push(JournalState {
                     status: journal.status.get(),
                     children,
                     end: data.len(),
+                    since: own.map_or(f32::INFINITY, |node| node.stay().1),
                 });
             }
             match &mut extras {
@@ -188,9 +194,11 @@ impl<'t> Capture<'_, 't> {
     /// What a node waits for, unless that is only its children. A condition counts as part of its parent.
     #[inline]
     fn wait(&self, entry: &Entry, seat: usize, node: Node<'t>) -> Result<Option<WaitState>, Error> {
-        let condition = node.child().filter(|child| child.role() == Role::Wait);
+        let condition =
+            node.child().filter(|child| child.role() == Role::Wait && !node.is(Flags::STOPPED));
         let (scheduler, waiter) = (self.scheduler, condition.unwrap_or(node));
-        if waiter.is_awaiting() {
+        // A node that was stopped together with its parent has no wait of its own.
+        if node.state() == State::Stopped || waiter.is_awaiting() {
             return Ok(None);
         }
         let (parked, unsaved) = (scheduler.wait_of(waiter), |what| Err(unsaved_wait(entry, what)));
@@ -203,6 +211,12 @@ impl<'t> Capture<'_, 't> {
             scheduler::Wait::Timer => Wait::Timer,
             scheduler::Wait::Phase(phase) => Wait::Phase(self.phase(phase)?),
             scheduler::Wait::Turn(woken) => Wait::Turn { is_receiver: woken == Woken::Receiver },
+            scheduler::Wait::Listener(phase) => Wait::Listener {
+                phase: self.phase(phase)?,
+                is_new: scheduler.is_new_listener(parked, phase),
+            },
+            scheduler::Wait::Message(Reason::Signal) => Wait::NextMessage,
+            scheduler::Wait::Message(Reason::Semaphore) => Wait::Permit,
             scheduler::Wait::Message(_) => Wait::Message,
             scheduler::Wait::Ended(other) if scheduler.is_script(other) => {
                 Wait::Ended(scheduler.script_number(other))
@@ -212,7 +226,7 @@ impl<'t> Capture<'_, 't> {
             scheduler::Wait::AskedToStop => Wait::AskedToStop,
             scheduler::Wait::Parent => Wait::Parent,
             scheduler::Wait::Forever => Wait::Forever,
-            scheduler::Wait::Nothing | scheduler::Wait::Listener(_) | scheduler::Wait::Children => {
+            scheduler::Wait::Nothing | scheduler::Wait::Children => {
                 return unsaved(FOREIGN_WAIT);
             }
         };

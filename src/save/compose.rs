@@ -1,34 +1,42 @@
 //! The combinators, repeats and conditions of scripts. Each runs the behaviour of the same name.
 //!
 //! Such a behaviour always stands at its first `yield`, or at one just like it, and the scheduler holds
-//! the rest of its state. So its journal has a single entry, however long it runs.
+//! the rest of its state. So its journal has a single entry, however long it runs, and at most a `Memory` beside that.
 
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::pin;
 
 use super::journal::Kind;
+use super::memory::Memory;
 use super::recorder::{Recorder, unrecorded};
 use super::script::{Script, Sx, Value};
 use super::stepped::Stepped;
-use crate::behaviour::{Ctx, Seconds, Step, YieldInstruction};
+use crate::behaviour::{Ctx, Phase, Seconds, Step, YieldInstruction};
 use crate::compose::{self, Either, Flow};
+use crate::host::Entity;
 use crate::scheduler::Scheduler;
 
 pub(super) fn begin_built_in(kind: Kind) {
-    Recorder::current(|recorder| recorder.begin_built_in(kind));
+    Recorder::current(|recorder| recorder.begin_built_in(kind.into()));
 }
 
 /// A script that makes a behaviour at its first step, and then runs it in its own frame. Its journal is
 /// current only in that first step.
 macro_rules! running {
     ($kind:ident, $behaviour:expr) => {
+        running!(() = begin_built_in(Kind::$kind) => $behaviour)
+    };
+    ($begun:pat = $begin:expr => $behaviour:expr $(, before each wait $extra:expr)?) => {
         #[coroutine]
         static move |_: Sx| {
-            begin_built_in(Kind::$kind);
+            let $begun = $begin;
             let mut behaviour = pin!($behaviour);
             loop {
                 match behaviour.as_mut().resume(Ctx) {
-                    CoroutineState::Yielded(instruction) => _ = yield instruction,
+                    CoroutineState::Yielded(instruction) => {
+                        $($extra;)?
+                        yield instruction;
+                    }
                     CoroutineState::Complete(result) => return result,
                 }
             }
@@ -89,6 +97,17 @@ pub fn real_time<T: Value>(script: impl Script<T>) -> impl Script<T> {
     running!(RealTime, compose::real_time(Stepped::child(script)))
 }
 
+/// The ordinary [`on`](crate::on), for scripts. While it runs, a message that is sent to `entity` reaches the script too.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn on<T: Value>(entity: Entity, script: impl Script<T>) -> impl Script<Option<T>> {
+    running!(
+        (memory, saved) = Memory::begin(Kind::On) => crate::on(entity, Stepped::child(script)),
+        before each wait if let Some(number) = Scheduler::current(|scheduler| scheduler.number_arm(saved)) {
+            memory.set(&number);
+        }
+    )
+}
+
 /// The ordinary [`tween`](crate::tween), for scripts. Its calls add nothing to the journal, and a replay does
 /// not make them.
 #[must_use = "a script does nothing until it is given to `yield_from!`"]
@@ -104,6 +123,50 @@ pub fn tween(time: impl Into<Seconds>, apply: impl Fn(Ctx, f32) + Send + 'static
         }
     });
     running!(Tween, tween)
+}
+
+/// The ordinary [`tween_frames`](crate::tween_frames), for scripts. Its calls add nothing to the journal, and a replay does
+/// not make them.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn tween_frames(count: u32, apply: impl Fn(Ctx, f32) + Send + 'static) -> impl Script {
+    running!((memory, saved) = Memory::begin::<u32>(Kind::TweenFrames) => {
+        // It goes on from the frame of its latest call, which it does not make again. A patch may have shortened it.
+        let latest = saved.zip(count.checked_sub(1)).map(|(latest, last)| latest.min(last));
+        let mut frame = latest.unwrap_or(0);
+        compose::tween_frames_from(frame, count, move |cx, t| {
+            if Some(frame) != latest && !Scheduler::current(|scheduler| scheduler.is_restoring()) {
+                memory.set(&frame);
+                unrecorded(|| apply(cx, t));
+            }
+            frame = frame.saturating_add(1);
+        })
+    })
+}
+
+/// The ordinary [`changed`](crate::changed), for scripts. Only the first value goes into the journal.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn changed<T: Value + PartialEq>(value: impl Fn(Ctx) -> T + Send + 'static) -> impl Script<T> {
+    running!((memory, mut saved) = Memory::begin(Kind::Changed) => {
+        let mut memory = Some(memory);
+        compose::changed(move |cx| match (memory.take(), saved.take()) {
+            (_, Some(first)) => first,
+            (memory, None) => {
+                let value = unrecorded(|| value(cx));
+                memory.into_iter().for_each(|memory| memory.set(&value));
+                value
+            }
+        })
+    })
+}
+
+/// The ordinary [`every_pass`](crate::every_pass), for scripts. Its calls add nothing to the journal, and a replay does
+/// not make them.
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+pub fn every_pass<F: Flow<Output: Value>>(
+    phase: Phase,
+    tick: impl Fn(Ctx) -> F + Send + 'static,
+) -> impl Script<F::Output> {
+    running!(EveryPass, compose::every_pass(phase, tick))
 }
 
 /// The ordinary [`every`](crate::every), for scripts. Its calls add nothing to the journal, and a replay does

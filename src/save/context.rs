@@ -4,11 +4,12 @@ use std::panic::Location;
 
 use super::defer::Pending;
 use super::journal::{Call, Kind, is_unit};
-use super::message::Message;
+use super::message::{Message, clear_inbox};
 use super::recorder::{Answer, Mode, Recorder, unrecorded};
-use super::script::{Saved, Sx, Value};
+use super::script::{Replayable, Saved, Sx, Value};
+use super::semaphore::{Permit, try_acquire};
 use super::table::Scripts;
-use crate::behaviour::{CoroutineId, Ctx};
+use crate::behaviour::{CoroutineId, Ctx, Tag};
 use crate::compose::Defer;
 use crate::ecs::{Hold, Start, Target};
 #[cfg(segue_tables)]
@@ -170,14 +171,14 @@ macro_rules! effects {
             /// `sx.run(|cx| cx.set_speed("enemies", 0.5))`.
             #[inline]
             #[track_caller]
-            pub fn run<R: Value>(self, body: impl FnOnce(Ctx) -> R + Copy) -> R {
+            pub fn run<R: Value>(self, body: impl FnOnce(Ctx) -> R + Replayable) -> R {
                 recorded!(self.call(Kind::Run), body(Ctx))
             }
 
             /// See [`Ctx::with`].
             #[inline]
             #[track_caller]
-            pub fn with<P, R: Value>(self, access: impl Access<P, R> + Copy) -> R {
+            pub fn with<P, R: Value>(self, access: impl Access<P, R> + Replayable) -> R {
                 let kind = if writes(&access) { Kind::With } else { Kind::ReadWith };
                 recorded!(self.call(kind), Ctx.with(access))
             }
@@ -185,7 +186,7 @@ macro_rules! effects {
             /// See [`Ctx::try_with`].
             #[inline]
             #[track_caller]
-            pub fn try_with<P, R: Value>(self, access: impl Access<P, R> + Copy) -> Option<R> {
+            pub fn try_with<P, R: Value>(self, access: impl Access<P, R> + Replayable) -> Option<R> {
                 let kind = if writes(&access) || is_unit::<R>() { Kind::TryWith } else { Kind::ReadTryWith };
                 recorded!(self.call(kind), Ctx.try_with(access))
             }
@@ -196,7 +197,7 @@ macro_rules! effects {
             pub fn with_entity<P, R: Value>(
                 self,
                 entity: Entity,
-                access: impl Access<P, R> + Copy,
+                access: impl Access<P, R> + Replayable,
             ) -> Option<R> {
                 let kind = if writes(&access) || is_unit::<R>() { Kind::WithEntity } else { Kind::ReadWithEntity };
                 recorded!(self.call(kind), Ctx.with_entity(entity, access))
@@ -205,7 +206,7 @@ macro_rules! effects {
             /// See [`Ctx::resource`].
             #[cfg(segue_tables)]
             #[track_caller]
-            pub fn resource<P, R: Value>(self, access: impl ResourceAccess<P, R> + Copy) -> R {
+            pub fn resource<P, R: Value>(self, access: impl ResourceAccess<P, R> + Replayable) -> R {
                 let kind = if writes_resource(&access) { Kind::Resource } else { Kind::ReadResource };
                 recorded!(self.call(kind), Ctx.resource(access))
             }
@@ -228,6 +229,19 @@ macro_rules! effects {
             #[track_caller]
             pub fn send(self, target: impl Into<Target>, message: impl Message) {
                 recorded!(self.call(Kind::Send), Ctx.send(target, message));
+            }
+
+            /// Drops the messages of this type that are waiting for this script.
+            #[track_caller]
+            pub fn clear_inbox<M: Message>(self) {
+                recorded!(self.call(Kind::ClearInbox), clear_inbox::<M>());
+            }
+
+            /// Like [`acquire`](super::acquire), but it gives `None` in place of waiting.
+            #[must_use = "dropping the permit gives it back"]
+            #[track_caller]
+            pub fn try_acquire(self, name: impl Into<Tag>, permits: usize) -> Option<Permit> {
+                recorded!(self.call(Kind::TryAcquire), try_acquire(name.into(), permits))
             }
 
             /// See [`Ctx::defer`]. The cleanup does not run in a replay, nor when a restore abandons the script.

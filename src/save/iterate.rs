@@ -1,9 +1,11 @@
 //! A loop whose state is its checkpoint.
 
+use super::call::Call as Child;
 use super::context::recorded;
 use super::journal::{Call, Kind};
 use super::recorder::Recorder;
 use super::script::{Script, Sx, Value};
+use crate::scheduler::Scheduler;
 
 /// Runs `turn` with `state`, and then again with each state that it returns, until it returns `None`.
 ///
@@ -41,7 +43,10 @@ pub fn iterate<S: Value, T: Script<Option<S>>>(
         let mut state = state;
         loop {
             let current = recorded!(Call::from(Kind::State), state);
-            let Some(next) = crate::__script_yield_from!("turn": turn(current)) else { return };
+            let line = Scheduler::current(|scheduler| scheduler.running().waits_at());
+            let call = Child::at(b"turn", turn(current), line);
+            yield call.enter();
+            let Some(next) = call.result() else { return };
             Recorder::current(|recorder| recorder.journal.clear());
             state = next;
         }

@@ -2,11 +2,14 @@
 
 use std::any::TypeId;
 use std::cell::Cell;
+use std::mem::DropGuard;
 use std::panic::Location;
 
 use super::compose::begin_built_in;
 use super::format_1::read_value;
-use super::journal::Kind;
+use super::inbox::Inbox;
+use super::journal::{Call, Kind};
+use super::memory::Memory;
 use super::recorder::write_value;
 use super::report::Cause;
 use super::script::{Script, Sx, Value};
@@ -14,10 +17,11 @@ use super::table::Scripts;
 use crate::behaviour::{Ctx, Reason, Step};
 use crate::codec::Error;
 use crate::ecs::{Coroutines, Target};
-use crate::scheduler::{Scheduler, refuse_at};
+use crate::scheduler::{Scheduler, refuse, refuse_at};
 use crate::target;
+use crate::tree::{Node, State, Woken};
 
-/// A type of message for scripts. See [`Coroutines::send`] and [`recv`].
+/// A type of message for scripts. See [`Coroutines::send`], [`recv`] and [`next_message`].
 pub trait Message: Value {
     /// Names it in snapshots, and in [`Saved::RECEIVES`](super::Saved::RECEIVES). Using two types of
     /// one name is a panic.
@@ -53,12 +57,37 @@ impl Scripts {
         name: &str,
         message: &[u8],
     ) {
-        scheduler.deliver_to_scripts(target, |script| {
-            self.with_entry(script, |entry| {
+        scheduler.for_each_script_named(target, |script| {
+            let is_kept = self.with_entry(script, |entry| {
                 let inbox = entry.inboxes.iter_mut().find(|inbox| inbox.name == name);
                 inbox.map(|inbox| inbox.push(message)).is_some()
-            })
+            });
+            if is_kept {
+                scheduler.set_changed(script, true);
+            } else if self.listeners.borrow().is_empty() {
+                return;
+            }
+            scheduler.node_of(script).walk(|node| {
+                let woken = match node.state() {
+                    State::Blocked(Reason::Subscription) if is_kept => Woken::Receiver,
+                    State::Blocked(Reason::Signal) if self.hand_over(node, name, message) => {
+                        Woken::Plain
+                    }
+                    _ => return true,
+                };
+                scheduler.make_runnable(node, woken, node.last_ran());
+                true
+            });
         });
+    }
+
+    /// Gives a message to a node that waits in `next_message`, if it waits for one of that name.
+    fn hand_over(&self, node: Node<'_>, name: &str, message: &[u8]) -> bool {
+        let listener =
+            self.listeners.borrow().get(&node.address()).copied().filter(|it| it.0 == name);
+        listener
+            .map(|(_, memory)| memory.write(self, |bytes| bytes.extend_from_slice(message)))
+            .is_some()
     }
 }
 
@@ -71,7 +100,10 @@ fn send<M: Message>(
     let scripts = Scripts::of(scheduler);
     scripts.note_message_type::<M>(call);
     let mut bytes = scripts.new_bytes();
+    let sending = DropGuard::new(&scripts.semaphores.is_sending, |it| it.set(false));
+    sending.set(true);
     write_value(message, &mut bytes);
+    drop(sending);
     if scheduler.is_restoring() {
         // Some scripts have no inboxes yet.
         return scripts.postponed.borrow_mut().push((target.kind(), M::NAME, bytes));
@@ -83,7 +115,7 @@ fn send<M: Message>(
 impl Coroutines {
     /// Gives a copy of `message` to each script that `target` covers and whose
     /// [`RECEIVES`](super::Saved::RECEIVES) lists it. A script keeps its messages, in order and across
-    /// checkpoints, until it takes them with [`recv`].
+    /// checkpoints, until it takes them with [`recv`]. One that is waiting in [`next_message`] gets a copy too.
     #[track_caller]
     pub fn send(&mut self, target: impl Into<Target>, message: impl Message) {
         let call = Location::caller();
@@ -116,7 +148,7 @@ pub fn recv<M: Message>() -> impl Script<M> {
             let Some(taken) =
                 Scripts::current(|scheduler, scripts| take(scheduler, scripts, M::NAME))
             else {
-                refuse_at(call, format_args!("add `{}` to this script's `RECEIVES`", M::NAME))
+                no_inbox(M::NAME, call)
             };
             match taken.map(decode) {
                 Ok(Some(message)) => return message,
@@ -125,6 +157,69 @@ pub fn recv<M: Message>() -> impl Script<M> {
             }
         }
     }
+}
+
+/// Waits for the next `M` that is sent to this script from now on, as [`Signal::next`](crate::Signal::next) does. It needs no
+/// entry in [`RECEIVES`](super::Saved::RECEIVES), and leaves any inbox alone.
+///
+/// A loop on it sees only the first message of each frame. To miss none, call [`Sx::clear_inbox`] and then loop on [`recv`].
+#[must_use = "a script does nothing until it is given to `yield_from!`"]
+#[track_caller]
+pub fn next_message<M: Message>() -> impl Script<M> {
+    let call = Location::caller();
+    #[coroutine]
+    move |_: Sx| {
+        let (memory, _) = Memory::begin::<M>(Call::named(Kind::NextMessage, M::NAME.as_bytes()));
+        let _listener = Scripts::current(|scheduler, scripts| {
+            scripts.note_message_type::<M>(call);
+            let address = scheduler.running().address();
+            scripts.listeners.borrow_mut().insert(address, (M::NAME, memory));
+            Listener(address)
+        });
+        loop {
+            let wait = match Scheduler::current(|scheduler| handed(scheduler, memory)) {
+                Ok(message) => return message,
+                Err(wait) => wait,
+            };
+            yield wait.into();
+        }
+    }
+}
+
+/// The message that the running `next_message` has been given, or else what to wait for.
+fn handed<M: Message>(scheduler: Scheduler<'_>, memory: Memory) -> Result<M, Step> {
+    match (!scheduler.is_restoring()).then(|| memory.get(scheduler)).flatten() {
+        Some(message) => Ok(message.unwrap_or_else(|error| refuse(unreadable(M::NAME, &error)))),
+        None => Err(Step::Block(scheduler.ticket(), &Reason::Signal)),
+    }
+}
+
+/// Takes the node at this address out of `Scripts::listeners` when its frame is dropped.
+struct Listener(usize);
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        Scheduler::try_current(|scheduler| {
+            Scripts::of(scheduler).listeners.borrow_mut().remove(&self.0)
+        });
+    }
+}
+
+#[track_caller]
+pub(super) fn clear_inbox<M: Message>() {
+    let cleared = Scripts::current(|scheduler, scripts| {
+        scheduler.touch(scheduler.running());
+        scripts.with_entry(scheduler.script_around(scheduler.running()), |entry| {
+            entry.inboxes.iter_mut().find(|inbox| inbox.name == M::NAME).map(Inbox::clear)
+        })
+    });
+    if cleared.is_none() {
+        no_inbox(M::NAME, Location::caller());
+    }
+}
+
+fn no_inbox(name: &str, call: &'static Location<'static>) -> ! {
+    refuse_at(call, format_args!("add `{name}` to this script's `RECEIVES`"))
 }
 
 /// It gives `None` for a message that a patch has made unreadable, and reports that.

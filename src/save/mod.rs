@@ -39,6 +39,7 @@ mod callee;
 mod capture;
 mod compose;
 mod context;
+mod declare;
 mod defer;
 mod format;
 mod format_1;
@@ -48,6 +49,7 @@ mod iterate;
 mod journal;
 #[cfg(segue_host = "bevy")]
 mod mapping;
+mod memory;
 mod message;
 mod names;
 mod others;
@@ -60,6 +62,7 @@ mod report;
 pub(crate) mod restore;
 mod revive;
 mod script;
+mod semaphore;
 pub(crate) mod snapshot;
 mod start;
 mod state;
@@ -68,18 +71,20 @@ mod table;
 pub(crate) mod whole;
 
 pub use compose::{
-    after, all, all_of, during, every, no_drift, race, race_of, real_time, timeout, tween,
+    after, all, all_of, changed, during, every, every_pass, no_drift, on, race, race_of, real_time,
+    timeout, tween, tween_frames,
 };
 pub use context::Labelled;
 pub use iterate::iterate;
-pub use message::{Message, recv};
+pub use message::{Message, next_message, recv};
 pub use report::{Cause, Problem};
-pub use script::{OldCheckpoint, Saved, Script, Sx, Value};
+pub use script::{OldCheckpoint, Replayable, Saved, Script, Sx, Value};
+pub use semaphore::{Permit, acquire};
 
 pub use crate::codec::Error;
 pub use crate::host::saving::api::*;
 #[doc(inline)]
-pub use crate::{__script_select as select, __script_yield_from as yield_from};
+pub use crate::{__saved as saved, __script_select as select, __script_yield_from as yield_from};
 
 /// The waits that a script can `yield`. They are those of [the ordinary `wait`](crate::wait), except that a
 /// condition cannot change what it has captured.
@@ -97,8 +102,9 @@ pub mod wait {
 pub mod prelude {
     #[doc(no_inline)]
     pub use super::{
-        History, Saved, Script, Sx, after, all, all_of, during, every, iterate, no_drift, race,
-        race_of, real_time, recv, select, timeout, tween, wait, yield_from,
+        History, Permit, Saved, Script, Sx, acquire, after, all, all_of, changed, during, every,
+        every_pass, iterate, next_message, no_drift, race, race_of, real_time, recv, saved, select,
+        timeout, tween, tween_frames, wait, yield_from,
     };
     #[doc(no_inline)]
     pub use crate::host::saving::prelude::*;
@@ -111,4 +117,5 @@ pub mod prelude {
 pub mod private {
     pub use super::call::{Call, Choice, Seat, Select};
     pub use super::callee::Callee;
+    pub use super::declare::with_checkpoints;
 }

@@ -52,8 +52,31 @@ impl fmt::Display for PhaseName {
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum TagName {
+    /// Format 1 has only these two.
     Text(Name),
     Registered(Name),
+    Any(Name, TagForm, Option<OwnerKey>),
+}
+
+/// What the name in a tag is.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum TagForm {
+    /// The tag is that text.
+    Text,
+    /// It was given to one value.
+    Registered,
+    /// It was given to the type of this value, which is in CBOR.
+    Typed(#[serde(with = "serde_bytes")] Vec<u8>),
+}
+
+impl TagName {
+    pub fn parts(&self) -> (&Name, &TagForm, Option<OwnerKey>) {
+        match self {
+            Self::Text(text) => (text, &TagForm::Text, None),
+            Self::Registered(name) => (name, &TagForm::Registered, None),
+            Self::Any(name, form, entity) => (name, form, *entity),
+        }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -36,9 +36,19 @@ pub(super) fn match_up<'a, 't>(
             return false;
         }
     }
-    if saved.is_stopped() {
-        waiters.push((scheduler.tree().key_of(root), &saved.waits[0]));
-        return true;
+    for (node, journal) in nodes[1..].iter().zip(&saved.journals) {
+        node.set_stay((node.waits_at(), journal.since.min(scheduler.moment())));
+    }
+    root.set_stay((root.waits_at(), nodes[1].stay().1));
+    // What had been stopped is stopped again once it has its wait. Until then, the nodes below it stay as the replay has left them.
+    let mut stopped = FxHashSet::default();
+    for state in saved.waits.iter().filter(|state| state.wait == Wait::Cleanup) {
+        let node = nodes[state.seat as usize];
+        if !node.is(Flags::ANCHOR) {
+            return false;
+        }
+        waiters.push((scheduler.tree().key_of(node), state));
+        node.walk(|below| stopped.insert(below.address()));
     }
 
     // Children come before their parents, so that a parent sees which of them have ended.
@@ -48,6 +58,7 @@ pub(super) fn match_up<'a, 't>(
             seat.checked_sub(1).map_or(Status::Running, |journal| saved.journals[journal].status);
         let is_its = waits.last().is_some_and(|state| state.seat as usize == seat);
         match is_its.then(|| waits.split_off_last()).flatten() {
+            _ if stopped.contains(&node.address()) => true,
             Some(state) => waiter_for(scheduler, node, status, state)
                 .map(|waiter| waiters.push((scheduler.tree().key_of(waiter), state)))
                 .is_some(),
@@ -132,6 +143,7 @@ pub(super) fn put_waits(
     for (key, state) in waiters.into_iter().chain(queued) {
         let Some(node) = scheduler.tree().find_live(key) else { continue };
         let woken = scheduler::Wait::Turn(Woken::Plain);
+        let phase = |name| scheduler.phase_id(registry.phase(name).unwrap_or_default());
         let wait = match state.wait {
             Wait::Start => scheduler::Wait::Start,
             Wait::Cleanup => scheduler::Wait::Cleanup,
@@ -141,9 +153,10 @@ pub(super) fn put_waits(
                 scheduler::Wait::Frame { is_due }
             }
             Wait::Timer => scheduler::Wait::Timer,
-            Wait::Phase(ref name) => {
-                scheduler::Wait::Phase(scheduler.phase_id(registry.phase(name).unwrap_or_default()))
-            }
+            Wait::Phase(ref name) => scheduler::Wait::Phase(phase(name)),
+            Wait::Listener { phase: ref name, .. } => scheduler::Wait::Listener(phase(name)),
+            Wait::NextMessage => scheduler::Wait::Message(Reason::Signal),
+            Wait::Permit => scheduler::Wait::Message(Reason::Semaphore),
             Wait::Turn { is_receiver: true } => scheduler::Wait::Turn(Woken::Receiver),
             Wait::Message => scheduler::Wait::Message(Reason::Subscription),
             Wait::Ended(number) => {
@@ -157,6 +170,10 @@ pub(super) fn put_waits(
             Wait::Forever => scheduler::Wait::Forever,
             Wait::Children | Wait::Parent => continue,
         };
-        scheduler.put_wait(node, Parked::new(wait, state.order, state.is_aside));
+        let mut parked = Parked::new(wait, state.order, state.is_aside);
+        if let Wait::Listener { phase: name, is_new: true } = &state.wait {
+            parked = scheduler.as_new_listener(parked, phase(name));
+        }
+        scheduler.put_wait(node, parked);
     }
 }

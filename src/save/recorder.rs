@@ -269,12 +269,22 @@ impl Recorder<'_> {
 
     /// Notes that the frame runs one of segue's own scripts.
     #[inline]
-    pub fn begin_built_in(&self, kind: Kind) {
+    pub fn begin_built_in(&self, call: Call<'static>) {
         self.journal.is_built_in.set(true);
         match self.mode.get() {
-            Mode::Recorded => self.mark(kind.into()),
-            Mode::CatchingUp => self.catch_up_built_in(kind),
-            _ => _ = self.replay::<()>(kind.into()),
+            Mode::Recorded => self.mark(call),
+            Mode::CatchingUp => self.catch_up_built_in(call),
+            _ => _ = self.replay::<()>(call),
+        }
+    }
+
+    /// The same for one that has a `Memory`. In a replay, a value that does not decode stays unread, which fails that replay.
+    pub fn begin_with_memory<T: Value>(&self, call: Call<'static>) -> Option<T> {
+        self.begin_built_in(call);
+        match self.mode.get() {
+            Mode::Replayed => self.read(Kind::Result.into()),
+            Mode::CatchingUp => self.saved_memory(call),
+            _ => None,
         }
     }
 
@@ -301,12 +311,14 @@ impl Recorder<'_> {
         if matches!(next, Next::Resume) {
             return None;
         }
+        let node = scheduler.running();
+        scheduler.note_line(node, instruction.line);
         // The step is over, and dropping what was yielded may run a destructor that makes calls.
         self.mode.set(Mode::Unrecorded);
         Some(match next {
             Next::Stand | Next::Resume => Step::Forever,
-            Next::Yield => step_of(instruction, scheduler),
-            Next::YieldAtMost(left) => shorten(step_of(instruction, scheduler), left),
+            Next::Yield => step_of(instruction, scheduler, node),
+            Next::YieldAtMost(left) => shorten(step_of(instruction, scheduler, node), left),
         })
     }
 }

@@ -8,12 +8,12 @@ use std::panic::Location;
 use rustc_hash::FxHashMap;
 
 use super::format_1::{is_format_1, read_value};
-use super::journal::{Call, Kind, Order};
-use super::names::{Name, PhaseName, TagName};
-use super::script::{OldCheckpoint, Saved};
+use super::journal::{self, Call, Kind, Order};
+use super::names::{Name, PhaseName, TagForm, TagName};
+use super::script::{OldCheckpoint, Saved, Value};
 use super::start::set_up;
 use super::table::Scripts;
-use crate::behaviour::{AnchorId, Phase, Tag};
+use crate::behaviour::{AnchorId, Phase, Tag, TagValue};
 use crate::codec::Error;
 use crate::collections::Lock;
 use crate::ecs::Coroutines;
@@ -31,11 +31,20 @@ pub(super) struct ScriptType {
     pub location: &'static Location<'static>,
 }
 
+struct TagType {
+    id: TypeId,
+    name: &'static str,
+    has: fn(Tag) -> bool,
+    encode: fn(Tag) -> Result<Vec<u8>, Error>,
+    decode: fn(&[u8]) -> Option<Tag>,
+}
+
 #[derive(Default)]
 pub(super) struct Registry {
     scripts: FxHashMap<&'static str, ScriptType>,
     tags: FxHashMap<&'static str, Tag>,
     tag_names: FxHashMap<Tag, &'static str>,
+    tag_types: Vec<TagType>,
     phases: Vec<Phase>,
 }
 
@@ -85,16 +94,45 @@ impl Registry {
         self.scripts.get(name).copied()
     }
 
-    pub fn name_of(&self, tag: Tag) -> Option<TagName> {
-        let registered = || Some(TagName::Registered((*self.tag_names.get(&tag)?).into()));
-        tag.text().map(|text| TagName::Text(text.into())).or_else(registered)
+    pub fn is_empty(&self) -> bool {
+        self.scripts.is_empty()
+    }
+
+    fn type_of(&self, tag: Tag) -> Option<&TagType> {
+        self.tag_types.iter().rfind(|it| (it.has)(tag))
+    }
+
+    /// Says why a tag could not be saved, if it could not.
+    pub fn check_tag(&self, tag: Tag) -> Result<(), Error> {
+        let is_named = || self.tag_names.contains_key(&tag.with_entity(None));
+        if tag.value::<&str>().is_some() || self.type_of(tag).is_some() || is_named() {
+            return Ok(());
+        }
+        Err(Error::new(format_args!(
+            "cannot save the tag {tag:?}; register its type with `Coroutines::register_tag_type`"
+        )))
+    }
+
+    pub fn name_of(&self, tag: Tag) -> Result<TagName, Error> {
+        self.check_tag(tag)?;
+        let (name, form) = match (tag.value(), self.type_of(tag)) {
+            (Some(text), _) => (text, TagForm::Text),
+            (_, Some(known)) => (known.name, TagForm::Typed((known.encode)(tag)?)),
+            _ => (self.tag_names[&tag.with_entity(None)], TagForm::Registered),
+        };
+        Ok(TagName::Any(Name::Borrowed(name), form, tag.entity))
     }
 
     pub fn tag(&self, name: &TagName) -> Option<Tag> {
-        match name {
-            TagName::Text(text) => Some(keep(text).into()),
-            TagName::Registered(name) => self.tags.get(&**name).copied(),
-        }
+        let (name, form, entity) = name.parts();
+        let tag = match form {
+            TagForm::Text => keep(name).into(),
+            TagForm::Registered => *self.tags.get(&**name)?,
+            TagForm::Typed(value) => {
+                (self.tag_types.iter().find(|it| it.name == name)?.decode)(value)?
+            }
+        };
+        Some(tag.with_entity(entity))
     }
 
     pub fn phase(&self, name: &PhaseName) -> Option<Phase> {
@@ -126,9 +164,11 @@ impl Coroutines {
             set_up: |scheduler, row, saved, version| {
                 let scripts = Scripts::of(scheduler);
                 let (mut script, mut entry) = (None, scripts.new_bytes());
+                scripts.semaphores.decoding.set(Some(row));
                 contain(|| {
                     script = Some(decode::<S>(saved, version, &scripts.replay.order, &mut entry))
                 });
+                scripts.semaphores.decoding.set(None);
                 let script =
                     script.unwrap_or_else(|| Err(Error::new("decoding it has panicked")))?;
                 Ok(set_up(scheduler, row, (script, entry)))
@@ -147,15 +187,42 @@ impl Coroutines {
         self
     }
 
-    /// Gives a tag the name that snapshots know it by. A tag that is a `&str` needs none. If a tag has
-    /// several, all of them load, and the last is written.
+    /// Lets all the tags of one type be saved, under a name for that type. A tag that is a `&str` needs none. If a type has several
+    /// names, all of them load, and the last is written.
+    ///
+    /// # Panics
+    ///
+    /// If another type has that name.
+    #[track_caller]
+    pub fn register_tag_type<T: TagValue + Value>(&mut self, name: &'static str) -> &mut Self {
+        let new = TagType {
+            id: TypeId::of::<T>(),
+            name,
+            has: |tag| tag.value::<T>().is_some(),
+            encode: |tag| {
+                let mut bytes = Vec::new();
+                journal::encode(&tag.value::<T>().expect("it has this type"), &mut bytes)
+                    .map(|()| bytes)
+            },
+            decode: |bytes| Some(journal::decode::<T>(bytes, &Cell::default()).ok()?.0.into()),
+        };
+        let mut registry = self.registry();
+        let known =
+            registry.tag_types.iter().find(|known| known.name == name).map(|known| known.id);
+        assert!(known.is_none_or(|id| id == new.id), "two types of tag are called `{name}`");
+        registry.tag_types.extend(known.is_none().then_some(new));
+        drop(registry);
+        self
+    }
+
+    /// Like [`register_tag_type`](Self::register_tag_type), for one value of a type that serde cannot write.
     ///
     /// # Panics
     ///
     /// If another tag has that name.
     #[track_caller]
     pub fn register_tag(&mut self, name: &'static str, tag: impl Into<Tag>) -> &mut Self {
-        let (tag, mut registry) = (tag.into(), self.registry());
+        let (tag, mut registry) = (tag.into().with_entity(None), self.registry());
         let known = *registry.tags.entry(name).or_insert(tag);
         assert!(known == tag, "the tags {known:?} and {tag:?} are both called `{name}`");
         registry.tag_names.insert(tag, name);

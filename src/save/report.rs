@@ -52,7 +52,7 @@ pub enum Cause {
     MissingOwner,
     /// The `Config::limit` has been reached. The script is dropped.
     Limit,
-    /// No registered tag has that name. Scripts go on without it, and what was set on it is dropped.
+    /// No registered tag or type of tag has that name, or the value no longer decodes. Scripts go on without it, and what was set on it is dropped.
     UnknownTag,
     /// A coroutine that is not a script cannot be saved or brought back. See [`Start::cosmetic`](crate::Start::cosmetic).
     NotAScript,
@@ -102,7 +102,9 @@ impl Display for Problem {
                 "holds a collection that came back in another order; use a `BTreeSet`, a `BTreeMap` or a `Vec`",
             ),
             Cause::LostMessage => ("script", "has lost a message"),
-            Cause::UnknownScript => ("script", "is not registered, and was dropped"),
+            Cause::UnknownScript => {
+                ("script", "is not registered or no longer decodes, and was dropped")
+            }
             Cause::BadCheckpoint => {
                 ("script", "cannot run from its saved checkpoint, and was dropped")
             }

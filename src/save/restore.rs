@@ -126,6 +126,7 @@ pub(super) fn restore(
         vacated,
     };
 
+    scripts.semaphores.is_closed.set(true);
     let (mut revivals, missing) = restore.clear(thoroughness == Thoroughness::ReplaysAll);
     scheduler.pass_script_number(state.latest);
     scheduler.set_clock_state((state.clocks, state.scale));
@@ -151,13 +152,20 @@ pub(super) fn restore(
     restore.set_timings(&mut revivals);
     put_waits(scheduler, registry, std::mem::take(&mut restore.waiters), &restore.departed);
     scheduler.end_restore();
-    restore.set_graces_and_skips(skips);
+    restore.check_arms(&revivals);
+    restore.ask_to_stop(&revivals);
+    restore.set_skips(skips);
     restore.note_as_captured(&revivals);
     for (target, name, message) in scripts.postponed.take() {
         scripts.deliver(scheduler, target, name, &message);
     }
     let earlier = scripts.problems.take();
-    restore.catch_up();
+    if !restore.patched.is_empty() {
+        restore.catch_up();
+        // The arms of their `on`s are only back now.
+        restore.ask_to_stop(&revivals);
+    }
+    scripts.open_semaphores(scheduler);
     restore.problems.extend(scripts.problems.replace(if snapshot.is_loaded {
         Vec::new()
     } else {
@@ -227,9 +235,8 @@ impl<'a> Restore<'a, '_> {
 
     fn tag(&mut self, name: &'a TagName) -> Option<Tag> {
         let tag = self.registry.tag(name);
-        if let (None, TagName::Registered(name)) = (tag, name)
-            && self.unknown_tags.insert(name)
-        {
+        let name = name.parts().0;
+        if tag.is_none() && self.unknown_tags.insert(name) {
             self.problems.push(Problem::new(Cause::UnknownTag, name));
         }
         tag
@@ -370,7 +377,10 @@ impl<'a> Restore<'a, '_> {
             if !self.is_alive(script.key) {
                 continue;
             }
-            scheduler.retune_replayed(script.key.id, script.saved.is_asked);
+            let has_arms = !script.saved.extras().arms.is_empty();
+            scheduler.retune_replayed(script.key.id, script.saved.is_asked, has_arms);
+            // It is not known whether they were paused.
+            script.is_exact &= !has_arms;
             script.is_exact &=
                 scheduler.node_of(script.key.id).is(Flags::PAUSED) == script.saved.is_paused;
             for (key, state) in own {
@@ -381,13 +391,46 @@ impl<'a> Restore<'a, '_> {
         }
     }
 
-    fn set_graces_and_skips(&mut self, skips: &Skips) {
-        let (scheduler, state) = (self.scheduler, &self.snapshot.scheduler);
-        for &(number, end) in &state.graces {
-            if let Some(script) = scheduler.find_script(number) {
-                scheduler.limit_grace(script, end);
+    /// Ends each `on` whose entity is not in the restored world, unless the next pass is to notice that.
+    fn check_arms(&mut self, revivals: &[Revival<'_>]) {
+        let scheduler = self.scheduler;
+        for script in revivals {
+            for arm in script
+                .saved
+                .extras()
+                .arms
+                .iter()
+                .filter_map(|arm| scheduler.find_live_numbered(arm.0))
+            {
+                let is_missing = |owner| !look_up(owner).1 && !self.departed.contains(&owner);
+                if self.scheduler.node_of(arm).owner().is_some_and(is_missing) {
+                    self.scheduler.stop_anchor(arm);
+                    self.report(
+                        script.saved,
+                        Cause::Diverged,
+                        "the entity of its `on` is missing or inactive",
+                    );
+                }
             }
         }
+    }
+
+    /// Asks the arms of `on` to stop that had been asked, and sets all the graces.
+    fn ask_to_stop(&self, revivals: &[Revival<'_>]) {
+        let arms = revivals.iter().flat_map(|script| &script.saved.extras().arms);
+        let asked = arms
+            .filter(|(_, is_asked)| *is_asked)
+            .filter_map(|arm| self.scheduler.find_live_numbered(arm.0));
+        asked.for_each(|arm| self.scheduler.ask_anchor(arm));
+        for &(number, end) in &self.snapshot.scheduler.graces {
+            if let Some(anchor) = self.scheduler.find_numbered(number) {
+                self.scheduler.limit_grace(anchor, end);
+            }
+        }
+    }
+
+    fn set_skips(&mut self, skips: &Skips) {
+        let (scheduler, state) = (self.scheduler, &self.snapshot.scheduler);
         skips.retain_deferred(scheduler, |aim| saved_target(scheduler, aim).is_none());
         for (name, seconds) in &state.skips {
             if let Some(target) = self.target(name) {

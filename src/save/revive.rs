@@ -114,6 +114,7 @@ impl<'a, 't> Restore<'a, 't> {
         script.is_exact &= !is_format_1;
         if !is_outdated {
             if saved.is_new() {
+                root.set_stay((root.waits_at(), saved.journals[0].since.min(scheduler.moment())));
                 self.waiters.push((scheduler.tree().key_of(root), &saved.waits[0]));
                 return Ok(());
             }
@@ -168,7 +169,7 @@ impl<'a, 't> Restore<'a, 't> {
     fn replay(&mut self, script: &Revival<'_>, root: Node<'t>) -> bool {
         let (replay, journals) = (&self.scripts.replay, &self.scripts.journals);
         replay.begin_script();
-        let is_lost = |state: &WaitState| matches!(&state.wait, Wait::Phase(name) if self.registry.phase(name).is_none());
+        let is_lost = |state: &WaitState| matches!(&state.wait, Wait::Phase(name) | Wait::Listener { phase: name, .. } if self.registry.phase(name).is_none());
         if script.saved.waits.iter().any(is_lost) {
             return false;
         }
@@ -217,12 +218,14 @@ impl<'a, 't> Restore<'a, 't> {
             });
         };
         let mut root = Ok(root);
-        let plan = Plan::choose(goal, |trial| {
+        // Like a cleanup, a permit should be back at once. Otherwise another script could take it meanwhile.
+        let plan = Plan::choose(goal.with_permits(saved.extras().permits), |trial| {
             let &Ok(ready) = &root else { return Score::default() };
             give_backlogs();
             let score = self.scripts.catch_up.follow(trial, || self.scheduler.replay(ready));
+            let permits = self.scripts.semaphores.count_of(saved.header.number);
             root = self.set_up_again(script);
-            score
+            score.with_permits(permits)
         });
         root?;
         give_backlogs();

@@ -31,6 +31,20 @@ pub trait Value: Serialize + DeserializeOwned + Portable + Send + 'static {}
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned + Portable + Send + 'static> Value for T {}
 
+/// A closure that only reads what it captures. A replay does not call it, and the script's locals must still come out the same.
+///
+/// Every `Copy` closure is one. To give away a value that is not `Copy`, clone it inside the closure.
+#[diagnostic::on_unimplemented(
+    message = "a replay does not call this closure, so it may only read the script's locals",
+    label = "this takes or changes a local",
+    note = "to give a value away, leave out `move` and clone it inside the closure: `sx.with(|bag: &mut Bag| bag.0.push(item.clone()))`",
+    note = "to change a local, return the new value from the closure: `total += sx.with(|hp: &Hp| hp.0)`"
+)]
+pub trait Replayable: Copy {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Copy> Replayable for F {}
+
 /// Something that takes time, gives a `T`, and can be saved at any point.
 ///
 /// Every `#[coroutine]` closure that takes an [`Sx`] and yields [waits](super::wait) is one, and so is a
@@ -41,7 +55,8 @@ impl<T: Serialize + DeserializeOwned + Portable + Send + 'static> Value for T {}
     note = "the closure of `Saved::run` must end with `Some(checkpoint)` or `None`",
     note = "write a script as `#[coroutine] move |sx: Sx| {{ yield wait::next_frame(); }}`",
     note = "take `race`, `tween` and their kin from `segue::save`",
-    note = "a script cannot await a behaviour, a job, a future, or a signal, latch or channel; have a behaviour `send` it the result"
+    note = "a script cannot await a behaviour, a job, a future, or a signal, latch or channel; have a behaviour `send` it the result",
+    note = "for a semaphore, use `segue::save::acquire`"
 )]
 pub trait Script<T: Value = ()>:
     Coroutine<Sx, Yield = YieldInstruction, Return = T> + Send + 'static
@@ -67,10 +82,10 @@ impl Coroutine<Sx> for YieldInstruction {
 /// A checkpoint: all that a script needs in order to run from that point.
 ///
 /// Register the type with [`Coroutines::register_script`](crate::Coroutines::register_script), and start
-/// it with [`Coroutines::start_script`](crate::Coroutines::start_script).
+/// it with [`Coroutines::start_script`](crate::Coroutines::start_script). [`saved!`](super::saved) implements this for you.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be started as a script",
-    note = "a script starts from a value that can be saved: implement `Saved` for a struct, and give that",
+    note = "a script starts from a value that can be saved: declare one with `saved!(Walk = \"walk\", || walk());`, and give `Walk`",
     note = "to run a function's script as a child, use `yield_from!`"
 )]
 pub trait Saved: Value {
@@ -132,8 +147,8 @@ impl fmt::Debug for OldCheckpoint<'_> {
 /// Its methods are those of [`Ctx`], but their results go into the journal. A replay takes the results
 /// from there, and does not make the calls again.
 ///
-/// A closure that is given to a method must be `Copy`, which keeps it from changing the script's locals
-/// behind the journal's back. It may borrow them, and it may use the `Sx`.
+/// A closure that is given to a method may read the script's locals, and it may use the `Sx`. It may not take or change them,
+/// because a replay does not call it. See [`Replayable`].
 ///
 /// # Panics
 ///

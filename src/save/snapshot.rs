@@ -114,7 +114,7 @@ impl Snapshot {
             Some((phase.into(), phases.order.position(id, phase)))
         });
         let graces = scheduler.game().graces.borrow().sorted().into_iter();
-        let graces = graces.filter(|&(row, _)| scheduler.is_script(row));
+        let graces = graces.filter(|&(row, _)| scheduler.is_numbered(row));
         let scheduler = SchedulerState {
             latest: scheduler.latest_script_number(),
             clocks,

@@ -6,10 +6,11 @@ use super::script::Saved;
 use super::stepped::Stepped;
 use super::table::{Entry, Scripts};
 use crate::behaviour::{AnchorId, Behaviour, CoroutineId, Ctx};
+use crate::compose::{Room, child_result, enter_child};
 use crate::ecs::saving::{launch_script, queue_script};
 use crate::ecs::{Coroutines, Start};
 use crate::scheduler::{Frame, Scheduler, refuse};
-use crate::yield_from;
+use crate::tree::Role;
 
 /// Removes a script's entry when the frame of its root is dropped.
 struct Registered(AnchorId);
@@ -29,7 +30,13 @@ fn from_checkpoint<S: Saved>(
     move |_: Ctx| {
         let (registered, mut next) = (registered, first);
         while let Some(checkpoint) = next {
-            next = yield_from!(Stepped::new(checkpoint.run(), top));
+            // This is `yield_from!` without its line, which is not the user's.
+            {
+                let body = Stepped::new(checkpoint.run(), top);
+                Room::for_child(&body).fill(body, Role::Called.into(), None);
+            }
+            yield enter_child();
+            next = child_result();
             reach_checkpoint(registered.0);
         }
     }
@@ -103,7 +110,7 @@ impl Coroutines {
     ///
     /// # Panics
     ///
-    /// If its type is not [registered](Self::register_script), or at the
+    /// If its type is not [registered](Self::register_script), if [that of a tag](Self::register_tag_type) is not, or at the
     /// [`Config::limit`](crate::Config::limit).
     #[track_caller]
     pub fn start_script<S: Saved>(&mut self, start: impl Into<Start>, script: S) -> CoroutineId {

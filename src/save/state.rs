@@ -36,12 +36,14 @@ pub(super) struct JournalState {
     pub children: u32,
     /// Where it ends in the script's data. It begins where the one before it ends.
     pub end: usize,
+    /// The real time at which its frame came to the line on which it waits. It is infinite if that is not its own, or is not known.
+    pub since: f32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Wait {
     Start,
-    /// The script has been stopped, and has yet to clean up.
+    /// The script, or the arm of an `on`, has been stopped and has yet to clean up.
     Cleanup,
     /// `due_in` is the tick in which it was due already, if it was.
     NextFrame {
@@ -61,6 +63,13 @@ pub(super) enum Wait {
     /// It has finished, and its parent has not taken the result.
     Parent,
     Forever,
+    /// One that `is_new` has yet to join the others of its phase.
+    Listener {
+        phase: PhaseName,
+        is_new: bool,
+    },
+    NextMessage,
+    Permit,
 }
 
 /// What one frame of a script waits for.
@@ -97,7 +106,7 @@ pub(super) struct ScriptState {
     pub extras: Option<Box<Extras>>,
 }
 
-/// What only some journals have. Each list is sorted, and names a journal by its position.
+/// What only some scripts have. The first three lists are sorted, and name a journal by its position.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Extras {
     /// The first entries of each long journal.
@@ -107,6 +116,10 @@ pub(super) struct Extras {
     /// The backlog of each frame that is catching up, as a position in `backlogs`.
     pub catching_up: Vec<(u32, u32)>,
     pub backlogs: Option<Backlogs>,
+    /// The number of the arm of each `on`, and whether that has been asked to stop.
+    pub arms: Vec<(ScriptNumber, bool)>,
+    /// How many permits the script holds.
+    pub permits: u32,
 }
 
 /// The part of a sorted list that is about one journal.
@@ -154,7 +167,7 @@ pub(super) struct SchedulerState {
     /// The phases that the game has run, and where in the frame. `skip_ahead` needs to know.
     pub phases: Vec<(PhaseName, Position)>,
     pub tunings: Tunings,
-    /// The game time at which each grace ends, the earliest first.
+    /// The game time at which the grace of each script or arm ends, the earliest first.
     pub graces: Vec<(ScriptNumber, f64)>,
     /// The skips that wait for the next pass, and their seconds.
     pub skips: Vec<(TargetName, f64)>,
@@ -203,6 +216,8 @@ impl ScriptState {
             pending: Vec::new(),
             catching_up: Vec::new(),
             backlogs: None,
+            arms: Vec::new(),
+            permits: 0,
         };
         self.extras.as_deref().unwrap_or(&NONE)
     }
@@ -219,7 +234,7 @@ impl ScriptState {
     }
 
     pub fn is_stopped(&self) -> bool {
-        matches!(self.waits[..], [WaitState { seat: 0, wait: Wait::Cleanup, .. }])
+        matches!(self.waits[..], [WaitState { seat: 0, wait: Wait::Cleanup, .. }, ..])
     }
 }
 

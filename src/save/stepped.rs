@@ -9,7 +9,7 @@ use super::journal::{Journal, JournalId, Kind, Status};
 use super::recorder::{Mode, Recorder, write_value};
 use super::script::{Script, Sx, Value};
 use super::table::Scripts;
-use crate::behaviour::{Ctx, Request, Step, YieldInstruction, wait};
+use crate::behaviour::{Ctx, Request, Step, YieldInstruction};
 use crate::raw::Name;
 use crate::scheduler::{Named, Scheduler, step_of};
 
@@ -92,7 +92,7 @@ where
             |scheduler, scripts| self.step(scheduler, scripts, &mut state),
         );
         match state {
-            None => CoroutineState::Yielded(wait::next_frame()),
+            None => CoroutineState::Yielded(Step::NextFrame.into()),
             Some(CoroutineState::Yielded(step)) => CoroutineState::Yielded(instruction_of(step)),
             Some(CoroutineState::Complete(result)) => CoroutineState::Complete(result),
         }
@@ -156,18 +156,26 @@ impl<S> Stepped<S> {
             #[inline(always)]
             || loop {
                 let mut resumed = script.as_mut().resume(Sx);
-                if let CoroutineState::Yielded(YieldInstruction(Request::Step(Step::NextFrame))) =
-                    resumed
+                if let CoroutineState::Yielded(YieldInstruction {
+                    request: Request::Step(Step::NextFrame),
+                    line,
+                }) = resumed
                 {
                     std::mem::forget(resumed);
                     match stage {
                         Stage::Recording => {
                             recorder.mark(Kind::NextFrame.into());
+                            scheduler.note_line(scheduler.running(), line);
                             return scheduler.touch(scheduler.running());
                         }
                         Stage::BuiltIn => return,
                         _ if recorder.pass_frame() => continue,
-                        _ => resumed = CoroutineState::Yielded(wait::next_frame()),
+                        _ => {
+                            resumed = CoroutineState::Yielded(YieldInstruction {
+                                line,
+                                ..Step::NextFrame.into()
+                            })
+                        }
                     }
                 }
                 std::hint::cold_path();
@@ -179,7 +187,8 @@ impl<S> Stepped<S> {
                 };
                 if stage == Stage::BuiltIn {
                     scripts.prefetch_return(scheduler);
-                    return *state = Some(CoroutineState::Yielded(step_of(instruction, scheduler)));
+                    let step = step_of(instruction, scheduler, scheduler.running());
+                    return *state = Some(CoroutineState::Yielded(step));
                 }
                 if let Some(step) = recorder.yielded(scheduler, instruction) {
                     *this.stage = match mode {
@@ -258,7 +267,12 @@ impl<S> Stepped<S> {
 #[inline]
 fn finish<T: Value>(scheduler: Scheduler<'_>, scripts: &Scripts, journal: &Journal, result: &T) {
     scripts.prefetch_return(scheduler);
-    scheduler.touch(scheduler.running());
+    let node = scheduler.running();
+    scheduler.touch(node);
+    // The next `Saved::run` takes these over from the root, so that a loop through checkpoints grows old like any other.
+    if let Some(root) = node.parent().filter(|_| node.is_script_body() && !node.shares_line()) {
+        root.set_stay(node.stay());
+    }
     scripts.journals.release_children(journal);
     journal.status.set(Status::Returned);
     journal.clear();

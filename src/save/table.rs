@@ -7,18 +7,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inbox::Inbox;
 use super::journal::{JournalId, Journals, LONG};
+use super::memory::Memory;
 use super::message::MessageType;
 use super::patch::{Backlogs, CatchUp};
 use super::registry::Registry;
 use super::replay::Replay;
 use super::report::Problem;
+use super::semaphore::Semaphores;
 use super::snapshot::Captured;
 use super::state::Header;
-use crate::behaviour::AnchorId;
+use crate::behaviour::{AnchorId, Tag};
 use crate::collections::{Id, Storage, Table, prefetch};
 use crate::raw::{Borrowing, scoped_thread_local};
-use crate::scheduler::{Scheduler, ScriptTable};
+use crate::scheduler::{Object, Scheduler, ScriptTable};
 use crate::target::Target;
+use crate::tree::Node;
 
 /// What there is to know about a script besides its nodes and its journals.
 pub(super) struct Entry {
@@ -48,6 +51,9 @@ pub(super) struct Scripts {
     pub replay: Replay,
     pub catch_up: CatchUp,
     pub messages: RefCell<FxHashMap<&'static str, MessageType>>,
+    /// The nodes that wait in `next_message`, by their addresses, each with the name of its message.
+    pub listeners: RefCell<FxHashMap<usize, (&'static str, Memory)>>,
+    pub semaphores: Semaphores,
     /// The messages that were sent during a restore, each with its target and its name.
     pub postponed: RefCell<Vec<(Target, &'static str, Vec<u8>)>>,
     /// The problems that have come up since a restore returned.
@@ -76,6 +82,8 @@ impl ScriptTable for Scripts {
     fn shrink(&mut self, rows: usize) {
         self.entries.fit(rows.min(self.entries.end()));
         self.journals.shrink();
+        self.semaphores.shrink();
+        self.listeners.get_mut().shrink_to_fit();
         (self.captured, self.spare_bytes, self.spare_inboxes, self.spare_list) = Default::default();
     }
 
@@ -89,6 +97,23 @@ impl ScriptTable for Scripts {
 
     fn fail_replay(&self) -> bool {
         self.replay.fail() || self.is_in_trial()
+    }
+
+    fn pass_over<'t>(&self, scheduler: Scheduler<'t>, node: Node<'t>) {
+        self.pass_on_permit(scheduler, node);
+    }
+
+    fn object_of(&self, node: Node<'_>) -> Option<Object> {
+        self.semaphores.object_of(node)
+    }
+
+    fn check_tag(&self, tag: Tag) -> Result<(), String> {
+        let registry = self.registry.borrow();
+        if registry.is_empty() {
+            Ok(())
+        } else {
+            registry.check_tag(tag).map_err(|error| error.to_string())
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 //! the last stage of the pass, where the races that still have a leader are settled.
 
 use super::call::STRAY;
-use super::drive::{MOST_NARROW, OVERWORKED, Task};
+use super::drive::{MOST_NARROW, Task};
 use super::queues::PhaseQueue;
 use super::{Scheduler, Timeline};
 use crate::behaviour::PhaseId;
@@ -51,7 +51,7 @@ impl<'t> Scheduler<'t> {
     fn begin_arms(self, parent: Node<'t>, first: Node<'t>, count: u32) -> Option<Node<'t>> {
         let is_all = first.role() == Role::Arm(Kind::All);
         if !self.spend_fuel() {
-            return self.fail_with(parent, OVERWORKED);
+            return self.fail_overworked(parent);
         }
         first.proceed();
         parent.await_arms(if is_all { count } else { self.pass_number() });

@@ -5,6 +5,7 @@
 //!
 //! Each type also has a loop for its list of frame waiters, and one for queued starts if it is ever started that way.
 
+use std::any::Any;
 use std::ops::{Coroutine, CoroutineState};
 use std::pin::Pin;
 
@@ -24,14 +25,22 @@ where
         <B as Named>::name()
     }
 
+    fn describe(self: Pin<&mut Self>) -> Option<Box<dyn Any>> {
+        Some(Box::new(self.object()?))
+    }
+
     #[inline(always)]
-    fn resume(self: Pin<&mut Self>, scheduler: Scheduler<'_>) -> CoroutineState<Step, B::Return> {
+    fn resume<'t>(
+        self: Pin<&mut Self>,
+        scheduler: Scheduler<'t>,
+        node: Node<'t>,
+    ) -> CoroutineState<Step, B::Return> {
         scheduler.pass.resumes[0].update(|resumes| resumes + 1);
         #[cfg(feature = "tracing")]
         let _span = super::spans::Span::of_step(scheduler);
         match Coroutine::resume(self, Ctx) {
             CoroutineState::Yielded(instruction) => {
-                CoroutineState::Yielded(step_of(instruction, scheduler))
+                CoroutineState::Yielded(step_of(instruction, scheduler, node))
             }
             CoroutineState::Complete(result) => CoroutineState::Complete(result),
         }
@@ -90,6 +99,28 @@ where
     }
 }
 
+/// No node has this type, so its loop takes each step through `Scheduler::step`, where the profiler sees it.
+enum Nothing {}
+
+impl Coroutine<Ctx> for Nothing {
+    type Yield = YieldInstruction;
+    type Return = ();
+
+    fn resume(self: Pin<&mut Self>, _: Ctx) -> CoroutineState<YieldInstruction, ()> {
+        match *self {}
+    }
+}
+
+#[cold]
+#[inline(never)]
+pub(super) fn sweep_timed<'t>(
+    scheduler: Scheduler<'t>,
+    cursor: &Cursor<'t, Record>,
+    is_by_arrival: bool,
+) {
+    Nothing::sweep(scheduler, cursor, is_by_arrival);
+}
+
 /// Gives the starts in a queue their first steps, in a pass of a phase.
 pub(super) type StartLoop = for<'t> fn(Scheduler<'t>, QueueId, PhaseId);
 
@@ -144,15 +175,20 @@ fn note_panic() {
 
 /// This may run a user's code and may panic, so it counts as part of the resume.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn step_of(instruction: YieldInstruction, scheduler: Scheduler<'_>) -> Step {
-    match instruction.0 {
+pub(crate) fn step_of<'t>(
+    instruction: YieldInstruction,
+    scheduler: Scheduler<'t>,
+    node: Node<'t>,
+) -> Step {
+    scheduler.note_line(node, instruction.line);
+    match instruction.request {
         Request::Step(step) => step,
         Request::Phase(phase) => Step::Phase(scheduler.phase_id(phase)),
         Request::Ended(id) => {
             scheduler.find(id).map_or(Step::Reschedule, |key| Step::Ended(key.id))
         }
-        Request::Child(mut launch, location) => {
-            scheduler.add_wait(launch(), Role::Wait.into(), location);
+        Request::Child(mut launch) => {
+            scheduler.add_wait(launch(), Role::Wait.into(), None);
             Step::Call
         }
     }

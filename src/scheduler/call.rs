@@ -2,7 +2,6 @@
 
 use std::panic::Location;
 
-use super::drive::OVERWORKED;
 use super::{Owning, Scheduler};
 use crate::behaviour::Step;
 use crate::raw::Weak;
@@ -37,8 +36,8 @@ pub(crate) enum Binding {
 
 /// What the running behaviour calls.
 impl<'t> Scheduler<'t> {
-    /// Makes a new node a child of the running one, which does not run until its parent hands over to it. It has
-    /// its parent's location unless it is given one.
+    /// Makes a new node a child of the running one, which does not run until its parent hands over to it. `location` is the line
+    /// on which the parent is about to wait, if that is a user's.
     #[inline(always)]
     pub fn add_child(
         self,
@@ -48,7 +47,8 @@ impl<'t> Scheduler<'t> {
     ) {
         let parent = self.running();
         let older = parent.child();
-        child.begin_below(parent, seat, location.unwrap_or(parent.location()));
+        self.note_line(parent, location);
+        child.begin_below(parent, seat, location.unwrap_or(parent.waits_at()));
         child.link_between(parent, None, older);
         if seat.role == Role::Arm(Kind::Select) && seat.position > 0 {
             child.set_earlier(older);
@@ -71,13 +71,19 @@ impl<'t> Scheduler<'t> {
 
     /// Like `add_child`, for the new node of a wait that runs code, such as a condition. It may be an arm by itself.
     #[inline]
-    pub fn add_wait(self, wait: Weak, seat: Seat, location: &'static Location<'static>) {
+    pub fn add_wait(
+        self,
+        wait: Weak,
+        seat: Seat,
+        location: Option<&'static Location<'static>>,
+    ) -> Node<'t> {
         let wait = self.tree().upgrade_recent(wait).expect("it has just been made");
         self.add_child(
             wait,
             Seat { flags: seat.flags | Flags::CONDITION | Flags::BARE_WAIT, ..seat },
-            Some(location),
+            location,
         );
+        wait
     }
 
     /// Changes what the new arm of a `Kind::Rebound` scope has taken over from its parent.
@@ -161,7 +167,7 @@ impl<'t> Scheduler<'t> {
             return self.enter_wait(parent);
         };
         if !self.spend_fuel() {
-            return self.fail_with(parent, OVERWORKED);
+            return self.fail_overworked(parent);
         }
         parent.await_child();
         child.proceed();

@@ -98,6 +98,7 @@ impl<'t> Scheduler<'t> {
         node.set_aside(Aside::Runnable(woken), last_ran);
         let claim = self.mail.claims.take(node.claim(), |it| it.node.address() == node.address());
         claim.into_iter().for_each(give_up);
+        self.pass_over_script(node);
     }
 
     /// Called between frames. Passes on the items that are reserved for receivers who cannot run soon, most

@@ -2,7 +2,7 @@
 
 use super::queues::{AFTER_CALLER, CLEANUPS, NEXT_CLEANUPS};
 use super::{Core, Fault, Host, Scheduler, contain, log_quietly};
-use crate::behaviour::AnchorId;
+use crate::behaviour::{AnchorId, OwnerKey};
 use crate::raw::QueueId;
 use crate::target::{Anchor, Marks, Target, Watched};
 use crate::tree::{Flags, Kind, Node, Queued, Role, State};
@@ -320,7 +320,7 @@ impl<'t> Scheduler<'t> {
     #[inline(never)]
     fn free_anchor(self, id: AnchorId) {
         let anchor = &self.targets.anchors[id];
-        if anchor.is(Marks::SCRIPT) {
+        if anchor.is(Marks::NUMBERED) {
             self.forget_script(id);
         }
         if anchor.is(Marks::HAS_GRACE) {
@@ -335,7 +335,7 @@ impl<'t> Scheduler<'t> {
 
 /// Whether a node carries on its parent's own line of work: it is an awaited child, or the first of several arms.
 fn is_main_child(node: Node<'_>) -> bool {
-    node.position() == 0 && !matches!(node.role(), Role::Started | Role::Arm(Kind::Rebound))
+    !matches!(node.role(), Role::Started | Role::Arm(Kind::Rebound)) && node.position() == 0
 }
 
 /// Stands in for the ECS layer while the scheduler is dropped.
@@ -343,6 +343,10 @@ struct Closing;
 
 impl Host for Closing {
     fn check_owners(&self, _: Scheduler<'_>) {}
+
+    fn describe(&self, owner: OwnerKey) -> String {
+        format!("{owner:?}")
+    }
 
     fn report(&self, fault: Fault) {
         log_quietly(|| log::error!("a destructor panicked: {}", fault.message));

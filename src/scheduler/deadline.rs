@@ -37,7 +37,12 @@ impl<'t> Scheduler<'t> {
 
     #[inline(always)]
     fn deadline_after(self, node: Node<'t>, left: f64, clock: Clock) -> Deadline {
-        Deadline::after(left, clock, node.rate(clock), &self.timeline_of(node).clocks)
+        let (rate, clocks) = (node.rate(clock), &self.timeline_of(node).clocks);
+        // The caller has mostly tested these flags already.
+        match node.is(Flags::PAUSED | Flags::STILL) {
+            true => Deadline::after(left, clock, rate, clocks),
+            false => Deadline::at_rate(left, clock, rate, clocks),
+        }
     }
 
     #[inline(always)]

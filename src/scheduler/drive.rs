@@ -5,11 +5,12 @@
 //! returns and arms all go through one loop, and their depth takes no stack.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 
 use super::Scheduler;
 use super::select::Check;
 use super::start::MOST_NESTED;
+use crate::behaviour::{Line, OwnerKey};
 use crate::collections::Storage;
 use crate::raw::{CellVec, Holds};
 use crate::tree::{Flags, Node, NodeKey, State, Woken};
@@ -24,8 +25,10 @@ pub(super) const MOST_NARROW: u32 = 8;
 /// through, while a loop on one still fails after a few turns.
 const MOST_WORK_FROM_ARMS: u32 = MOST_WORK / 8;
 
-pub(super) const OVERWORKED: &str = "it ran a million children or races in one pass without a real wait; \
-                          yield `wait::next_frame()` in its loop";
+const OVERWORKED: &str = "it ran a million children or races in one pass without a real wait";
+
+/// What happens with less fuel left than this is taken to be part of the loop that is using it up.
+const LAST_FUEL: u32 = 1000;
 
 /// Something that a drive does once the running node waits.
 #[derive(Clone, Copy)]
@@ -55,6 +58,8 @@ pub(super) struct Agenda {
     pub fuel: Cell<u32>,
     /// How often an earlier arm of a `select!` has gone on ahead of a later one in this drive.
     pub preemptions: Cell<u32>,
+    /// The entity that an `on` has found missing when the fuel had nearly run out, and the line.
+    missing: Cell<Option<(OwnerKey, &'static Location<'static>)>>,
     /// The running nodes that are waiting for a call that runs others, such as an immediate start.
     callers: CellVec<NodeKey>,
 }
@@ -121,10 +126,10 @@ impl<'t> Scheduler<'t> {
     #[inline(always)]
     pub(super) fn take_turn(self, node: Node<'t>) {
         self.agenda.refuel();
-        self.drive(if node.is(Flags::NEEDS_CARE) {
+        self.drive(if node.is(self.profiler.needs_care.get()) {
             self.step_checked(node)
         } else {
-            self.step(node)
+            self.step_untimed(node)
         });
     }
 
@@ -132,16 +137,17 @@ impl<'t> Scheduler<'t> {
     #[inline(always)]
     pub(super) fn take_plain_turn(self, node: Node<'t>) {
         self.agenda.refuel();
-        self.drive(self.step(node));
+        self.drive(self.step_untimed(node));
     }
 
     /// Resumes `next`, and all that goes on after it, until all of that waits or has finished.
     #[inline(always)]
     pub(super) fn drive(self, mut next: Option<Node<'t>>) {
+        let attention = self.inbox().attention();
         loop {
             while let Some(node) = next {
-                let needs_care = self.inbox().attention().holds_up(node.flags());
-                next = if needs_care { self.step_with_care(node) } else { self.step(node) };
+                let needs_care = attention.holds_up(node.flags());
+                next = if needs_care { self.step_with_care(node) } else { self.step_untimed(node) };
             }
             if !self.agenda.has_tasks() {
                 return;
@@ -154,6 +160,11 @@ impl<'t> Scheduler<'t> {
     /// on from there.
     #[inline(always)]
     pub(super) fn step(self, node: Node<'t>) -> Option<Node<'t>> {
+        if self.is_profiling() { self.step_timed(node) } else { self.step_untimed(node) }
+    }
+
+    #[inline(always)]
+    pub(super) fn step_untimed(self, node: Node<'t>) -> Option<Node<'t>> {
         self.step_or(node, || {
             std::hint::cold_path();
             self.finish_late(node)
@@ -260,6 +271,31 @@ impl<'t> Scheduler<'t> {
         std::hint::cold_path();
         self.agenda.fuel.set(0);
         false
+    }
+
+    /// Notes that the running `on` ends at once, in case that is why a loop around it never waits.
+    #[cold]
+    pub fn note_missing(self, entity: OwnerKey) {
+        if self.agenda.fuel.get() < LAST_FUEL {
+            self.agenda.missing.set(Some((entity, self.running().waits_at())));
+        }
+    }
+
+    /// Fails a node that has run out of fuel.
+    #[cold]
+    pub(super) fn fail_overworked(self, node: Node<'t>) -> Option<Node<'t>> {
+        let Some((entity, line)) = self.agenda.missing.take() else {
+            return self
+                .fail_with(node, format!("{OVERWORKED}; yield `wait::next_frame()` in its loop"));
+        };
+        let entity = self.with_host(|host| host.describe(entity));
+        let message = format!(
+            "{OVERWORKED}, because {entity} is missing or inactive, and so the `on` at {} ends at once; \
+             leave the loop when `on` gives `None`",
+            Line(line)
+        );
+        self.blame(line, &message);
+        self.fail_with(node, message)
     }
 
     /// Takes the tasks of a scope that is over off the agenda, and charges the parent for what its arms have

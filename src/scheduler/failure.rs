@@ -18,6 +18,18 @@ pub(crate) struct Fault {
     pub owner: Option<OwnerKey>,
     pub message: String,
     pub location: &'static Location<'static>,
+    pub calls: Calls,
+}
+
+/// A longer chain of calls loses some from its middle.
+const MOST_CALLS: usize = 64;
+
+/// The behaviours around a failure, the innermost first, each with the line that awaited or started it.
+#[derive(Default)]
+pub(crate) struct Calls {
+    pub listed: Vec<(&'static str, &'static Location<'static>)>,
+    /// How many are missing, after the first half of those listed.
+    pub left_out: usize,
 }
 
 /// Panics because the caller has misused the library. If that ends a coroutine, the failure names
@@ -79,6 +91,15 @@ impl<'t> Scheduler<'t> {
         self.pass.blamed.set(Some((call, message.to_owned())));
     }
 
+    fn calls_around(self, node: Node<'t>) -> Calls {
+        let lineage = std::iter::successors(Some(node), |node| node.parent());
+        let lineage = lineage.filter(|node| !node.is_script_body());
+        let left_out = lineage.clone().count().saturating_sub(MOST_CALLS);
+        let kept =
+            lineage.clone().take(MOST_CALLS / 2).chain(lineage.skip(MOST_CALLS / 2 + left_out));
+        Calls { listed: kept.map(|node| (self.name_of(node), node.location())).collect(), left_out }
+    }
+
     /// Reports a failure of a node, and stops the coroutine that it is part of.
     #[cold]
     pub(super) fn fail(self, node: Node<'t>, payload: Payload) {
@@ -94,9 +115,8 @@ impl<'t> Scheduler<'t> {
             self.stop(root);
         }
         let (id, name, owner) = (self.id_of(coroutine), self.name_of(root), node.owner());
-        contain(|| {
-            self.with_host(|host| host.report(Fault { id, name, owner, message, location }))
-        });
+        let fault = Fault { id, name, owner, message, location, calls: self.calls_around(node) };
+        contain(|| self.with_host(|host| host.report(fault)));
         let first = self.pass.panic.take();
         if self.config.rethrow_panics && first.is_none() {
             self.pass.panic.set(Some(payload));
@@ -108,7 +128,7 @@ impl<'t> Scheduler<'t> {
 
     /// Fails a node that has just taken a step. Nothing goes on after it.
     #[cold]
-    pub(super) fn fail_with(self, node: Node<'t>, message: &'static str) -> Option<Node<'t>> {
+    pub(super) fn fail_with(self, node: Node<'t>, message: impl Any + Send) -> Option<Node<'t>> {
         self.fail(node, Box::new(message));
         None
     }

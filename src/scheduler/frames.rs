@@ -8,6 +8,7 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
+use super::body::sweep_timed;
 use super::prefetch::Outlook;
 use super::queues::PhaseQueue;
 use super::{Scheduler, Timeline};
@@ -177,7 +178,9 @@ impl<'t> Scheduler<'t> {
         if !tree.is_empty(list) {
             let cursor = tree.cursor(list);
             self.run_stage(|| {
-                if let Some(example) = tree.first(list) {
+                if self.is_profiling() {
+                    sweep_timed(self, &cursor, is_by_arrival);
+                } else if let Some(example) = tree.first(list) {
                     self.sweep_like(example, &cursor, is_by_arrival);
                 }
             });
@@ -254,15 +257,24 @@ impl<'t> Scheduler<'t> {
         self.frame_lists.spare.set(recycle(entries));
     }
 
+    /// The lists of the nodes that wait for the next frame in this home.
+    pub(super) fn frame_lists_of(
+        self,
+        home: PhaseId,
+        is_skip: bool,
+    ) -> impl Iterator<Item = QueueId> {
+        let ordinary =
+            (0..).map_while(move |position| self.frame_lists.nth(lane(home, is_skip), position));
+        ordinary.chain(
+            [PhaseQueue::Scripts, PhaseQueue::NextScripts]
+                .map(|it| self.queues.of_phase(home, it, is_skip)),
+        )
+    }
+
     /// Calls `visit` with each node of the pass's timeline that waits for the next frame in this home.
     /// It must not change any queue.
     pub(super) fn for_each_frame_waiter(self, home: PhaseId, mut visit: impl FnMut(Node<'t>)) {
-        let is_skip = self.timeline().is_skip;
-        let ordinary =
-            (0..).map_while(|position| self.frame_lists.nth(lane(home, is_skip), position));
-        let scripts = [PhaseQueue::Scripts, PhaseQueue::NextScripts]
-            .map(|it| self.queues.of_phase(home, it, is_skip));
-        for list in ordinary.chain(scripts) {
+        for list in self.frame_lists_of(home, self.timeline().is_skip) {
             self.tree().scan(list, |entry| {
                 visit(entry.node);
                 true

@@ -109,36 +109,46 @@ impl<T> Mailbox<T> {
 /// so that a step ends with one test.
 ///
 /// It is stored as the flags of the nodes that may not simply be resumed, which are all flags while it is raised.
-pub(super) struct Attention(AtomicU32);
+pub(super) struct Attention {
+    flags: AtomicU32,
+    /// What `flags` is while it is not raised.
+    lowered: AtomicU32,
+}
 
 impl Default for Attention {
     fn default() -> Self {
-        Self(Flags::NEEDS_CARE.0.into())
+        Self { flags: Flags::NEEDS_CARE.0.into(), lowered: Flags::NEEDS_CARE.0.into() }
     }
 }
 
 impl Attention {
     #[inline]
     pub fn is_raised(&self) -> bool {
-        self.0.load(Ordering::Relaxed) == u32::MAX
+        self.flags.load(Ordering::Relaxed) == u32::MAX
     }
 
     /// Whether it is raised, or else a node with these flags needs care anyway.
     #[inline]
     pub fn holds_up(&self, flags: Flags) -> bool {
-        flags.has(Flags(self.0.load(Ordering::Relaxed)))
+        flags.has(Flags(self.flags.load(Ordering::Relaxed)))
     }
 
     #[inline]
     pub fn raise(&self) {
-        self.0.store(u32::MAX, Ordering::Release);
+        self.flags.store(u32::MAX, Ordering::Release);
     }
 
     /// The caller must then look at all that the flag stands for. Swapping makes sure that it sees whatever
     /// another thread sent before raising the flag.
     #[inline]
     pub fn lower(&self) {
-        self.0.swap(Flags::NEEDS_CARE.0, Ordering::AcqRel);
+        self.flags.swap(self.lowered.load(Ordering::Relaxed), Ordering::AcqRel);
+    }
+
+    /// Has the nodes with these flags count as needing care, once it has next been lowered.
+    pub fn watch(&self, flags: Flags) {
+        self.lowered.store(flags.0, Ordering::Relaxed);
+        self.raise();
     }
 }
 

@@ -19,11 +19,13 @@ mod drift;
 mod drive;
 mod failure;
 mod frames;
+mod idle;
 mod inbox;
 mod name;
 mod park;
 mod pass;
 mod prefetch;
+mod profiler;
 mod queues;
 mod rate;
 mod retime;
@@ -55,10 +57,13 @@ pub(crate) use body::step_of;
 pub(crate) use call::{Binding, finished};
 pub use config::Config;
 pub(crate) use drive::MOST_WORK;
-pub(crate) use failure::{Fault, checked, contain, log_quietly, message_of, refuse, refuse_at};
+pub(crate) use failure::{
+    Calls, Fault, checked, contain, log_quietly, message_of, refuse, refuse_at,
+};
 pub(crate) use inbox::{Claim, Dropped, Inbox, Reserves};
-pub(crate) use name::{Named, short_name};
+pub(crate) use name::{Named, Object};
 pub(crate) use pass::{Host, no_pass};
+pub(crate) use profiler::Timings;
 #[cfg(feature = "save")]
 pub(crate) use retime::Retiming;
 pub(crate) use scripts::Rank;
@@ -106,6 +111,7 @@ pub(crate) struct Parts {
     /// The anchors that a verb on a target has yet to visit. It is empty between verbs.
     listed: RefCell<Vec<AnchorId>>,
     scripts: scripts::Scripts,
+    profiler: profiler::Profiler,
 }
 
 /// Owns a scheduler.
@@ -130,6 +136,7 @@ impl Core {
             targets: Targets::default(),
             listed: RefCell::default(),
             scripts: Default::default(),
+            profiler: Default::default(),
         })));
         core.fit();
         core
@@ -181,6 +188,7 @@ impl Parts {
     }
 
     /// The id of the started coroutine that an anchor is, or is an arm of.
+    #[inline]
     pub fn id_of(&self, anchor: AnchorId) -> CoroutineId {
         let coroutine = self.targets.coroutine_of(anchor);
         match self.targets.anchors[coroutine].is(Marks::SCRIPT) {
@@ -203,7 +211,7 @@ impl Parts {
     }
 
     #[inline]
-    fn find_live(&self, id: CoroutineId) -> Option<AnchorKey> {
+    pub fn find_live(&self, id: CoroutineId) -> Option<AnchorKey> {
         self.find(id).filter(|key| self.targets.anchors[key.id].is(Marks::LIVE))
     }
 

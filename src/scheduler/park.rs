@@ -87,22 +87,33 @@ impl<'t> Scheduler<'t> {
         }
     }
 
-    /// Handles `Step::Seconds`.
-    #[inline(never)]
+    /// Handles `Step::Seconds`. The length is often a constant, which settles this test.
+    #[inline(always)]
     pub(super) fn park_for_seconds(self, node: Node<'t>, length: f64) -> Option<Node<'t>> {
-        // The first test is one comparison for a length that is above zero and finite.
-        if !(1..f64::INFINITY.to_bits()).contains(&length.to_bits())
-            || node.state() != State::Running
-            || node.is(Flags::UNUSUAL_TIME)
-        {
-            return if length <= 0.0 {
-                self.park_for_frame(node)
-            } else {
-                self.park(node, Step::Seconds(length))
-            };
+        // This is one comparison for a length that is above zero and finite.
+        match (1..f64::INFINITY.to_bits()).contains(&length.to_bits()) {
+            true => self.park_for_some_seconds(node, length),
+            false => self.park_for_seconds_with_care(node, length),
+        }
+    }
+
+    #[inline(never)]
+    fn park_for_some_seconds(self, node: Node<'t>, length: f64) -> Option<Node<'t>> {
+        if node.state() != State::Running || node.is(Flags::UNUSUAL_TIME) {
+            return self.park_for_seconds_with_care(node, length);
         }
         self.sleep_for(node, length, node.game_clock());
         None
+    }
+
+    /// Handles the cases that the quicker functions leave.
+    #[inline(never)]
+    fn park_for_seconds_with_care(self, node: Node<'t>, length: f64) -> Option<Node<'t>> {
+        if length > 0.0 {
+            self.park(node, Step::Seconds(length))
+        } else {
+            self.park_for_frame(node)
+        }
     }
 
     /// Handles `Step::Block`.

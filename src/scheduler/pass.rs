@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::Location;
 
 use super::{Fault, Parts, Scheduler, Timeline};
-use crate::behaviour::{AnchorId, Phase, PhaseId};
+use crate::behaviour::{AnchorId, OwnerKey, Phase, PhaseId};
 use crate::raw::{Arena, Borrowing, Scoped, scoped_thread_local};
 use crate::scope::Surveyor;
 use crate::tree::{Flags, Node, NodeKey, Record};
@@ -13,6 +13,9 @@ use crate::tree::{Flags, Node, NodeKey, Record};
 /// What the scheduler needs from the layer that knows the ECS.
 pub(crate) trait Host {
     fn report(&self, fault: Fault);
+
+    /// An owner as the game prints its entity.
+    fn describe(&self, owner: OwnerKey) -> String;
 
     /// Looks for the owners that starts have named since this was last done. The world is not lent.
     fn check_owners(&self, scheduler: Scheduler<'_>);

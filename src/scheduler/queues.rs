@@ -49,7 +49,6 @@ pub(super) enum PhaseQueue {
 
 impl PhaseQueue {
     /// Those whose nodes are `Queued`.
-    #[cfg(feature = "save")]
     pub const FIFO: [Self; 8] = [
         Self::Starts,
         Self::Listeners,

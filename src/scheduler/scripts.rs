@@ -6,15 +6,18 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::panic::Location;
 
 use rustc_hash::FxHashMap;
 
-use super::{Parts, Scheduler};
-use crate::behaviour::{AnchorId, OwnerKey, ScriptNumber};
+use super::{Object, Parts, Scheduler, refuse_at};
+use crate::behaviour::{AnchorId, OwnerKey, ScriptNumber, Tag};
 use crate::collections::{Storage, Table};
-use crate::target::{Marks, Watch, Watched};
+use crate::target::{Marks, Target, Watch, Watched};
 use crate::tree::{Flags, Node, Origin};
 
+#[cfg(feature = "save")]
+mod arms;
 #[cfg(feature = "save")]
 mod numbers;
 #[cfg(feature = "save")]
@@ -50,6 +53,14 @@ pub(crate) trait ScriptTable: Any + Send {
 
     /// Says whether the running frame is being replayed, which has then failed, or is being left on purpose.
     fn fail_replay(&self) -> bool;
+
+    /// Passes on a permit that is kept for a node which has been paused.
+    fn pass_over<'t>(&self, scheduler: Scheduler<'t>, node: Node<'t>);
+
+    fn object_of(&self, node: Node<'_>) -> Option<Object>;
+
+    /// Says why a tag could not be saved, if there are scripts to save it with.
+    fn check_tag(&self, tag: Tag) -> Result<(), String>;
 }
 
 #[derive(Default)]
@@ -157,7 +168,7 @@ impl Parts {
         scripts.set_changed(id, true);
     }
 
-    /// Notes that the anchor of a script is being freed.
+    /// Notes that the anchor of a script, or of an arm in one, is being freed.
     pub(super) fn forget_script(&self, script: AnchorId) {
         self.scripts.by_number.borrow_mut().remove(&self.script_number(script));
         self.scripts.set_changed(script, true);
@@ -170,7 +181,30 @@ impl Parts {
 
     /// The anchor of a script that has not cleaned up yet.
     pub fn find_script(&self, number: ScriptNumber) -> Option<AnchorId> {
+        self.find_numbered(number).filter(|&anchor| self.is_script(anchor))
+    }
+
+    /// The same, or else the arm of an `on` in a script.
+    pub fn find_numbered(&self, number: ScriptNumber) -> Option<AnchorId> {
         self.scripts.by_number.borrow().get(&number).copied()
+    }
+
+    /// Whether there is a script in this row, or the arm of an `on` in one.
+    #[inline]
+    pub fn is_numbered(&self, row: AnchorId) -> bool {
+        self.targets.anchors.get(row).is_some_and(|anchor| anchor.is(Marks::NUMBERED))
+    }
+
+    /// Refuses a target whose tag would make a later save fail.
+    #[inline]
+    pub fn check_tag_of(&self, target: Target, call: &'static Location<'static>) {
+        if cfg!(feature = "save")
+            && let (Target::Tag(tag) | Target::Owner(_, Some(tag)), Some(table)) =
+                (target, self.scripts.table.get())
+            && let Err(error) = table.check_tag(tag)
+        {
+            refuse_at(call, error);
+        }
     }
 
     /// Whether there is a script in this row, stopped or not.
@@ -186,7 +220,7 @@ impl Parts {
             // A stable sort would allocate.
             let mut others = 0;
             for at in 0..anchors.len() {
-                if !self.is_script(anchors[at]) {
+                if !self.is_numbered(anchors[at]) {
                     anchors.swap(others, at);
                     others += 1;
                 }
@@ -224,7 +258,7 @@ impl<'t> Scheduler<'t> {
             .find(key)
             .into_iter()
             .flat_map(|id| owners.anchors(id))
-            .filter(|&it| self.is_script(it));
+            .filter(|&it| self.is_numbered(it));
         let is_saved = |watch: &Watch| {
             self.tree().upgrade(watch.watcher).is_some_and(|it| it.is(Flags::SAVED))
         };
@@ -256,6 +290,18 @@ impl<'t> Scheduler<'t> {
         node.parent().into_iter().for_each(Node::prefetch);
         self.targets.anchors.prefetch(row);
         self.scripts.rows.prefetch(row);
+    }
+
+    pub(super) fn object_of_script(self, node: Node<'t>) -> Option<Object> {
+        self.scripts.table.get()?.object_of(node)
+    }
+
+    /// See `ScriptTable::pass_over`.
+    #[inline]
+    pub(super) fn pass_over_script(self, node: Node<'t>) {
+        if let Some(table) = self.scripts.table.get().filter(|_| node.is(Flags::SAVED)) {
+            table.pass_over(self, node);
+        }
     }
 
     /// Notes that a node takes a hold on an id, even a stale one.

@@ -3,7 +3,7 @@
 use tracing::span::EnteredSpan;
 
 use super::{Scheduler, contain};
-use crate::behaviour::Phase;
+use crate::behaviour::{Line, Phase};
 
 /// A subscriber is a user's code that runs as no coroutine, so it sees no pass, and its panics go
 /// no further.
@@ -22,7 +22,13 @@ impl Span {
 
     pub fn of_step(scheduler: Scheduler<'_>) -> Self {
         Self::enter(|| {
-            tracing::debug_span!("behaviour", name = scheduler.name_of(scheduler.running()))
+            let node = scheduler.running();
+            tracing::debug_span!(
+                "behaviour",
+                name = scheduler.author_of(node).names().1,
+                owner = node.owner().map(|owner| scheduler.with_host(|host| host.describe(owner))),
+                line = %Line(node.waits_at()),
+            )
         })
     }
 }

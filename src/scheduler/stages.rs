@@ -145,7 +145,7 @@ impl<'t> Scheduler<'t> {
         mut begin: impl FnMut(Node<'t>) + Clone,
     ) {
         // While any owner is missing, every start needs a second look.
-        let unusual = (Flags::FIXED | Flags::SAVED | Flags::NEEDS_CARE)
+        let unusual = (Flags::FIXED | Flags::SAVED | self.profiler.needs_care.get())
             .with(Flags::ANCHOR, self.targets.owners.any_absent());
         self.drain(
             queue,
@@ -215,7 +215,11 @@ impl<'t> Scheduler<'t> {
                 }
                 let Some(node) = place.unpark() else { return };
                 self.touch(node);
-                if node.is(Flags::PAUSED) { pass_over(node) } else { self.take_plain_turn(node) }
+                if node.is(Flags::PAUSED) {
+                    return pass_over(node);
+                }
+                self.agenda.refuel();
+                self.drive(self.step(node));
             },
         );
     }

@@ -36,7 +36,7 @@ impl<'t> Scheduler<'t> {
     ) -> AnchorKey {
         let key = AnchorKey { id, generation: anchor.generation() };
         anchor.node.set(self.tree().downgrade(root));
-        root.begin_as_root(origin, id, location);
+        root.begin_as_root(origin, id, (location, self.moment()));
         if !IS_PLAIN && (self.skipped().target.get().is_some() || !self.targets.is_untuned()) {
             self.adapt_new_root(root, id);
         }
@@ -170,6 +170,7 @@ impl<'t> Scheduler<'t> {
         let (id, anchor) = self.targets.add_below(above, None);
         anchor.node.set(self.tree().downgrade(child));
         child.begin_below(parent, Role::Started.into(), location);
+        child.set_stay((location, self.moment()));
         child.link(parent, parent.parts().last());
         if let Some(older) = child.next().and_then(|older| older.anchor()) {
             self.targets.younger_sibling(older).set(Some(id));

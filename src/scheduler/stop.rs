@@ -145,23 +145,28 @@ impl Scheduler<'_> {
     pub fn ask_to_stop(self, target: Target, grace: f64) {
         let Some(aim) = self.aim(target) else { return };
         self.for_each_named(aim, |anchor| {
-            let root = self.node_of(anchor);
-            let now = self.timeline_of(root).clocks.time().time();
+            let now = self.timeline_of(self.node_of(anchor)).clocks.time().time();
             self.limit_grace(anchor, now + (grace - tolerance(grace)));
-            self.touch(root);
-            // The coroutines from `start_child` are woken before the coroutine that they belong to.
-            for wakes_own in [false, true] {
-                root.walk(|node| {
-                    node.set(Flags::ASKED, true);
-                    if node.state() == State::UntilAsked
-                        && (wakes_own || self.id_of_node(node) != self.id_of(anchor))
-                    {
-                        self.make_runnable(node, Woken::Plain, node.last_ran());
-                    }
-                    !node.is(Flags::STOPPED)
-                });
-            }
+            self.ask_anchor(anchor);
         });
+    }
+
+    /// Lets an anchor's tree know that it has been asked to stop.
+    pub fn ask_anchor(self, anchor: AnchorId) {
+        let root = self.node_of(anchor);
+        self.touch(root);
+        // The coroutines from `start_child` are woken before the coroutine that they belong to.
+        for wakes_own in [false, true] {
+            root.walk(|node| {
+                node.set(Flags::ASKED, true);
+                if node.state() == State::UntilAsked
+                    && (wakes_own || self.id_of_node(node) != self.id_of(anchor))
+                {
+                    self.make_runnable(node, Woken::Plain, node.last_ran());
+                }
+                !node.is(Flags::STOPPED)
+            });
+        }
     }
 
     /// Has an anchor stopped at this game time, unless its grace ends sooner already.

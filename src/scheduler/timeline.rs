@@ -4,6 +4,7 @@
 //! while it is `SKIPPING`, and a pass runs the nodes of just one of them.
 
 use std::cell::{Cell, RefCell};
+use std::panic::Location;
 
 use super::{Config, Parts, Scheduler, Stage};
 use crate::behaviour::{AnchorId, AnchorKey, CoroutineId, Ctx, PhaseId};
@@ -87,6 +88,20 @@ impl<'t> Scheduler<'t> {
         &self.parts().timelines[usize::from(node.is(Flags::SKIPPING))]
     }
 
+    /// The game's real time, as nodes note it when they come to a line.
+    #[inline(always)]
+    pub fn moment(self) -> f32 {
+        self.game().clocks.moment()
+    }
+
+    /// Notes the line on which a node is about to wait, if that is a user's.
+    #[inline(always)]
+    pub fn note_line(self, node: Node<'t>, line: Option<&'static Location<'static>>) {
+        if let Some(line) = line {
+            node.wait_at(line, || self.moment());
+        }
+    }
+
     #[cfg(segue_own_clock)]
     pub fn begin_frame(self, dt: f64) {
         self.begin_frame_with(|clocks, scale| clocks.begin_frame(dt, scale));
@@ -103,6 +118,9 @@ impl<'t> Scheduler<'t> {
         let scale = self.time_scale();
         self.pass_on_stalled_claims();
         self.pass.resumes[1].set(self.pass.resumes[0].take());
+        if self.is_profiling() {
+            self.profile_frame();
+        }
         self.phases.order.note_frame();
         advance(&self.game().clocks, scale);
         self.follow_clocks(self.game());
@@ -145,13 +163,22 @@ impl<'t> Scheduler<'t> {
     #[cold]
     fn shift_deadlines(self, timeline: &Timeline, clock: Clock, shift: f64) {
         timeline.timers.jump(clock, &timeline.clocks);
-        for root in self.targets.roots() {
-            self.node_of(root).walk(|node| {
+        // The members of a skip may lie inside each other, so only the outermost are walked.
+        let is_outermost = |node: &Node<'t>| node.parent().is_none_or(|it| !it.is(Flags::SKIPPING));
+        let shift_tree = |root: Node<'t>| {
+            root.walk(|node| {
                 if node.is(Flags::SKIPPING) == timeline.is_skip && node.deadline().clock == clock {
                     self.shift_deadline(node, -shift);
                 }
                 true
             });
+        };
+        if timeline.is_skip {
+            let members = timeline.members.borrow();
+            let live = members.iter().filter(|&&key| self.targets.anchors.find_live(key).is_some());
+            live.map(|key| self.node_of(key.id)).filter(is_outermost).for_each(shift_tree);
+        } else {
+            self.targets.roots().map(|root| self.node_of(root)).for_each(shift_tree);
         }
     }
 

@@ -142,6 +142,9 @@ impl<'t> Scheduler<'t> {
             Wait::AskedToStop => node.wait_until_asked(pass),
             Wait::Children => node.await_again(pass),
             Wait::Parent => {
+                if node.is(Flags::ANCHOR) {
+                    self.hide(node);
+                }
                 node.finish();
                 node.set_earlier(None);
             }
@@ -238,6 +241,18 @@ impl Timing {
 
 #[cfg(feature = "save")]
 impl<'t> Scheduler<'t> {
+    /// Whether a listener has yet to join the others of its phase.
+    pub fn is_new_listener(self, parked: Parked, phase: PhaseId) -> bool {
+        parked.queue == Some(self.queues.of_phase(phase, PhaseQueue::NextListeners, false))
+    }
+
+    pub fn as_new_listener(self, parked: Parked, phase: PhaseId) -> Parked {
+        Parked {
+            queue: Some(self.queues.of_phase(phase, PhaseQueue::NextListeners, false)),
+            ..parked
+        }
+    }
+
     pub fn timing_of(self, node: Node<'t>) -> Option<Timing> {
         let (deadline, is_past) = (node.deadline(), node.is(Flags::PAST_DEADLINE));
         let tally = node.tally();

@@ -274,13 +274,15 @@ impl<'t> Scheduler<'t> {
     pub(super) fn run_woken(self, phase: PhaseId) {
         self.take_wake_ups();
         let queue = self.queues.of_phase(phase, PhaseQueue::Woken, self.timeline().is_skip);
+        if self.tree().is_empty(queue) {
+            return;
+        }
+        let unusual = Flags::IN_RACE | Flags::SAVED | self.profiler.needs_care.get();
         self.drain(
             queue,
             #[inline(always)]
             move |place| match place.node() {
-                Some(node) if node.is(Flags::IN_RACE | Flags::SAVED | Flags::NEEDS_CARE) => {
-                    self.run_woken_with_care(node)
-                }
+                Some(node) if node.is(unusual) => self.run_woken_with_care(node),
                 Some(node) => {
                     place.unpark_if(node);
                     self.take_plain_turn(node);

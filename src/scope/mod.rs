@@ -62,7 +62,6 @@ pub(crate) fn is_in_race<'t>(mut node: Node<'t>, is_wanted: impl Fn(Node<'t>) ->
 
 #[cfg(test)]
 pub(super) mod tests {
-    use std::panic::Location;
 
     use super::*;
     use crate::raw::tests::idle_node;
@@ -75,7 +74,7 @@ pub(super) mod tests {
             let (parent, arms) = (idle_node(handle), [(); 3].map(|()| idle_node(handle)));
             parent.set(Flags::STOPPED, false);
             for (position, arm) in (0..3).zip(arms).rev() {
-                arm.join(parent, Seat::arm(kind, position), Location::caller());
+                arm.join(parent, Seat::arm(kind, position));
                 arm.set(Flags::LAST_ARM, position == 2);
                 arm.set(Flags::CHECKED, false);
                 arm.wait_forever();

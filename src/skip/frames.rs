@@ -6,7 +6,7 @@ use crate::clock::{Position, Section, tolerance};
 use crate::scheduler::{Scheduler, Stage, Timeline, Wait, log_quietly};
 use crate::tree::{Flags, Node, Woken};
 
-/// The most frames and fixed steps in one skip, so that an endless loop cannot hang the game's frame.
+/// The most frames and fixed steps that one skip plays, so that an endless loop cannot hang the game's frame.
 const MOST_FRAMES: u32 = 1_000_000;
 const MOST_STEPS: u64 = 10_000_000;
 
@@ -57,10 +57,11 @@ impl<'t> Player<'_, 't> {
         }
     }
 
-    /// Plays as many frames as a wait of `seconds` would take, or until nothing needs more of them.
+    /// Goes through as many frames as a wait of `seconds` would take, or until nothing needs more of them. It jumps over those in
+    /// which nothing is due.
     pub(super) fn play(&self, seconds: f64) {
         let clocks = &self.skipped.clocks;
-        let (dt, first_step) = (clocks.typical_frame(), clocks.time().steps());
+        let (dt, start) = (clocks.typical_frame(), clocks.time());
         let frames = ((seconds - tolerance(seconds)) / dt).ceil();
         let (here, steps_owed) = (self.scheduler.phases.order.now(), clocks.steps_owed());
         self.finish_pass();
@@ -69,21 +70,32 @@ impl<'t> Player<'_, 't> {
         // Looking at every node is worth it only in a quiet frame that follows a change.
         let activity = || (self.scheduler.resumes()[0], self.scheduler.targets.live());
         let (mut before_frame, mut when_checked) = (activity(), None);
-        for frame in 1.. {
+        let mut first_played_step = start.steps();
+        let frames_so_far = || (clocks.time().frame() - start.frame()) as f64;
+        for played in 1.. {
             self.scheduler.take_wake_ups();
             let now = activity();
             let is_quiet = now == before_frame && !self.scheduler.has_cleanups();
             if is_quiet && when_checked.replace(now) != Some(now) && self.is_skip_idle() {
                 return;
             }
+            if is_quiet && played > 1 {
+                let (before, homes) =
+                    (clocks.time().steps(), self.phases.iter().map(|(_, phase)| *phase));
+                self.scheduler.jump_idle_frames(homes, dt, frames - frames_so_far() - 1.0);
+                first_played_step += clocks.time().steps() - before;
+            }
             before_frame = now;
             clocks.begin_plain_frame(dt);
             self.scheduler.follow_clocks(self.skipped);
 
-            let is_last = f64::from(frame) >= frames;
-            if is_last || frame == MOST_FRAMES || clocks.time().steps() - first_step >= MOST_STEPS {
+            let is_last = frames_so_far() >= frames;
+            if is_last
+                || played == MOST_FRAMES
+                || clocks.time().steps() - first_played_step >= MOST_STEPS
+            {
                 if !is_last {
-                    warn_cut_short(f64::from(frame) * dt, seconds);
+                    warn_cut_short(frames_so_far() * dt, seconds);
                 }
                 return self.play_between(Position::START, here, steps_owed);
             }
@@ -149,7 +161,7 @@ fn warn_cut_short(played: f64, seconds: f64) {
     log_quietly(|| {
         log::warn!(
             "`skip_ahead` stopped after {played} of {seconds} seconds: a skip plays at most \
-             {MOST_FRAMES} frames and {MOST_STEPS} fixed steps"
+             {MOST_FRAMES} frames and {MOST_STEPS} fixed steps, not counting those in which nothing is due"
         );
     });
 }

@@ -46,6 +46,9 @@ impl Marks {
     /// It is a script. Without the `save` feature this has no bit.
     pub const SCRIPT: Self = Self((cfg!(feature = "save") as u32) << 14);
 
+    /// It is a script, or the arm of an `on` in one.
+    pub const NUMBERED: Self = Self((cfg!(feature = "save") as u32) << 16);
+
     /// A root with none of these is in no table but those of its owner and its label.
     pub const NEEDS_CARE: Self = Self(
         Self::ARM.0

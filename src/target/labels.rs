@@ -55,6 +55,11 @@ impl Wording {
         None
     }
 
+    #[cfg(feature = "save")]
+    pub fn tags(&self) -> impl Iterator<Item = Tag> {
+        self.tags.iter().flatten().copied()
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.tags[0].is_none() && self.name.is_none()

@@ -82,7 +82,7 @@ impl Targets {
 
     /// Notes that a new root is a script.
     pub fn mark_as_script(&self, id: AnchorId, owner: Option<OwnerKey>) {
-        self.anchors[id].set(Marks::SCRIPT, true);
+        self.anchors[id].set(Marks::SCRIPT | Marks::NUMBERED, true);
         // A restore takes the holds of scripts again in another order, and must get the same speeds.
         self.holds.multiply_in_order();
         // Its entity gets the usual time to appear, even if that has been missed before.

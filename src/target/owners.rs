@@ -29,10 +29,30 @@ pub(crate) enum Presence {
 /// are not among its `first`.
 pub(crate) type Owner = Row<OwnerId, OwnerKey, OwnerData>;
 
+/// A `u64` that, like an `OwnerKey`, does not make a row need padding.
+#[derive(Default)]
+pub(crate) struct Place(Cell<Packed>);
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+struct Packed(u64);
+
+impl Place {
+    #[inline(always)]
+    pub fn get(&self) -> u64 {
+        self.0.get().0
+    }
+
+    #[inline(always)]
+    pub fn set(&self, place: u64) {
+        self.0.set(Packed(place));
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct OwnerData {
     /// Where the ECS layer last found its components.
-    pub place: Cell<u64>,
+    pub place: Place,
     /// Its oldest anchors, in order and with no gaps.
     first: [Cell<Option<AnchorId>>; IN_ROW],
     /// For each of those, the bits of its tags. Several tags share each bit.

@@ -46,7 +46,7 @@ impl Flags {
     pub const SPARED: Self = Self(1 << 18);
 
     /// Every node has it, so that a test for any flag at all is true.
-    pub(super) const ALWAYS: Self = Self(1 << 28);
+    pub const ALWAYS: Self = Self(1 << 28);
 
     pub(super) const INHERITED: Self = Self(((1 << 19) - 1) | Self::ALWAYS.0);
 }

@@ -15,7 +15,7 @@ mod walk;
 
 pub(crate) use crate::behaviour::Kind;
 pub(crate) use flags::Flags;
-pub(crate) use record::{Origin, Record, Role, Seat};
+pub(crate) use record::{Origin, Record, Role, Seat, Stay};
 pub(crate) use state::{Aside, Queued, State, Woken};
 
 use crate::raw::{self, Weak};

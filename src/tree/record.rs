@@ -9,6 +9,7 @@ use super::state::{Mark, Since, StateCell};
 use crate::behaviour::{AnchorId, Kind, OwnerKey, PhaseId, Serial};
 use crate::clock::{Clock, Deadline};
 use crate::collections::Id;
+use crate::raw::LineOrNumber;
 
 /// What a node is to its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +84,21 @@ pub(crate) struct Origin {
     pub flags: Flags,
 }
 
+/// A line, and the real time at which a node came to it.
+pub(crate) type Stay = (&'static Location<'static>, f32);
+
+/// The compiler may make several copies of one location, so different addresses do not settle this.
+#[inline(always)]
+pub(super) fn is_same_line(a: &Location<'_>, b: &Location<'_>) -> bool {
+    // Comparing whole paths could take a call, which would cost every wait some registers.
+    #[inline(always)]
+    fn file<'a>(of: &Location<'a>) -> (usize, Option<&'a [u8; 16]>) {
+        (of.file().len(), of.file().as_bytes().last_chunk())
+    }
+
+    a.line() == b.line() && file(a) == file(b)
+}
+
 /// The positions in `Record::words`.
 #[derive(Clone, Copy)]
 enum Word {
@@ -102,17 +118,19 @@ const SERIAL_SHIFT: u32 = 48;
 /// reads comes last, next to the frame.
 #[repr(C)]
 pub(crate) struct Record {
-    /// The line that started or awaited it.
-    location: Cell<&'static Location<'static>>,
+    /// The line that started a coroutine, or the position of any other node.
+    origin: Cell<LineOrNumber>,
     pub(super) since: Since,
     /// Counts the nodes that have had this block, and wraps.
     generation: Cell<u32>,
-    /// Which arm it is. It is 0 for any other node.
-    position: Cell<u32>,
+    /// The real time at which it began to wait on its line. It means nothing while it `shares_line`.
+    wait_began: Cell<f32>,
     pub(super) state: StateCell,
     role: Cell<Role>,
     /// What a child copies from its parent, as an array so that the copy takes a few wide moves. See `Word`.
     words: Cell<[u64; 6]>,
+    /// The line of its latest wait. Until it has one, as in segue's own behaviours, this is the line that started or awaited it.
+    waits_at: Cell<&'static Location<'static>>,
     flags: Cell<Flags>,
     pub(super) mark: Mark,
 }
@@ -121,14 +139,14 @@ impl Default for Record {
     /// The record of a block that no node has used.
     fn default() -> Self {
         Self {
-            location: Cell::new(Location::caller()),
+            origin: Cell::new(LineOrNumber::of_number(0)),
             since: Since::default(),
             generation: Cell::new(0),
-            position: Cell::new(0),
+            wait_began: Cell::new(0.0),
             state: StateCell::default(),
             role: Cell::new(Role::Root),
-
             words: Cell::new([0, 0, 0, 1f64.to_bits(), 0, 0]),
+            waits_at: Cell::new(Location::caller()),
             flags: Cell::new(Flags::STOPPED),
             mark: Mark::default(),
         }
@@ -138,22 +156,18 @@ impl Default for Record {
 /// Where a node comes from.
 impl Record {
     #[inline(always)]
-    fn begin(&self, role: Role, position: u32, location: &'static Location<'static>) {
+    fn begin(&self, role: Role, origin: LineOrNumber, line: &'static Location<'static>) {
         self.generation.update(|generation| generation.wrapping_add(1));
-        self.location.set(location);
+        self.waits_at.set(line);
         self.role.set(role);
-        self.position.set(position);
+        self.origin.set(origin);
         self.state.begin();
     }
 
     #[inline(always)]
-    pub(super) fn begin_with(
-        &self,
-        origin: Origin,
-        anchor: AnchorId,
-        location: &'static Location<'static>,
-    ) {
-        self.begin(Role::Root, 0, location);
+    pub(super) fn begin_with(&self, origin: Origin, anchor: AnchorId, start: Stay) {
+        self.begin(Role::Root, LineOrNumber::of_line(start.0), start.0);
+        self.set_stay(start);
         let small = u64::from(anchor.raw().get()) | u64::from(origin.home.0) << HOME_SHIFT;
         self.word(Word::Tally).set(0);
         self.word(Word::Small).set(small);
@@ -168,11 +182,15 @@ impl Record {
         &self,
         parent: &Self,
         Seat { role, position, flags, .. }: Seat,
-        location: &'static Location<'static>,
+        line: &'static Location<'static>,
     ) {
         self.words.set(parent.words.get());
         self.flags.set(parent.flags() & Flags::INHERITED | flags);
-        self.begin(role, position, location);
+        let origin = match role {
+            Role::Started => LineOrNumber::of_line(line),
+            _ => LineOrNumber::of_number(position),
+        };
+        self.begin(role, origin, line);
     }
 
     /// Goes on from where a child has ended that has the same anchor and speed. It takes over the child's deadline, its
@@ -214,9 +232,35 @@ impl Record {
         &self.words.as_array_of_cells()[word as usize]
     }
 
+    /// The line that started it, if it is a coroutine.
+    pub fn started_at(&self) -> Option<&'static Location<'static>> {
+        self.origin.get().line()
+    }
+
     #[inline(always)]
-    pub fn location(&self) -> &'static Location<'static> {
-        self.location.get()
+    pub fn waits_at(&self) -> &'static Location<'static> {
+        self.waits_at.get()
+    }
+
+    /// See `Node::shares_line`.
+    #[inline(always)]
+    pub fn stay(&self) -> Stay {
+        (self.waits_at(), self.wait_began.get())
+    }
+
+    #[inline(always)]
+    pub fn set_stay(&self, (line, began): Stay) {
+        self.waits_at.set(line);
+        self.wait_began.set(began);
+    }
+
+    /// Notes that it waits on this line, since `now` unless its last wait was there too.
+    #[inline(always)]
+    pub fn wait_at(&self, line: &'static Location<'static>, now: impl FnOnce() -> f32) {
+        if !std::ptr::eq(self.waits_at(), line) && !is_same_line(self.waits_at.replace(line), line)
+        {
+            self.wait_began.set(now());
+        }
     }
 
     #[inline(always)]
@@ -229,9 +273,11 @@ impl Record {
         self.role.get()
     }
 
+    /// Which arm it is, or 0 if it is awaited by itself. It must not be a coroutine.
     #[inline(always)]
     pub fn position(&self) -> u32 {
-        self.position.get()
+        debug_assert!(self.started_at().is_none());
+        self.origin.get().number()
     }
 
     /// The nearest of this node and its ancestors that is an anchor.
@@ -378,8 +424,7 @@ impl Record {
     /// Begins a new timed wait or tween, and returns the serial number of its deadline.
     #[inline]
     pub fn begin_deadline(&self, deadline: Deadline) -> Serial {
-        let serial = u64::from(self.serial().0.wrapping_add(1)) << SERIAL_SHIFT;
-        self.word(Word::Small).update(|small| small & !(u64::MAX << SERIAL_SHIFT) | serial);
+        self.word(Word::Small).update(|small| small.wrapping_add(1 << SERIAL_SHIFT));
         self.set(Flags::PAST_DEADLINE | Flags::RETIMED, false);
         self.move_deadline(deadline);
         self.serial()

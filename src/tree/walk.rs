@@ -2,36 +2,38 @@
 
 use std::panic::Location;
 
-use super::{Flags, Node, Origin, Role, Seat};
+use super::record::is_same_line;
+use super::{Flags, Node, Origin, Role, Seat, Stay};
 use crate::behaviour::AnchorId;
 
 impl<'t> Node<'t> {
     /// Makes a new node the root of a started coroutine.
     #[inline(always)]
-    pub fn begin_as_root(
-        self,
-        origin: Origin,
-        anchor: AnchorId,
-        location: &'static Location<'static>,
-    ) {
+    pub fn begin_as_root(self, origin: Origin, anchor: AnchorId, start: Stay) {
         self.set_parent(None);
         self.set_next(None);
         self.set_earlier(None);
-        self.begin_with(origin, anchor, location);
+        self.begin_with(origin, anchor, start);
     }
 
     /// Makes a new node the first child of `parent`.
     #[cfg(test)]
-    pub fn join(self, parent: Self, seat: Seat, location: &'static Location<'static>) {
-        self.begin_below(parent, seat, location);
+    pub fn join(self, parent: Self, seat: Seat) {
+        self.begin_below(parent, seat, parent.waits_at());
         self.link(parent, None);
     }
 
     /// Gives a new node what it takes over from `parent`. The caller must `link` it.
     #[inline(always)]
-    pub fn begin_below(self, parent: Self, seat: Seat, location: &'static Location<'static>) {
-        self.begin_under(&parent, seat, location);
+    pub fn begin_below(self, parent: Self, seat: Seat, line: &'static Location<'static>) {
+        self.begin_under(&parent, seat, line);
         self.set_earlier(parent.earlier());
+    }
+
+    /// Whether it waits on the same line as its parent, as a race or a tween does. It has then waited for as long as that has.
+    pub fn shares_line(self) -> bool {
+        !self.role().is_coroutine()
+            && self.parent().is_some_and(|parent| is_same_line(parent.waits_at(), self.waits_at()))
     }
 
     /// Puts it among the children of `parent`: after `previous`, or else first.
@@ -156,18 +158,15 @@ mod tests {
         Arena::<Record, ()>::new(|_| ()).enter(|handle| {
             let nodes = [(); 6].map(|()| idle_node(handle));
             let arm = Role::Arm(Kind::All);
-            // Each has its number as its position. A later line goes in front of its siblings.
+            // A later line goes in front of its siblings.
             for (number, parent, role) in
                 [(5, 0, arm), (1, 0, arm), (4, 1, Role::Started), (3, 1, arm), (2, 1, arm)]
             {
-                nodes[number].join(
-                    nodes[parent],
-                    Seat { position: number as u32, ..role.into() },
-                    Location::caller(),
-                );
+                nodes[number].join(nodes[parent], role.into());
             }
             let seen = RefCell::new(Vec::new());
-            let note = |node: Node<'_>, offset| seen.borrow_mut().push(node.position() + offset);
+            let number = |node| nodes.iter().position(|&other| other == node).unwrap();
+            let note = |node, offset| seen.borrow_mut().push(number(node) + offset);
             let enter = |node| (note(node, 0), true).1;
 
             nodes[0].walk(enter);

@@ -148,3 +148,20 @@ fn an_earlier_arm_that_wakes_does_not_visit_all_that_sleeps_in_a_later_one() {
         assert_eq!(log.take(), format!("done@{size}"));
     });
 }
+
+#[test]
+fn a_skip_takes_no_more_for_each_step_when_more_idle_frames_lie_between_them() {
+    expect_linear(|size| {
+        let (mut game, log) = game();
+        game.run(1, 1.0 / 60.0);
+        let period = size as f64;
+        let id = game.go(every(period, {
+            let log = log.clone();
+            move |_| log.say("")
+        }));
+        // Playing every frame would take time in proportion to the square of the size.
+        game.co().skip_ahead(id, (size / 20) as f64 * period + 0.5);
+        game.run(1, 1.0 / 60.0);
+        assert_eq!(log.count(), size / 20);
+    });
+}

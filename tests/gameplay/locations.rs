@@ -83,5 +83,8 @@ fn any_other_failure_names_the_line_that_started_or_awaited_the_behaviour() {
     let awaited = (game.go(co!(|_| yield_from!(broken()))), line!()).1;
     let failures = game.co().take_failures();
     assert!(failures.iter().map(|failure| failure.location.line()).eq([started, awaited]));
-    assert_eq!(failures[0].to_string(), "`now` failed: broken");
+    assert_eq!(
+        failures[0].to_string(),
+        format!("`now` failed: broken\n    in `now`, called at {}:{started}", file!())
+    );
 }

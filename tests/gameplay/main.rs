@@ -13,17 +13,22 @@ extern crate segue_plain as segue;
 mod game;
 
 mod asking;
+mod debugging;
 mod drift;
 mod holds;
 mod hosts;
+mod idle_skips;
 mod locations;
 mod messages;
+mod profiling;
+mod screens;
 mod select;
 #[cfg(segue_host = "legion")]
 mod skip_or_play;
 mod skipping;
 mod tasks;
 mod time_left;
+mod turns;
 
 /// Asserts that two times are equal to within what a wait's tolerance and rounding allow.
 #[track_caller]

@@ -69,13 +69,10 @@ fn a_loop_that_uses_time_stops_at_the_budget_and_lives_on() {
 #[test]
 fn an_endless_loop_with_a_huge_budget_is_cut_short_at_a_million_frames() {
     let (mut game, log) = game_with(Config::new().fixed_step(1e9));
-    let id = game.go(every(1000.0, {
-        let log = log.clone();
-        move |_| log.say("")
-    }));
+    let id = game.go(log.ticking(""));
     game.co().skip_ahead(id, 1e300);
     game.tenths(1);
-    assert_eq!((log.count(), game.co().is_alive(id)), (100, true));
+    assert_eq!((log.count(), game.co().is_alive(id)), (1_000_001, true));
 }
 
 #[test]

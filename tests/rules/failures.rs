@@ -14,13 +14,19 @@ fn a_panic_ends_one_coroutine_and_is_listed_once() {
     let (mut game, log) = game();
     let entity = game.world.push(());
     game.go(log.after("a", wait::seconds(0.5)));
-    let id = game.start(entity, explode());
+    let (id, line) = (game.start(entity, explode()), line!());
     game.go(log.after("c", wait::seconds(0.5)));
     game.tenths(7);
     assert_eq!(log.take(), "a@5 c@5");
     let [failure] = &game.co().take_failures()[..] else { panic!("expected one failure") };
     assert_eq!((failure.id, failure.owner), (Some(id), Some(entity)));
-    assert_eq!(failure.to_string(), format!("`explode` on {entity:?} failed: boom"));
+    assert_eq!(
+        failure.to_string(),
+        format!(
+            "`explode` on {entity:?} failed: boom\n    in `explode`, called at {}:{line}",
+            file!()
+        )
+    );
 }
 
 #[test]
@@ -120,12 +126,15 @@ fn failures_and_dropped_starts_are_logged_once() {
     log::set_max_level(log::LevelFilter::Warn);
     let (mut game, _) = game();
     let (here, missing) = (game.world.push(()), World::default().push(()));
-    game.start(here, explode());
+    let (_, line) = (game.start(here, explode()), line!());
     game.co().start(missing, wait::forever());
     game.tenths(6);
     game.expect_failures(&["boom"]);
     for line in [
-        format!("ERROR `explode` on {here:?} failed: boom"),
+        format!(
+            "ERROR `explode` on {here:?} failed: boom\n    in `explode`, called at {}:{line}",
+            file!()
+        ),
         format!("WARN a start on {missing:?} was dropped: the entity is not in the world"),
     ] {
         assert_eq!(

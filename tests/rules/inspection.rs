@@ -26,20 +26,18 @@ fn prints_a_tree_for_one_entity() {
     game.co().pause(enemy);
 
     let tree = game.co().inspect().of(enemy).to_string().replace(&format!(" on {enemy:?}"), "");
-    let (rows, places): (Vec<_>, Vec<_>) =
-        tree.lines().map(|row| row.rsplit_once("  (").unwrap()).unzip();
+    let start = format!("{}:{line}", file!());
     assert_eq!(
-        rows,
+        without_lines(&tree.replace(&format!("made at {start}"), "made at THE START"), file!()),
         [
             "guard [\"ai\"], PAUSED",
             "  wait: waits 4 more frames, PAUSED",
             "  race, PAUSED",
             "    patrol: waits 1.50 s more, PAUSED",
-            "    Signal::next: waits for a signal, PAUSED",
+            "    Signal::next: waits for a signal made at THE START, PAUSED",
         ]
     );
-    assert_eq!(places[0], format!("{}:{line})", file!()));
-    assert!(places.iter().all(|place| place.starts_with(file!())));
+    assert!(tree.lines().next().unwrap().ends_with(&format!("  (started at {start})")));
 }
 
 #[test]
@@ -98,7 +96,7 @@ fn gives_the_line_of_a_condition_and_a_scale_that_is_not_one() {
     let (wait, line) = (wait::while_(|_| true), line!());
     game.go(wait);
     let expected =
-        format!("the time scale is 0\nwait: waits for a condition at {}:{line}  (", file!());
+        format!("the time scale is 0\nwait, 0.0 s at {}:{line}: waits for a condition  (", file!());
     assert!(game.co().inspect().to_string().starts_with(&expected));
 }
 

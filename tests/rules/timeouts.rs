@@ -241,10 +241,8 @@ fn each_is_one_row_above_its_behaviour() {
     game.go(timeout(3.0, chase()));
     game.tenths(1);
     let tree = game.co().inspect().to_string();
-    let rows: Vec<_> = tree.lines().map(|row| row.rsplit_once("  (").unwrap()).collect();
-    assert!(rows.iter().all(|(_, place)| place.starts_with(file!())));
     assert_eq!(
-        rows.iter().map(|(row, _)| *row).collect::<Vec<_>>(),
+        without_lines(&tree, file!()),
         [
             "hunt",
             "  timeout: waits 1.90 s more",

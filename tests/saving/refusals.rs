@@ -42,17 +42,23 @@ fn a_script_must_be_registered_under_a_name_of_its_own() {
 }
 
 #[test]
-fn an_unregistered_tag_or_phase_is_named_and_can_be_registered_afterwards() {
-    let mut game = running(Start::global().tag(Wolves).home(CAMERA), Idle);
+fn an_unregistered_phase_is_named_and_can_be_registered_afterwards() {
+    let mut game = running(Start::global().home(CAMERA), Idle);
     assert!(snapshot_error(&mut game).contains("the phase `camera`"));
     game.co().register_phase(CAMERA);
-    assert!(snapshot_error(&mut game).contains("the tag Wolves"));
-    game.co().register_tag("wolves", Wolves);
-    game.co().pause(7_u8);
-    assert!(snapshot_error(&mut game).contains("the tag 7"));
-    game.co().unpause(7_u8);
     assert_eq!(replay_all(&mut game.world, &mut game.resources), Ok(Vec::new()));
-    assert_eq!(game.co().inspect().iter().next().unwrap().tags, [Wolves.into()]);
+}
+
+#[test]
+fn a_tag_that_was_paused_before_there_were_any_scripts_is_named_by_the_save() {
+    let mut game = Game::new(|co| co);
+    game.co().pause(Wolves);
+    assert!(snapshot_error(&mut game).contains("the tag Wolves"));
+    game.co().register_tag("wolves", Wolves).register_script::<Idle>();
+    game.co().start_script(Start::global().tag(Wolves), Idle);
+    assert_eq!(replay_all(&mut game.world, &mut game.resources), Ok(Vec::new()));
+    let row = game.co().inspect().iter().next().cloned().unwrap();
+    assert_eq!((row.tags, row.paused), (vec![Wolves.into()], true));
 }
 
 #[test]

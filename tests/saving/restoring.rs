@@ -204,7 +204,7 @@ fn a_restored_script_is_inspected_like_any_coroutine_and_sleeps_for_free() {
     let rows = Vec::from_iter(&inspection);
     assert_eq!((rows[0].id, rows[0].name, rows[0].owner), (id, "nap", Some(owner)));
     assert_eq!(rows[0].tags, ["sleepers".into()]);
-    assert!(matches!(rows[1].waiting, Waiting::Seconds(left) if (left - 0.6).abs() < 1e-5));
+    assert!(matches!(rows[0].waiting, Waiting::Seconds(left) if (left - 0.6).abs() < 1e-5));
     assert_eq!(game.co().stats().resumes, 0);
     game.world.remove(owner);
     assert_eq!(game.tenths(20), "");

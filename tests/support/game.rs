@@ -178,6 +178,17 @@ pub fn in_frames<T: Send + 'static>(
     })
 }
 
+/// The rows of a printed inspection, without their ages and lines, which must be in `file`.
+#[track_caller]
+pub fn without_lines(tree: &str, file: &str) -> Vec<String> {
+    let row = |row: &str| {
+        let row = row.split("  (started at ").next().unwrap();
+        let (before, after) = row.split_once(&format!(" s at {file}:")).expect(row);
+        [before.rsplit_once(", ").unwrap().0, after.trim_start_matches(char::is_numeric)].concat()
+    };
+    tree.lines().map(row).collect()
+}
+
 #[track_caller]
 pub fn expect_panic<R>(part: &str, body: impl FnOnce() -> R) {
     let payload = catch_unwind(AssertUnwindSafe(body)).err().expect("it should have panicked");

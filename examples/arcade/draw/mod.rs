@@ -31,7 +31,7 @@ impl View {
 
     pub fn draw(&mut self, game: &Game) {
         let screen = game.resource::<Screen>();
-        let coroutines = game.resource::<Coroutines>();
+        let mut coroutines = game.resource_mut::<Coroutines>();
         let time = game.resource::<Time>();
 
         clear_background(NIGHT);
@@ -52,7 +52,9 @@ impl View {
             self.in_neon(|| hud::menu(menu));
         }
         if self.show_table {
-            self.table.draw(&coroutines, time.real_time());
+            self.table.draw(&mut coroutines, time.real_time());
+        } else {
+            self.table = table::Table::default();
         }
     }
 

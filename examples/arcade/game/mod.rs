@@ -16,7 +16,7 @@ pub use player::autopilot;
 
 use legion::{Resources, Schedule, World};
 use segue::{YieldInstruction, prelude::*};
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::time::{Duration, Instant};
 
 pub struct Game {
@@ -65,6 +65,10 @@ impl Game {
 
     pub fn resource<R: 'static>(&self) -> impl Deref<Target = R> {
         self.resources.get::<R>().expect("the game has this resource")
+    }
+
+    pub fn resource_mut<R: 'static>(&self) -> impl DerefMut<Target = R> {
+        self.resources.get_mut::<R>().expect("the game has this resource")
     }
 }
 

@@ -2,11 +2,13 @@
 
 #[cfg(not(segue_own_clock))]
 mod engine;
+mod jump;
 #[cfg(feature = "save")]
 mod state;
 
 use std::cell::Cell;
 
+pub(crate) use jump::Readings;
 #[cfg(feature = "save")]
 pub(crate) use state::ClockState;
 
@@ -156,8 +158,19 @@ impl Time {
     }
 }
 
+/// The fixed steps that some game time is owed, and what is left over for the next frame.
+#[inline]
+fn split_into_steps(owed: f64, step: f64) -> (u32, f64) {
+    let steps = ((owed + tolerance(owed)) / step).min(MOST_STEPS) as u32;
+    let rest = owed - f64::from(steps) * step;
+    // A rest within the tolerance is rounding. Carried on, it would add up to a missed step.
+    (steps, if rest > tolerance(owed) && rest < step { rest } else { 0.0 })
+}
+
 pub(crate) struct Clocks {
     time: Cell<Time>,
+    /// The real time again, in the form in which nodes keep it.
+    moment: Cell<f32>,
     longest_frame: Cell<f64>,
     steps_owed: Cell<u32>,
     /// Whether the time scale has left this frame with no fixed step.
@@ -184,6 +197,7 @@ impl Clocks {
         let (steps_owed, is_stalled, readings, wound_back) = Default::default();
         Self {
             time: Cell::new(time),
+            moment: Cell::new(0.0),
             longest_frame: Cell::new(longest_frame),
             steps_owed,
             is_stalled,
@@ -206,6 +220,11 @@ impl Clocks {
     #[inline(always)]
     pub fn time(&self) -> Time {
         self.time.get()
+    }
+
+    #[inline(always)]
+    pub fn moment(&self) -> f32 {
+        self.moment.get()
     }
 
     /// The low bits of the number of the current fixed step, or of the current frame.
@@ -257,13 +276,10 @@ impl Clocks {
         let (game, real) = (self.advance(Clock::Game, dt), self.advance(Clock::Real, real_dt));
 
         let last = self.time();
-        let (step, owed) = (last.fixed_dt, last.carried + dt);
-        let steps = ((owed + tolerance(owed)) / step).min(MOST_STEPS) as u32;
-        let rest = owed - f64::from(steps) * step;
-        // A rest within the tolerance is rounding. Carried on, it would add up to a missed step.
-        let carried = if rest > tolerance(owed) && rest < step { rest } else { 0.0 };
+        let (steps, carried) = split_into_steps(last.carried + dt, last.fixed_dt);
         self.steps_owed.set(steps);
         self.is_stalled.set(steps == 0 && scale < 1.0);
+        self.moment.set(real as f32);
         let frame = last.frame + 1;
         self.time.set(Time { dt, real_dt, game, real, scale, carried, frame, ..last });
     }

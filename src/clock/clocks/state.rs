@@ -62,6 +62,7 @@ impl Clocks {
             #[cfg(not(segue_own_clock))]
             fixed: state.wound_back[Clock::Fixed as usize] + state.readings[Clock::Fixed as usize],
         });
+        self.moment.set(real as f32);
         self.steps_owed.set(0);
         self.is_stalled.set(false);
         for clock in Clock::ALL.map(|clock| clock as usize) {

@@ -26,13 +26,13 @@ pub(crate) enum Standing {
     Replaced,
 }
 
-/// The root of each script, on a host that reuses ids.
+/// The root of each script and the arm of each `on` in one, on a host that reuses ids.
 fn scripts_of_reused_ids(scheduler: Scheduler<'_>) -> impl Iterator<Item = Node<'_>> {
     let anchors = host::REUSES_IDS.then(|| scheduler.parts().targets.anchors.iter());
     anchors
         .into_iter()
         .flatten()
-        .filter(move |&(id, _)| scheduler.is_script(id))
+        .filter(move |&(id, _)| scheduler.is_numbered(id))
         .map(move |(id, _)| scheduler.node_of(id))
 }
 

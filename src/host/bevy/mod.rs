@@ -41,7 +41,7 @@ pub(crate) const NO_COROUTINES: &str = "there is no `Coroutines` resource; add `
 pub(crate) const WORLD_IS_LENT: &str = "the world is already lent to `cx.world` or `cx.system`; inside those, use the world or the system's parameters";
 
 pub(crate) mod api {
-    pub use super::access::Access;
+    pub use super::access::{Access, ResourceAccess};
     pub use super::commands::{CoroutineCommandsExt, CoroutineEntityCommandsExt};
     pub use super::frame::{run_phase, start_now, stop_now};
     pub use super::messages::next_message;

@@ -16,6 +16,7 @@ use crate::ecs::raw::{Conflict, Lender, Refusal};
 
 /// Where the components of one type are, for the entities of one table.
 #[derive(Clone, Copy)]
+#[expect(unnameable_types, reason = "only what seals `Access` uses it")]
 pub struct Store {
     /// A `Column`, or the `ComponentSparseSet` of a sparse component. It is null if there is neither.
     store: *const (),

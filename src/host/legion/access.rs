@@ -43,17 +43,20 @@ pub trait Access<P, R>: Fetch<P, R> {}
 #[diagnostic::do_not_recommend]
 impl<F: Fetch<P, R>, P, R> Access<P, R> for F {}
 
-/// A closure that takes `&T` or `&mut T` for a resource type `T`.
+/// A closure that takes `&T` or `&mut T` for a resource type `T`. `P` stands for that parameter, and is inferred.
 #[diagnostic::on_unimplemented(
     message = "this closure cannot be given a resource",
     label = "it needs one parameter with a type: `&T` or `&mut T`",
     note = "write it as `|score: &mut Score| ..`; for two resources, nest two calls"
 )]
 pub trait ResourceAccess<P, R> {
+    #[doc(hidden)]
     type Resource: 'static;
 
+    #[doc(hidden)]
     const WRITES: bool;
 
+    #[doc(hidden)]
     fn call(self, resources: &legion::Resources) -> Option<R>;
 }
 

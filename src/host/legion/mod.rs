@@ -35,7 +35,7 @@ pub(crate) const WORLD_IS_LENT: &str =
     "the world is already lent to a `cx.world` closure; inside it, use its `&mut World`";
 
 pub(crate) mod api {
-    pub use super::access::Access;
+    pub use super::access::{Access, ResourceAccess};
     pub use super::entities::Inactive;
     pub use super::frame::{begin_frame, next_fixed_step, run_phase, start_now, stop_now};
     pub use super::game_loop::GameLoop;

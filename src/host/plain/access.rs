@@ -23,6 +23,7 @@ pub trait Access<P, R>: Fetch<P, R> {}
 #[diagnostic::do_not_recommend]
 impl<F: Fetch<P, R>, P, R> Access<P, R> for F {}
 
+#[expect(unnameable_types, reason = "it seals `Access`")]
 pub trait Fetch<P, R> {
     const WRITES: bool;
 

@@ -54,6 +54,7 @@ pub trait Game: Any + Lookup {
 }
 
 /// Has one dynamic call do the work of two of `Game`'s.
+#[expect(unnameable_types, reason = "every `Game` has it, and no user calls it")]
 pub trait Lookup {
     /// Like `Game::get`, if the object's life has this serial.
     fn get_by_serial(&mut self, entity: Entity, serial: u64) -> Option<&mut dyn Any>;

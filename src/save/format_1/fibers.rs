@@ -167,7 +167,12 @@ impl Script {
             }
             let children =
                 if is(Kind::Timeout) { journal.children.min(1) } else { journal.children };
-            journals.push(JournalState { status: journal.status, children, end: data.len() });
+            journals.push(JournalState {
+                status: journal.status,
+                children,
+                end: data.len(),
+                since: f32::INFINITY,
+            });
 
             let Some(fiber) = fiber else { continue };
             let state = fiber.wait_state(journals.len(), place);

@@ -32,7 +32,7 @@ pub enum Class {
     Child,
     /// It says how the child or the `select!` before it has ended.
     Outcome,
-    /// It is the only entry of one of segue's own scripts, such as a tween.
+    /// It is the entry of one of segue's own scripts, such as a tween. Only a `Memory` may follow it.
     BuiltIn,
 }
 
@@ -72,6 +72,8 @@ kinds! {
         Stop = 17 "`sx.stop`",
         Send = 18 "`sx.send`",
         State = 24 "the state of `iterate`",
+        ClearInbox = 25 "`sx.clear_inbox`",
+        TryAcquire = 26 "`sx.try_acquire`",
     }
     Read {
         Exists = 9 "`sx.exists`",
@@ -119,6 +121,12 @@ kinds! {
         Every = 55 "`every`",
         After = 56 "`after`",
         Recv = 57 "`recv`",
+        On = 58 "`on`",
+        Changed = 59 "`changed`",
+        EveryPass = 60 "`every_pass`",
+        TweenFrames = 61 "`tween_frames`",
+        NextMessage = 62 "`next_message`",
+        Acquire = 63 "`acquire`",
     }
 }
 
@@ -300,7 +308,7 @@ pub enum Yield {
 impl Yield {
     #[inline(always)]
     pub fn of(instruction: &YieldInstruction) -> Self {
-        Self::Wait(match instruction.0 {
+        Self::Wait(match instruction.request {
             Request::Step(Step::Call | Step::Join | Step::JoinWithin(_)) => return Self::HandOver,
             Request::Step(Step::Spent) => return Self::Spent,
             Request::Step(Step::NextFrame | Step::Frames(_)) => Kind::NextFrame,
@@ -310,7 +318,7 @@ impl Yield {
             Request::Step(_) => Kind::Forever,
             Request::Phase(_) => Kind::Phase,
             Request::Ended(_) => Kind::Ended,
-            Request::Child(..) => Kind::Condition,
+            Request::Child(_) => Kind::Condition,
         })
     }
 }

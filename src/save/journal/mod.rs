@@ -15,7 +15,7 @@ pub(super) use log::{Entries, LONG, Log, Prefix};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use tail::Tail;
-pub(super) use value::{Order, decode, is_unit, same_type};
+pub(super) use value::{Order, decode, encode, is_unit, same_type};
 
 use crate::collections::{Hook, Slab, Storage, hooks, ids, prefetch};
 

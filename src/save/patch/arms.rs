@@ -6,15 +6,18 @@ use super::backlog::{Backlog, Open};
 use crate::save::callee::COMBINATORS;
 
 /// The names of segue's own waits and scripts. Two children are not the same one for having such an arm in common.
-const COMMON: [&str; 18] = [
+const COMMON: [&str; 22] = [
     "",
+    "acquire",
     "after",
     "all_of",
     "asked_to_stop",
+    "changed",
     "despawned",
     "end_of_frame",
     "ended",
     "every",
+    "every_pass",
     "fixed_update",
     "forever",
     "frames",
@@ -24,6 +27,7 @@ const COMMON: [&str; 18] = [
     "real_seconds",
     "seconds",
     "tween",
+    "tween_frames",
     "until",
 ];
 

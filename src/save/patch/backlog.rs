@@ -88,9 +88,9 @@ impl Backlog {
     }
 
     /// What is open in a frame that runs one of segue's own scripts.
-    pub(super) fn built_in(&self) -> Option<(Kind, &Open)> {
+    pub(super) fn built_in(&self) -> Option<(Call<'_>, &Open)> {
         let entry = self.entry(0).filter(|entry| entry.class() == Class::BuiltIn)?;
-        Some((entry.call.kind, self.items[0].open.as_ref()?))
+        Some((entry.call, self.items[0].open.as_ref()?))
     }
 
     /// The backlog of a combinator that is running.
@@ -102,10 +102,11 @@ impl Backlog {
     }
 
     fn new(status: Status, bytes: Vec<u8>, pending: &[(u32, u32)], open: Open) -> Self {
-        let (mut items, mut defers, mut is_open) = (Vec::new(), 0, false);
+        let (mut items, mut defers, mut is_open, mut is_built_in) = (Vec::new(), 0, false, false);
         for (at, entry) in entries(&bytes) {
             let class = entry.class();
-            is_open = matches!(class, Class::Wait | Class::Child | Class::BuiltIn);
+            is_built_in |= class == Class::BuiltIn;
+            is_open = is_built_in || matches!(class, Class::Wait | Class::Child);
             let is_defer = class == Class::Defer;
             let is_pending = is_defer && pending.binary_search_by_key(&defers, |it| it.1).is_ok();
             defers += u32::from(is_defer);

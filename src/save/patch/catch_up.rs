@@ -333,14 +333,35 @@ impl Recorder<'_> {
         }));
     }
 
-    pub(in crate::save) fn catch_up_built_in(&self, kind: Kind) {
+    pub(in crate::save) fn catch_up_built_in(&self, call: Call<'static>) {
         let parts = self.scripts.with_backlogs(|all| {
             let built_in = all.get(self.journal.backlog()? as usize)?.built_in();
-            built_in.filter(|(saved, _)| *saved == kind).map(|(_, open)| open.parts.clone())
+            built_in.filter(|(saved, _)| *saved == call).map(|(_, open)| open.parts.clone())
         });
         self.journal.has_backlog.set(parts.is_some());
         self.scripts.catch_up.parts.replace(parts.into_iter().flatten().rev().map(Some).collect());
-        self.mark(kind.into());
+        self.mark(call);
+    }
+
+    /// The `Memory` of the saved frame, once `catch_up_built_in` has found that.
+    pub(in crate::save) fn saved_memory<T: Value>(&self, call: Call<'static>) -> Option<T> {
+        let saved = self.scripts.with_backlogs(|all| {
+            Some(
+                all.get(self.journal.backlog()? as usize)?
+                    .outcome(0, Kind::Result)?
+                    .value()
+                    .to_vec(),
+            )
+        })?;
+        let value = convert(self.scripts, &saved).inspect_err(|error| {
+            if call.kind == Kind::NextMessage {
+                self.scripts.complain(
+                    Cause::LostMessage,
+                    format_args!("a {call} no longer decodes: {error}"),
+                );
+            }
+        });
+        Some(self.recorded(Kind::Result.into(), value.ok()?))
     }
 
     /// Says whether the cleanup of a `defer` is to run.

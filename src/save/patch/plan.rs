@@ -28,6 +28,14 @@ pub struct Score {
     pub(super) has_leftovers: bool,
 }
 
+impl Score {
+    /// Counts each permit as a cleanup.
+    #[must_use]
+    pub fn with_permits(self, permits: u32) -> Self {
+        Self { rearmed: self.rearmed + permits as usize, ..self }
+    }
+}
+
 impl Plan {
     /// `goal` has the numbers of the script's pending cleanups and of its own running frames. `try_out` runs a trial.
     pub fn choose(goal: Score, mut try_out: impl FnMut(Self) -> Score) -> Self {

@@ -43,6 +43,8 @@ const MOST_NEWS: usize = 4096;
 pub(super) struct Resimulation {
     /// The latest frame that had been played.
     present: u64,
+    /// The real time from which it plays again.
+    began: f32,
     first_copies: FxHashMap<Signature, Vec<FirstCopy>>,
     /// The coroutines that had been started and had not run.
     waiting: FxHashSet<AnchorKey>,
@@ -115,7 +117,12 @@ impl Scheduler<'_> {
         // The last of each list is matched first, so that is where the live ones go.
         first_copies.values_mut().for_each(|copies| copies.sort_by_key(|copy| !copy.has_ended));
         let waiting = self.unbegun_roots().collect();
-        self.scripts.resimulation.replace(Some(Resimulation { present, first_copies, waiting }));
+        self.scripts.resimulation.replace(Some(Resimulation {
+            present,
+            began: self.moment(),
+            first_copies,
+            waiting,
+        }));
         self.set_sitting_out(true);
     }
 
@@ -130,7 +137,8 @@ impl Scheduler<'_> {
 
     /// Drops the starts that repeat earlier ones, and gives the earlier ones that were not repeated.
     pub fn end_resimulation(self) -> Vec<AnchorKey> {
-        let Some(Resimulation { mut first_copies, waiting, .. }) = self.scripts.resimulation.take()
+        let Some(Resimulation { mut first_copies, waiting, began, .. }) =
+            self.scripts.resimulation.take()
         else {
             return Vec::new();
         };
@@ -147,6 +155,12 @@ impl Scheduler<'_> {
             }
         }
         self.set_sitting_out(false);
+        for root in self.unsaved_roots() {
+            self.node_of(root).walk(|node| {
+                self.shift_stay(node, self.moment() - began);
+                true
+            });
+        }
         first_copies.into_values().flatten().map(|copy| copy.key).collect()
     }
 

@@ -2,13 +2,15 @@
 
 use std::panic::Location;
 
+use rustc_hash::FxHashSet;
+
 use super::Restoring;
-use crate::behaviour::{AnchorId, AnchorKey, Phase, Reason, ScriptNumber, wait};
+use crate::behaviour::{AnchorId, AnchorKey, Phase, ScriptNumber, wait};
 use crate::clock::{Clock, ClockState, Clocks, Deadline, Position};
 use crate::raw::Holds;
 use crate::scheduler::{Admitted, Frame, Scheduler};
 use crate::target::{Marks, Rate, Target};
-use crate::tree::{Flags, Node, Origin, Role, State, Woken};
+use crate::tree::{Flags, Node, Origin, Role};
 
 /// Snapshots.
 impl Scheduler<'_> {
@@ -67,20 +69,20 @@ impl Scheduler<'_> {
         coming(12).into_iter().for_each(|later| self.targets.anchors.prefetch(later));
     }
 
-    /// Calls `deliver` with each live script that a target covers. If that returns `true`, the script's nodes that
-    /// wait for a message are woken.
-    pub fn deliver_to_scripts(self, target: Target, deliver: impl Fn(AnchorId) -> bool) {
+    /// Calls `deliver` once with each live script that a target names, or that has an `on` which it names.
+    pub fn for_each_script_named(self, target: Target, mut deliver: impl FnMut(AnchorId)) {
         self.take_drops();
-        let Some(aim) = self.aim(target) else { return };
-        self.for_each_named(aim, |script| {
-            if self.is_script(script) && deliver(script) {
-                self.scripts.set_changed(script, true);
-                self.node_of(script).walk(|node| {
-                    if node.state() == State::Blocked(Reason::Subscription) {
-                        self.make_runnable(node, Woken::Receiver, node.last_ran());
-                    }
-                    true
-                });
+        let (Some(aim), mut through_arms) = (self.aim(target), FxHashSet::default()) else {
+            return;
+        };
+        self.for_each_named(aim, |anchor| {
+            let script = self.targets.coroutine_of(anchor);
+            let is_new = || {
+                self.node_of(script).owner() != self.node_of(anchor).owner()
+                    && through_arms.insert(script)
+            };
+            if self.is_script(script) && (anchor == script || { is_new }()) {
+                deliver(script);
             }
         });
     }
@@ -128,7 +130,7 @@ impl<'t> Scheduler<'t> {
     /// Sets the clocks. Scripts keep their deadlines, and the others what is left of their waits and graces.
     pub fn set_clock_state(self, (state, scale): (ClockState, f64)) {
         self.scale.set(scale);
-        self.move_clocks(state, |anchor| !self.is_script(anchor));
+        self.move_clocks(state, |anchor| !self.is_numbered(anchor));
     }
 
     /// Sets the clocks to zero. All coroutines keep what is left of their waits and graces.
@@ -145,11 +147,13 @@ impl<'t> Scheduler<'t> {
         let (game, clocks) = (self.game(), &self.game().clocks);
         let (before, time) = (Clock::ALL.map(|clock| clocks.now(clock)), clocks.time().time());
         let ticks = [false, true].map(|is_fixed| clocks.tick(is_fixed));
+        let moment = clocks.moment();
         clocks.set_state(state);
         game.timers.rewind(self.tree(), clocks);
 
         for root in self.targets.roots().filter(|&root| follows(root)) {
             self.node_of(root).walk(|node| {
+                self.shift_stay(node, clocks.moment() - moment);
                 let deadline = node.deadline();
                 if node.has_deadline() && node.rate(deadline.clock) != 0.0 {
                     let left = deadline.value - before[deadline.clock as usize];
@@ -173,6 +177,12 @@ impl<'t> Scheduler<'t> {
                 graces.limit(anchor, end - time + clocks.time().time());
             }
         }
+    }
+
+    /// Keeps the age of a node's wait as it was, although the real time has jumped by `shift`.
+    pub(super) fn shift_stay(self, node: Node<'t>, shift: f32) {
+        let (line, began) = node.stay();
+        node.set_stay((line, (began + shift).min(self.moment())));
     }
 
     /// Stops the scripts whose rows `is_unwanted` picks, and cleans up all that is stopped.
@@ -228,7 +238,7 @@ impl<'t> Scheduler<'t> {
             (self.node_of(script), self.adopt(frame), &self.targets.anchors[script]);
         let flags = old.flags() & (Flags::ANCHOR | Flags::SAVED | Flags::FIXED);
         let (owner, place, home) = (old.owner(), old.place(), old.home());
-        root.begin_as_root(Origin { owner, place, home, flags }, script, location);
+        root.begin_as_root(Origin { owner, place, home, flags }, script, (location, self.moment()));
         root.wait_forever();
         anchor.node.set(self.tree().downgrade(root));
         self.targets.store_rate(script, anchor, Rate::default());
@@ -309,7 +319,7 @@ impl<'t> Scheduler<'t> {
 
     /// Brings a replayed script's speed, pause and request to stop up to date. None of its nodes may have its wait yet.
     #[inline]
-    pub fn retune_replayed(self, script: AnchorId, is_asked: bool) {
+    pub fn retune_replayed(self, script: AnchorId, is_asked: bool, has_arms: bool) {
         if is_asked {
             self.node_of(script).walk(|node| {
                 node.set(Flags::ASKED, true);
@@ -317,7 +327,7 @@ impl<'t> Scheduler<'t> {
             });
         }
         if !self.targets.is_untuned() {
-            self.retune(script, false);
+            self.retune(script, has_arms);
         }
     }
 

@@ -1,3 +1,4 @@
+// says: return the new value from the closure
 use segue::save::prelude::*;
 
 pub fn case(sx: Sx) -> u32 {

@@ -3,6 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use fastrand::Rng;
 
@@ -31,6 +32,12 @@ enum Kind {
     /// The function's number is the child's name.
     Child(usize, Vec<Line>),
     All(Vec<Line>, Vec<Line>),
+    On(Vec<Line>),
+    /// It keeps a permit until its function ends.
+    Acquire,
+    TweenFrames(u32),
+    Changed,
+    EveryPass,
 }
 
 thread_local! {
@@ -55,7 +62,14 @@ impl Saved for Edited {
     }
 }
 
+saved!(Audit = "audit", || #[coroutine]
+|sx: Sx| {
+    let is_free = sx.try_acquire("permit", 1).is_some();
+    sx.run(|cx| say(cx, is_free));
+});
+
 const FUNCTIONS: usize = 12;
+const PERMITS: usize = 50;
 
 fn label(id: usize) -> &'static str {
     const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -66,6 +80,7 @@ fn run(lines: Vec<Line>, is_top: bool) -> impl Script {
     #[coroutine]
     move |sx: Sx| {
         let (mut guards, has_labels) = (Vec::new(), CODE.with_borrow(|code| code.1));
+        let mut permits = Vec::new();
         for (at, Line { id, kind }) in lines.into_iter().enumerate() {
             if is_top {
                 REACHED.set(at);
@@ -102,6 +117,16 @@ fn run(lines: Vec<Line>, is_top: bool) -> impl Script {
                     call!(function, body, "0" "1" "2" "3" "4" "5" "6" "7" "8" "9" "10" "11");
                 }
                 Kind::All(a, b) => _ = yield_from!(all(left(a), right(b))),
+                Kind::On(body) => _ = yield_from!(on(sx.entity(), inner(body))),
+                Kind::Acquire => {
+                    let permit = yield_from!(acquire("permit", PERMITS));
+                    permits.push(permit);
+                }
+                Kind::TweenFrames(count) => yield_from!(tween_frames(count, |_, _| ())),
+                Kind::Changed => _ = yield_from!(changed(|cx| cx.frame() / 3)),
+                Kind::EveryPass => {
+                    yield_from!(every_pass(Phase::LateUpdate, |_| ControlFlow::Break(())))
+                }
             }
         }
     }
@@ -111,7 +136,7 @@ fn left(lines: Vec<Line>) -> impl Script {
     run(lines, false)
 }
 
-use left as right;
+use {left as right, left as inner};
 
 struct Author {
     rng: Rng,
@@ -119,11 +144,19 @@ struct Author {
     functions: usize,
     has_labels: bool,
     has_all: bool,
+    has_on: bool,
 }
 
 impl Author {
     fn new(seed: u64, has_labels: bool) -> Self {
-        Self { rng: Rng::with_seed(seed), ids: 0, functions: 0, has_labels, has_all: false }
+        Self {
+            rng: Rng::with_seed(seed),
+            ids: 0,
+            functions: 0,
+            has_labels,
+            has_all: false,
+            has_on: false,
+        }
     }
 
     fn below(&mut self, end: usize) -> usize {
@@ -140,7 +173,7 @@ impl Author {
     }
 
     fn line(&mut self, depth: u8) -> Line {
-        let kind = match self.below(13) {
+        let kind = match self.below(16) {
             0..3 => Kind::Effect,
             3 => Kind::Roll { is_text: self.rng.bool() },
             4 => Kind::Read,
@@ -162,6 +195,11 @@ impl Author {
             9 if depth > 0 && !std::mem::replace(&mut self.has_all, true) => {
                 Kind::All(self.lines(depth - 1), self.lines(0))
             }
+            13 if self.has_labels && depth > 0 && !std::mem::replace(&mut self.has_on, true) => {
+                Kind::On(self.lines(depth - 1))
+            }
+            14 => Kind::Acquire,
+            15 => [Kind::TweenFrames(3), Kind::Changed, Kind::EveryPass][self.below(3)].clone(),
             _ => Kind::Wait(self.rng.u32(1..5)),
         };
         self.with_id(kind)
@@ -171,7 +209,9 @@ impl Author {
     fn edit(&mut self, lines: &mut Vec<Line>) {
         let at = self.below(lines.len() + 1);
         match (self.below(5), lines.get_mut(at).map(|line| &mut line.kind)) {
-            (0..3, Some(Kind::Child(_, body) | Kind::All(body, _))) if self.has_labels => {
+            (0..3, Some(Kind::Child(_, body) | Kind::All(body, _) | Kind::On(body)))
+                if self.has_labels =>
+            {
                 self.edit(body)
             }
             (0, Some(Kind::Roll { is_text })) => *is_text = !*is_text,
@@ -252,6 +292,10 @@ fn go_on(
         }
         said = format!("{said} {}", game.tenths(1));
         problems.extend(game.co().take_problems());
+    }
+    if game.co().is_empty() {
+        game.co().register_script::<Audit>().start_script(Start::global(), Audit);
+        assert_eq!(game.tenths(1).split('@').next(), Some("true"), "a permit has not come back");
     }
     (said, problems)
 }

@@ -2,12 +2,15 @@
 
 use fastrand::Rng;
 
+use super::PLAIN;
 use super::program::{Action, Aim, Plan, Program};
 
 /// Each game leaves out some kinds of plan and action, so that the others meet more often.
 pub struct Generator {
     rng: Rng,
     left_out: u64,
+    /// Whether it also uses what format 1 cannot hold, such as `on` and semaphores.
+    is_rich: bool,
 }
 
 impl Generator {
@@ -15,7 +18,12 @@ impl Generator {
         let mut rng = Rng::with_seed(game);
         let left_out =
             rng.u64(..) & (rng.u64(..) | if game.is_multiple_of(2) { 0 } else { u64::MAX });
-        Self { rng: Rng::with_seed(rng.u64(..) ^ frame.wrapping_mul(0x9e37_79b9)), left_out }
+        let is_rich = !game.is_multiple_of(4) && !PLAIN.contains(&game);
+        Self {
+            rng: Rng::with_seed(rng.u64(..) ^ frame.wrapping_mul(0x9e37_79b9)),
+            left_out,
+            is_rich,
+        }
     }
 
     /// A number in a range. Its bit of `left_out` is clear, unless it is the first.
@@ -49,12 +57,13 @@ impl Generator {
     }
 
     fn aim(&mut self) -> Aim {
-        match self.rng.u8(..10) {
+        match self.rng.u8(..10 + u8::from(self.is_rich)) {
             0 => Aim::All,
             1..4 => Aim::Script(self.number()),
             4..7 => Aim::Actor(self.number()),
             7..9 => Aim::Tag(self.number()),
-            _ => Aim::Tagged(self.number(), self.number()),
+            9 => Aim::Tagged(self.number(), self.number()),
+            _ => Aim::Crew(self.number()),
         }
     }
 
@@ -79,6 +88,10 @@ impl Generator {
     fn action(&mut self, depth: u8) -> Action {
         match self.kind(40..60) {
             40..42 => Action::Spawn,
+            42 if self.is_rich && self.rng.bool() => Action::Enlist(
+                self.number(),
+                Box::new(Program { plan: self.plan(depth), rounds: 1 }),
+            ),
             42 => self.start(depth),
             43 => Action::Stop(self.aim()),
             44 => Action::Ask(self.aim(), self.time()),
@@ -101,6 +114,18 @@ impl Generator {
         let one = |this: &mut Self| Box::new(this.plan(depth));
         let two = |this: &mut Self| Box::new([this.plan(depth), this.plan(depth)]);
         let some = |this: &mut Self| (0..this.rng.u8(1..4)).map(|_| this.plan(depth)).collect();
+        if self.is_rich && self.rng.u8(..3) == 0 {
+            return match self.rng.u8(if is_leaf { 0..6 } else { 6..13 }) {
+                0 => Plan::Changed(self.rng.u32(2..5)),
+                1 => Plan::EveryPass(self.number(), self.rng.u32(2..9)),
+                2 => Plan::TweenFrames(self.rng.u32(..6)),
+                3..5 => Plan::NextMessage,
+                5 => Plan::ClearInbox,
+                6..9 => Plan::On(self.number(), one(self)),
+                9..12 => Plan::Acquire(self.number(), one(self)),
+                _ => Plan::TryAcquire(self.number(), one(self)),
+            };
+        }
         match self.kind(if is_leaf { 0..18 } else { 18..39 }) {
             0..2 => Plan::Seconds(self.time()),
             2..4 => Plan::Say(self.rng.u32(..100)),

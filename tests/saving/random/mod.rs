@@ -18,6 +18,9 @@ const FRAMES: u64 = 60;
 /// Games that reach states which few others do.
 const RARE: [u64; 3] = [498, 6182, 700_636];
 
+/// These, and every fourth game, keep to what format 1 can hold.
+const PLAIN: [u64; 6] = [161, 403, 442, 498, 6182, 700_636];
+
 pub fn seeds() -> impl Iterator<Item = u64> {
     let range = std::env::var("SEGUE_SAVE_SEEDS").unwrap_or_else(|_| "0..150".to_owned());
     let (first, end) = range.split_once("..").expect("a range, such as 0..100");
@@ -50,11 +53,28 @@ pub fn play(game: &mut Game, seed: u64, frame: u64) -> Vec<String> {
 
 /// A row of an inspection, without the ids, which differ between games.
 fn row(info: &CoroutineInfo, world: &legion::World) -> String {
-    let CoroutineInfo { depth, name, owner, tags, home, waiting, paused, speed, .. } = info;
+    let CoroutineInfo {
+        depth,
+        name,
+        owner,
+        tags,
+        home,
+        waiting,
+        paused,
+        speed,
+        waited,
+        permits,
+        ..
+    } = info;
+    // A restored script has the line that registered it in place of the one that started it.
+    let age = info.waits_at.map(|line| ((*depth > 0).then_some(line.line()), waited));
+    let tags = Vec::from_iter(
+        tags.iter().map(|tag| format!("{tag:?}").split(" of ").next().unwrap().to_owned()),
+    );
     // The manual leaves open when the speed and the pause of an entity that has gone are forgotten.
     let rate = owner.is_none_or(|owner| world.contains(owner)).then_some((paused, speed));
     let waiting = Some(waiting).filter(|waiting| !matches!(waiting, Waiting::Ended(_)));
-    format!("{depth} {name} {tags:?} {home:?} {waiting:?} {rate:?}; ")
+    format!("{depth} {name} {tags:?} {home:?} {waiting:?} {rate:?} {age:?} {}; ", permits.len())
 }
 
 /// Plays a game twice. After every so many frames, one of them is disturbed.

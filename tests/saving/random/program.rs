@@ -7,6 +7,10 @@ use crate::game::*;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Team(pub u8);
 
+/// Unlike a `Team`, it is registered as a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Crew(u8);
+
 /// Numbers pick from the lists of the `Stage`, and wrap around.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Aim {
@@ -15,6 +19,8 @@ pub enum Aim {
     Actor(u8),
     Tag(u8),
     Tagged(u8, u8),
+    /// A tag that holds an actor.
+    Crew(u8),
 }
 
 /// What a script does to others, or the game's own code does between frames.
@@ -40,6 +46,8 @@ pub enum Action {
     Deactivate(u8),
     /// Only a script can do this.
     PauseSelf,
+    /// Starts a global script with the tag of `Aim::Crew`.
+    Enlist(u8, Box<Program>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,6 +83,14 @@ pub enum Plan {
     HoldPause(Aim, Box<Plan>),
     HoldScale(f64, Box<Plan>),
     DeferAction(Action, Box<Plan>),
+    On(u8, Box<Plan>),
+    Changed(u32),
+    EveryPass(u8, u32),
+    TweenFrames(u32),
+    NextMessage,
+    ClearInbox,
+    Acquire(u8, Box<Plan>),
+    TryAcquire(u8, Box<Plan>),
 }
 
 /// Runs its plan some times, with a checkpoint after each.
@@ -101,7 +117,7 @@ impl Saved for Program {
 
 pub fn release(co: &mut Coroutines) -> &mut Coroutines {
     co.register_script::<Program>().register_phase(PHYSICS).register_phase(CAMERA);
-    co.register_tag("red", Team(0)).register_tag("blue", Team(1))
+    co.register_tag("red", Team(0)).register_tag("blue", Team(1)).register_tag_type::<Crew>("crew")
 }
 
 const PHASES: [Phase; 8] = [
@@ -119,6 +135,19 @@ fn tag(number: u8) -> segue::Tag {
     [Team(0).into(), "green".into(), Team(1).into()][usize::from(number) % 3]
 }
 
+fn crew(stage: &Stage, number: u8) -> segue::Tag {
+    segue::Tag::of(pick(&stage.actors, number), Crew(number % 2))
+}
+
+/// The name of a semaphore, and its number of permits.
+fn semaphore(sx: Sx, number: u8) -> (segue::Tag, usize) {
+    match number {
+        0..5 => ("door".into(), 1),
+        5..7 => (Team(0).into(), 2),
+        _ => (crew(&staged(sx, Stage::clone), number), 1),
+    }
+}
+
 /// One of the latest in a list that is not empty.
 fn pick<T: Copy>(list: &[T], number: u8) -> T {
     list[list.len() - 1 - usize::from(number) % list.len()]
@@ -132,6 +161,7 @@ impl Aim {
             Self::Actor(n) => pick(&stage.actors, n).into(),
             Self::Tag(n) => tag(n).into(),
             Self::Tagged(actor, n) => (pick(&stage.actors, actor), tag(n)).into(),
+            Self::Crew(n) => crew(stage, n).into(),
         }
     }
 }
@@ -153,6 +183,9 @@ macro_rules! act {
                     $co.start_script(start.home(PHASES[usize::from(home)]), (**program).clone());
                 stage.scripts.clear();
                 stage.scripts.push(id);
+            }
+            Action::Enlist(n, ref program) => {
+                _ = $co.start_script(Start::global().tag(crew(&stage, n)), (**program).clone())
             }
             Action::Stop(aim) => $co.stop(aim.target(&stage)),
             Action::Ask(aim, grace) => $co.ask_to_stop(aim.target(&stage), grace),
@@ -215,6 +248,13 @@ fn count(cx: Ctx, what: u32) -> u32 {
     })
 }
 
+fn until_multiple_of(n: u32) -> impl Fn(Ctx) -> ControlFlow<u32> {
+    move |cx| match count(cx, n) {
+        counter if counter.is_multiple_of(n) => ControlFlow::Break(counter),
+        _ => ControlFlow::Continue(()),
+    }
+}
+
 fn staged<R: segue::save::Value>(sx: Sx, read: impl Fn(&Stage) -> R + Copy) -> R {
     sx.resource(|stage: &Stage| read(stage))
 }
@@ -248,12 +288,7 @@ fn run(plan: Plan) -> impl Script<u32> {
             Plan::Asked => _ = yield wait::asked_to_stop(),
             Plan::Recv => return yield_from!(recv::<Hit>()).0,
             Plan::Tween(time) => yield_from!(tween(time, |cx, t| say(cx, format_args!("t{t}")))),
-            Plan::Every(period, n) => {
-                return yield_from!(every(period, move |cx| match count(cx, n) {
-                    counter if counter.is_multiple_of(n) => ControlFlow::Break(counter),
-                    _ => ControlFlow::Continue(()),
-                }));
-            }
+            Plan::Every(period, n) => return yield_from!(every(period, until_multiple_of(n))),
             Plan::After(time) => return yield_from!(after(time, |cx| count(cx, 1))),
             Plan::Sequence(plans) => {
                 let mut result = 0;
@@ -326,6 +361,34 @@ fn run(plan: Plan) -> impl Script<u32> {
             Plan::HoldScale(scale, plan) => {
                 let _hold = sx.hold_time_scale(scale);
                 return yield_from!(run(*plan));
+            }
+            Plan::On(n, plan) => {
+                let actor = staged(sx, |stage| pick(&stage.actors, n));
+                return yield_from!(on(actor, run(*plan))).unwrap_or(8);
+            }
+            Plan::Changed(n) => {
+                return yield_from!(changed(
+                    move |cx| cx.resource(|stage: &Stage| stage.counter % n)
+                ));
+            }
+            Plan::EveryPass(phase, n) => {
+                return yield_from!(every_pass(PHASES[usize::from(phase)], until_multiple_of(n)));
+            }
+            Plan::TweenFrames(count) => {
+                yield_from!(tween_frames(count, |cx, t| say(cx, format_args!("f{t}"))))
+            }
+            Plan::NextMessage => return yield_from!(next_message::<Hit>()).0,
+            Plan::ClearInbox => sx.clear_inbox::<Hit>(),
+            Plan::Acquire(n, plan) => {
+                let (name, permits) = semaphore(sx, n);
+                let _permit = yield_from!(acquire(name, permits));
+                sx.run(|cx| count(cx, 3));
+                return yield_from!(run(*plan));
+            }
+            Plan::TryAcquire(n, plan) => {
+                let (name, permits) = semaphore(sx, n);
+                let permit = sx.try_acquire(name, permits);
+                return yield_from!(run(*plan)) + u32::from(permit.is_some());
             }
         }
         sx.run(|cx| count(cx, 2))

@@ -15,6 +15,7 @@ use crate::host::{Entity, Table, World};
 ///
 /// A table's entities and columns stay as they are until the world is next borrowed mutably. No entity is in two rows. The
 /// methods neither panic nor run a user's code.
+#[expect(unnameable_types, reason = "only what seals `Access` uses it")]
 pub unsafe trait Tables {
     /// Where a column begins, with all else that is needed to borrow from it.
     type Start: Copy;

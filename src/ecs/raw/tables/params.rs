@@ -8,6 +8,7 @@ use crate::host::{Entity, Table, World};
 
 /// An entity, and its position in its table.
 #[derive(Clone, Copy)]
+#[expect(unnameable_types, reason = "only what seals `Access` uses it")]
 pub struct Row {
     pub entity: Entity,
     pub index: usize,
@@ -18,6 +19,7 @@ pub struct Row {
 /// Two types with the same `PARAMS` borrow the same components in the same ways. `WRITES` is set
 /// if any borrow is mutable, `named_twice` finds any repeat, `columns` neither panics nor runs a
 /// user's code, and no reference outlives `call`.
+#[expect(unnameable_types, reason = "it seals `Access`")]
 pub unsafe trait Fetch<P, R> {
     /// Stands for the list of parameters, whatever their lifetimes.
     const PARAMS: &'static TypeId;
@@ -60,6 +62,7 @@ pub unsafe trait Fetch<P, R> {
     message = "`{Self}` is not a way to borrow a component",
     note = "use `&C`, `&mut C`, `Option<&C>` or `Option<&mut C>`"
 )]
+#[expect(unnameable_types, reason = "only what seals `Access` uses it")]
 pub unsafe trait Param {
     type Component: 'static;
     type Item<'a>;

@@ -46,6 +46,7 @@ impl<'de> Deserialize<'de> for SavedEntity {
     message = "a script cannot keep a bare `{Self}`, because a load could not give it its new id",
     note = "wrap an entity in `SavedEntity`"
 )]
+#[expect(unnameable_types, reason = "it seals `Value`")]
 pub auto trait HasNoBareEntity {}
 
 impl !HasNoBareEntity for Entity {}

@@ -35,7 +35,10 @@ macro_rules! world_calls {
     () => {
         /// See [`Ctx::world`].
         #[track_caller]
-        pub fn world<R: Value>(self, body: impl FnOnce(&mut $crate::host::World) -> R + Copy) -> R {
+        pub fn world<R: Value>(
+            self,
+            body: impl FnOnce(&mut $crate::host::World) -> R + $crate::save::Replayable,
+        ) -> R {
             recorded!(self.call(Kind::World), Ctx.world(body))
         }
 

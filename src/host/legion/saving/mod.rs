@@ -34,7 +34,7 @@ pub(crate) mod api {
 
 pub(crate) mod prelude {
     #[doc(no_inline)]
-    pub use crate::save::{Message, Saver, Snapshot, Unsaved};
+    pub use crate::save::{Message, Saver, Snapshot, Unsaved, on};
     #[doc(no_inline)]
     pub use crate::{GameLoop, Inactive, Time};
 }
@@ -48,7 +48,10 @@ macro_rules! world_calls {
     () => {
         /// See [`Ctx::world`].
         #[track_caller]
-        pub fn world<R: Value>(self, body: impl FnOnce(&mut $crate::host::World) -> R + Copy) -> R {
+        pub fn world<R: Value>(
+            self,
+            body: impl FnOnce(&mut $crate::host::World) -> R + $crate::save::Replayable,
+        ) -> R {
             recorded!(self.call(Kind::World), Ctx.world(body))
         }
 

@@ -20,7 +20,7 @@ pub(crate) mod api {
 
 pub(crate) mod prelude {
     #[doc(no_inline)]
-    pub use crate::save::Message;
+    pub use crate::save::{Message, on};
     #[doc(no_inline)]
     pub use crate::{Entity, Game, Life};
 }
@@ -43,7 +43,10 @@ macro_rules! world_calls {
     () => {
         /// See [`Ctx::world`].
         #[track_caller]
-        pub fn world<G: $crate::Game, R: Value>(self, body: impl FnOnce(&mut G) -> R + Copy) -> R {
+        pub fn world<G: $crate::Game, R: Value>(
+            self,
+            body: impl FnOnce(&mut G) -> R + $crate::save::Replayable,
+        ) -> R {
             recorded!(self.call(Kind::World), Ctx.world(body))
         }
     };
