@@ -127,7 +127,8 @@ pub(crate) fn watch_for_removal(key: OwnerKey) -> bool {
 /// Ends a restore's work on the owners. See `Tracker::set_standings`.
 pub(crate) fn put_back_owners(standings: &[(OwnerKey, Standing)]) {
     Session::current(|scheduler, session| {
-        session.presence.borrow_mut().set_standings(standings, scheduler)
+        session.watch_restored_owners(scheduler);
+        session.presence.borrow_mut().set_standings(standings, scheduler);
     });
 }
 

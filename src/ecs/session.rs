@@ -124,18 +124,31 @@ impl Session<'_> {
     /// Has the host watch the new owners, and stops the coroutines of any that this takes away. It may run a user's code.
     #[inline]
     fn watch_owners(&self, world: &mut World, scheduler: Scheduler<'_>) {
-        // They are taken one by one, so that a panic loses no other.
+        while self.watch_next_owner(world, scheduler) {
+            if self.presence.borrow().unwatched.is_empty() {
+                self.presence.borrow_mut().poll(world, scheduler);
+            }
+        }
+    }
+
+    /// Says whether there was one. They are taken one by one, so that a panic loses no other.
+    #[inline]
+    fn watch_next_owner(&self, world: &mut World, scheduler: Scheduler<'_>) -> bool {
         let next = || {
             let presence = &mut **self.presence.borrow_mut();
             presence.unwatched.pop().and_then(|owner| Some((owner, presence.feed()?.clone())))
         };
-        while host::WATCHES_LATER
-            && let Some((owner, feed)) = next()
-        {
-            host::watch(world, owner, &feed, scheduler);
-            if self.presence.borrow().unwatched.is_empty() {
-                self.presence.borrow_mut().poll(world, scheduler);
-            }
+        let next = host::WATCHES_LATER.then(next).flatten();
+        next.map(|(owner, feed)| host::watch(world, owner, &feed, scheduler)).is_some()
+    }
+
+    /// Has the host watch the owners that a restore has named. It leaves those that have gone to the next pass, as the saved game did.
+    #[cfg(feature = "save")]
+    pub fn watch_restored_owners(&self, scheduler: Scheduler<'_>) {
+        if !self.presence.borrow().unwatched.is_empty() && host::WATCHES_LATER {
+            self.note_panicking();
+            let watch = |world: &mut World| while self.watch_next_owner(world, scheduler) {};
+            _ = self.lender.world(watch, |world| self.repair(world), |_| ());
         }
     }
 

@@ -58,6 +58,27 @@ fn on_follows_all_that_happens_to_its_entity() {
 }
 
 #[test]
+fn a_script_whose_own_entity_has_just_gone_cleans_up_in_the_next_frame_too() {
+    saved!(Wait = "wait", || inside(); const RECEIVES: &[&str] = &[Press::NAME];);
+    let said = play(
+        |co| co.register_script::<Wait>(),
+        4,
+        |game, frame| match frame {
+            1 => [1, 2]
+                .map(|name| game.add(name))
+                .into_iter()
+                .for_each(|it| _ = game.co().start_script(it, Wait)),
+            3 => {
+                let first = game.find(1);
+                game.despawn(first);
+            }
+            _ => {}
+        },
+    );
+    assert_eq!(said, "leave@3");
+}
+
+#[test]
 fn changed_compares_with_the_value_from_before_a_save() {
     script!(Watch = "watch", |sx| {
         let tens = yield_from!(changed(|cx| cx.frame() / 5));
