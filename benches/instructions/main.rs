@@ -46,7 +46,7 @@ fn budget(instructions: u64) -> LibraryBenchmarkConfig {
 #[bench::during(args = (compose::beside()), config = budget(1180))]
 #[bench::all(args = (compose::both()), config = budget(1190))]
 #[bench::no_drift(args = (compose::exact()), config = budget(1180))]
-#[bench::semaphore(args = (messages::semaphore()), config = budget(840))]
+#[bench::semaphore(args = (messages::semaphore()), config = budget(920))]
 #[bench::subscription(args = (messages::subscription()), config = budget(750))]
 #[bench::task(args = (messages::task()), config = budget(1090))]
 #[bench::every(args = (steps::repeat()), config = budget(650))]

@@ -30,6 +30,8 @@ impl<T: Plain + Copy + Eq + Hash + Debug + Send + Sync + 'static> TagValue for T
 /// PartialEq, Eq, Hash, Debug` and takes at most 16 bytes. Values of different types never match. To make an entity
 /// part of a tag, use [`Tag::of`].
 ///
+/// The value's `Hash` runs once, when the tag is made. Its `Eq` runs whenever the scheduler looks the tag up.
+///
 /// ```
 /// # use segue::Tag;
 /// #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -70,8 +70,8 @@ impl Coroutines {
     /// }
     /// ```
     ///
-    /// One skip plays at most a million frames and ten million fixed steps. If it stops there, it logs
-    /// a warning.
+    /// It jumps over the frames in which nothing is due, so hours of timed waits take little time. Of the
+    /// others it plays at most a million, with ten million fixed steps. If it stops there, it logs a warning.
     ///
     /// # Panics
     ///

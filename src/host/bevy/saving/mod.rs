@@ -24,6 +24,9 @@ pub(crate) mod prelude {
     /// Bevy's prelude has a `Message` of its own.
     #[doc(no_inline)]
     pub use crate::save::Message as ScriptMessage;
+    /// Bevy's prelude has an `on` of its own.
+    #[doc(no_inline)]
+    pub use crate::save::on as on_entity;
     #[doc(no_inline)]
     pub use crate::save::{Persistent, SavedEntity, Saver};
     #[doc(no_inline)]
