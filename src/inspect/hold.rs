@@ -26,7 +26,7 @@ pub struct HoldInfo {
 impl fmt::Display for HoldInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.speed {
-            Some(speed) => write!(f, "{speed}x held")?,
+            Some(speed) => write!(f, "speed {speed} held")?,
             None if self.is_permit => f.write_str("permit held")?,
             None => f.write_str("pause held")?,
         }

@@ -28,8 +28,8 @@ pub struct ProfileRow {
     pub steps: u64,
     /// The time of all those steps.
     pub time: Duration,
-    /// The time of the longest one.
-    pub longest: Duration,
+    /// The most time that its steps have taken in one frame.
+    pub worst_frame: Duration,
     /// The line that accounts for the most time. It is that of a condition, a tween or a repeat, or else of the wait that the
     /// slow code follows. For a first step, it is the line that started or awaited the behaviour.
     pub slowest_at: &'static Location<'static>,
@@ -63,18 +63,19 @@ impl Profile {
     /// The behaviours that have run so far, the one that has taken the most time first.
     #[must_use]
     pub fn rows(&self) -> Vec<ProfileRow> {
-        let mut lines = BTreeMap::new();
-        for steps in self.0.lock().steps.values() {
+        let (timings, mut lines) = (self.0.lock(), BTreeMap::new());
+        let worst_frames = timings.worst_frames();
+        for steps in timings.steps.values() {
             let (names @ (_, name), slowest_at) = (steps.author.names(), steps.line);
-            let (time, longest) = Default::default();
-            let new = ProfileRow { name, steps: 0, time, longest, slowest_at };
+            let worst_frame = worst_frames.get(&names).copied().unwrap_or_default();
+            let new = ProfileRow { name, steps: 0, time: Duration::ZERO, worst_frame, slowest_at };
             let line = lines.entry((names, slowest_at)).or_insert(new);
-            line.add(steps.count, steps.time, steps.longest);
+            line.add(steps.count, steps.time);
         }
         let mut lines = Vec::from_iter(lines);
         lines.sort_by_key(|((names, _), line)| (*names, Reverse(line.time)));
         lines.dedup_by(|((names, _), line), ((first, _), sum)| {
-            (names == first).then(|| sum.add(line.steps, line.time, line.longest)).is_some()
+            (names == first).then(|| sum.add(line.steps, line.time)).is_some()
         });
         let mut rows = Vec::from_iter(lines.into_iter().map(|(_, row)| row));
         rows.sort_by_key(|row| Reverse(row.time));
@@ -83,10 +84,9 @@ impl Profile {
 }
 
 impl ProfileRow {
-    fn add(&mut self, steps: u64, time: Duration, longest: Duration) {
+    fn add(&mut self, steps: u64, time: Duration) {
         self.steps += steps;
         self.time += time;
-        self.longest = self.longest.max(longest);
     }
 }
 
@@ -97,11 +97,11 @@ impl fmt::Display for Profile {
             return writeln!(f, "no behaviour has run since `profile` was called");
         }
         let width = rows.iter().map(|row| row.name.chars().count()).fold(9, usize::max);
-        writeln!(f, "{:width$}  ms/frame  steps/frame  longest ms  slowest line", "behaviour")?;
-        for ProfileRow { name, steps, time, longest, slowest_at } in rows {
-            let [time, longest] = [time, longest].map(|time| time.as_secs_f64() * 1e3);
+        writeln!(f, "{:width$}  ms/frame  worst frame  steps/frame  slowest line", "behaviour")?;
+        for ProfileRow { name, steps, time, worst_frame, slowest_at } in rows {
+            let [time, worst] = [time, worst_frame].map(|time| time.as_secs_f64() * 1e3);
             let (time, steps, at) = (time / frames, steps as f64 / frames, Line(slowest_at));
-            writeln!(f, "{name:width$}  {time:8.3}  {steps:11.1}  {longest:10.3}  {at}")?;
+            writeln!(f, "{name:width$}  {time:8.3}  {worst:11.3}  {steps:11.1}  {at}")?;
         }
         Ok(())
     }

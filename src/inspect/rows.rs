@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::{CoroutineInfo, HoldInfo, Waiting};
 use crate::behaviour::{AnchorId, CoroutineId, Phase, Reason};
 use crate::clock::{Clock, FRAME};
-use crate::host::entity_of;
+use crate::host::{Entity, entity_of};
 use crate::raw::Holds;
 use crate::scheduler::{Scheduler, Wait};
 use crate::target::{Effect, Subject, Terms};
@@ -61,6 +61,8 @@ fn row<'t>(
     let waiting = waiting(scheduler, waiter, wait);
     let own_anchor = root.is(Flags::ANCHOR).then_some(anchor);
     let object = scheduler.object_of(node).unwrap_or_default();
+    let awaited =
+        if let Waiting::Ended(id) = waiting { name_and_owner(scheduler, id) } else { None };
 
     CoroutineInfo {
         id: scheduler.id_of(anchor),
@@ -82,7 +84,17 @@ fn row<'t>(
         holds: own_anchor.map_or_else(Vec::new, |anchor| holds_of(scheduler, anchor)),
         never_run: never_run(scheduler, node, waiting),
         is_started: root.role().is_coroutine(),
+        awaited,
     }
+}
+
+/// It gives `None` unless the coroutine is alive.
+fn name_and_owner(
+    scheduler: Scheduler<'_>,
+    id: CoroutineId,
+) -> Option<(&'static str, Option<Entity>)> {
+    let root = scheduler.node_of(scheduler.find_live(id)?.id);
+    Some((scheduler.name_of(root), root.owner().map(entity_of)))
 }
 
 fn waiting<'t>(scheduler: Scheduler<'t>, node: Node<'t>, wait: Wait) -> Waiting {
@@ -172,12 +184,12 @@ fn permit(
     holder: Option<CoroutineId>,
     location: &'static Location<'static>,
 ) -> HoldInfo {
-    let root = holder.and_then(|id| scheduler.find_live(id)).map(|key| scheduler.node_of(key.id));
+    let (holder_name, owner) = holder.and_then(|id| name_and_owner(scheduler, id)).unzip();
     HoldInfo {
         speed: None,
         holder,
-        holder_name: root.map(|root| scheduler.name_of(root)),
-        holder_owner: root.and_then(|root| root.owner()).map(entity_of),
+        holder_name,
+        holder_owner: owner.flatten(),
         location,
         is_permit: true,
     }

@@ -55,6 +55,8 @@ pub struct CoroutineInfo {
     /// The phase that it needs in order to go on, if the game loop has never run that.
     pub never_run: Option<Phase>,
     pub(super) is_started: bool,
+    /// The name and the owner of the coroutine whose end it waits for.
+    pub(super) awaited: Option<(&'static str, Option<Entity>)>,
 }
 
 /// A snapshot from [`Coroutines::inspect`]. It prints as a tree.
@@ -163,10 +165,16 @@ impl fmt::Display for CoroutineInfo {
         if let Some(line) = self.waits_at {
             write!(f, ", {:.1} s at {}", self.waited, Line(line))?;
         }
-        match self.watching {
-            Some(entity) => write!(f, ": waits for {entity:?} to despawn")?,
-            None if self.waiting == Waiting::Children => {}
-            None => write!(f, ": waits {}", self.waiting)?,
+        match (self.waiting, self.watching, self.awaited) {
+            (_, Some(entity), _) => write!(f, ": waits for {entity:?} to despawn")?,
+            (.., Some((name, Some(owner)))) => write!(f, ": waits for {name} on {owner:?} to end")?,
+            (.., Some((name, None))) => write!(f, ": waits for {name} to end")?,
+            (Waiting::Children, ..) => {}
+            (Waiting::Parent, ..) => f.write_str(": has finished")?,
+            (Waiting::Signal | Waiting::Subscription, ..) if self.is_script => {
+                f.write_str(": waits for a message")?
+            }
+            (waiting, ..) => write!(f, ": waits {waiting}")?,
         }
         if let Some(line) = self.made_at {
             write!(f, " made at {}", Line(line))?;

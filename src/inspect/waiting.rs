@@ -23,13 +23,13 @@ pub enum Waiting {
     /// The condition of a [`wait::until`](crate::wait::until) or a
     /// [`wait::while_`](crate::wait::while_).
     Condition,
-    /// A [`Signal`](crate::Signal).
+    /// A [`Signal`](crate::Signal), or a script's `next_message`.
     Signal,
     /// A [`Latch`](crate::Latch).
     Latch,
     /// An item in a [`Channel`](crate::Channel).
     Channel,
-    /// A value in a [`Subscription`](crate::Subscription).
+    /// A value in a [`Subscription`](crate::Subscription), or in a script's inbox.
     Subscription,
     /// A permit of a [`Semaphore`](crate::Semaphore).
     Semaphore,

@@ -42,7 +42,11 @@ pub fn iterate<S: Value, T: Script<Option<S>>>(
     move |_: Sx| {
         let mut state = state;
         loop {
-            let current = recorded!(Call::from(Kind::State), state);
+            // A replay takes the state from the journal. The one in hand must then go, since it may hold a permit.
+            let current = {
+                let in_hand = state;
+                recorded!(Call::from(Kind::State), in_hand)
+            };
             let line = Scheduler::current(|scheduler| scheduler.running().waits_at());
             let call = Child::at(b"turn", turn(current), line);
             yield call.enter();

@@ -14,7 +14,7 @@ use super::recorder::write_value;
 use super::report::Cause;
 use super::script::{Script, Sx, Value};
 use super::table::Scripts;
-use crate::behaviour::{Ctx, Reason, Step};
+use crate::behaviour::{AnchorId, Ctx, Reason, Step};
 use crate::codec::Error;
 use crate::ecs::{Coroutines, Target};
 use crate::scheduler::{Scheduler, refuse, refuse_at};
@@ -54,30 +54,43 @@ impl Scripts {
         &self,
         scheduler: Scheduler<'_>,
         target: target::Target,
-        name: &str,
+        name: &'static str,
         message: &[u8],
     ) {
         scheduler.for_each_script_named(target, |script| {
-            let is_kept = self.with_entry(script, |entry| {
-                let inbox = entry.inboxes.iter_mut().find(|inbox| inbox.name == name);
-                inbox.map(|inbox| inbox.push(message)).is_some()
-            });
-            if is_kept {
-                scheduler.set_changed(script, true);
-            } else if self.listeners.borrow().is_empty() {
-                return;
+            match self.held_back.borrow_mut().get_mut(&scheduler.script_number(script)) {
+                Some(later) => later.push((name, message.to_vec())),
+                None => self.deliver_to(scheduler, script, name, message),
             }
-            scheduler.node_of(script).walk(|node| {
-                let woken = match node.state() {
-                    State::Blocked(Reason::Subscription) if is_kept => Woken::Receiver,
-                    State::Blocked(Reason::Signal) if self.hand_over(node, name, message) => {
-                        Woken::Plain
-                    }
-                    _ => return true,
-                };
-                scheduler.make_runnable(node, woken, node.last_ran());
-                true
-            });
+        });
+    }
+
+    pub(super) fn deliver_to(
+        &self,
+        scheduler: Scheduler<'_>,
+        script: AnchorId,
+        name: &str,
+        message: &[u8],
+    ) {
+        let is_kept = self.with_entry(script, |entry| {
+            let inbox = entry.inboxes.iter_mut().find(|inbox| inbox.name == name);
+            inbox.map(|inbox| inbox.push(message)).is_some()
+        });
+        if is_kept {
+            scheduler.set_changed(script, true);
+        } else if self.listeners.borrow().is_empty() {
+            return;
+        }
+        scheduler.node_of(script).walk(|node| {
+            let woken = match node.state() {
+                State::Blocked(Reason::Subscription) if is_kept => Woken::Receiver,
+                State::Blocked(Reason::Signal) if self.hand_over(node, name, message) => {
+                    Woken::Plain
+                }
+                _ => return true,
+            };
+            scheduler.make_runnable(node, woken, node.last_ran());
+            true
         });
     }
 

@@ -127,6 +127,7 @@ pub(super) fn restore(
     };
 
     scripts.semaphores.is_closed.set(true);
+    scripts.semaphores.lacks_holders.set(true);
     let (mut revivals, missing) = restore.clear(thoroughness == Thoroughness::ReplaysAll);
     scheduler.pass_script_number(state.latest);
     scheduler.set_clock_state((state.clocks, state.scale));
@@ -156,6 +157,7 @@ pub(super) fn restore(
     restore.ask_to_stop(&revivals);
     restore.set_skips(skips);
     restore.note_as_captured(&revivals);
+    restore.hold_back_messages();
     for (target, name, message) in scripts.postponed.take() {
         scripts.deliver(scheduler, target, name, &message);
     }

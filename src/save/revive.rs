@@ -247,14 +247,40 @@ impl<'a, 't> Restore<'a, 't> {
         self.set_up(script)
     }
 
+    /// Keeps the messages for each patched script until it has caught up, since it may have been saved while it waited for one.
+    pub fn hold_back_messages(&self) {
+        self.scripts
+            .held_back
+            .borrow_mut()
+            .extend(self.patched.iter().map(|it| (it.saved.header.number, Vec::new())));
+    }
+
     /// Runs each patched script up to its first real wait, so that the holds and the cleanups before that are back at once.
     pub fn catch_up(&mut self) {
-        for Patched { saved, key, mut how, plan, goal } in std::mem::take(&mut self.patched) {
+        let (mut patched, semaphores) =
+            (std::mem::take(&mut self.patched), &self.scripts.semaphores);
+        // Those that hold permits go first, so that the others can tell which permits are free.
+        patched.sort_by_key(|it| it.saved.extras().permits == 0);
+        for Patched { saved, key, mut how, plan, goal } in patched {
+            semaphores.lacks_holders.set(saved.extras().permits > 0);
+            let messages = self.scripts.held_back.borrow_mut().remove(&saved.header.number);
             let score = self.scripts.catch_up.follow(plan, || {
                 if self.is_alive(key) {
                     self.scheduler.run_patched(key, saved.is_asked, saved.is_stopped());
                 }
             });
+            if self.is_alive(key) {
+                for (name, message) in messages.into_iter().flatten() {
+                    self.scripts.deliver_to(self.scheduler, key.id, name, &message);
+                }
+                if let missing @ 1.. =
+                    saved.extras().permits.saturating_sub(semaphores.count_of(saved.header.number))
+                {
+                    how += &format!(
+                        "; permits that it no longer holds, and that others may now take: {missing}"
+                    );
+                }
+            }
             if score.reached < goal.reached {
                 how += "; it is not back where it was saved, and new children may repeat effects that were moved into them";
             }

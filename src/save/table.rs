@@ -16,7 +16,7 @@ use super::report::Problem;
 use super::semaphore::Semaphores;
 use super::snapshot::Captured;
 use super::state::Header;
-use crate::behaviour::{AnchorId, Tag};
+use crate::behaviour::{AnchorId, ScriptNumber, Tag};
 use crate::collections::{Id, Storage, Table, prefetch};
 use crate::raw::{Borrowing, scoped_thread_local};
 use crate::scheduler::{Object, Scheduler, ScriptTable};
@@ -43,6 +43,9 @@ pub(super) fn prefetch_counts<T>(shared: &Arc<T>) {
     prefetch(Arc::as_ptr(shared).wrapping_byte_sub(2 * size_of::<usize>()));
 }
 
+/// The name of a message, and its bytes.
+type Letter = (&'static str, Vec<u8>);
+
 #[derive(Default)]
 pub(super) struct Scripts {
     pub registry: RefCell<Registry>,
@@ -56,6 +59,8 @@ pub(super) struct Scripts {
     pub semaphores: Semaphores,
     /// The messages that were sent during a restore, each with its target and its name.
     pub postponed: RefCell<Vec<(Target, &'static str, Vec<u8>)>>,
+    /// For each patched script that has yet to catch up, the messages that have been sent to it meanwhile.
+    pub held_back: RefCell<FxHashMap<ScriptNumber, Vec<Letter>>>,
     /// The problems that have come up since a restore returned.
     pub problems: RefCell<Vec<Problem>>,
     /// The names of the scripts whose long journals have been logged.
@@ -101,6 +106,10 @@ impl ScriptTable for Scripts {
 
     fn pass_over<'t>(&self, scheduler: Scheduler<'t>, node: Node<'t>) {
         self.pass_on_permit(scheduler, node);
+    }
+
+    fn begin_frame(&self, scheduler: Scheduler<'_>) {
+        self.pass_on_overdue_permits(scheduler);
     }
 
     fn object_of(&self, node: Node<'_>) -> Option<Object> {

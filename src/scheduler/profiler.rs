@@ -23,13 +23,39 @@ pub(crate) struct Steps {
     pub line: &'static Location<'static>,
     pub count: u64,
     pub time: Duration,
-    pub longest: Duration,
+    /// The part of that time which belongs to the latest frame.
+    latest: Duration,
 }
 
 #[derive(Default)]
 pub(crate) struct Timings {
     pub frames: u64,
     pub steps: FxHashMap<([usize; 4], usize), Steps>,
+    /// The most time that each behaviour has taken in a frame before the latest.
+    worst: FxHashMap<Names, Duration>,
+}
+
+/// What `Author::names` gives.
+type Names = (&'static str, &'static str);
+
+impl Timings {
+    /// The most time that each behaviour has taken in one frame.
+    pub fn worst_frames(&self) -> FxHashMap<Names, Duration> {
+        let mut frames = FxHashMap::<Names, Duration>::default();
+        for steps in self.steps.values().filter(|it| !it.latest.is_zero()) {
+            *frames.entry(steps.author.names()).or_default() += steps.latest;
+        }
+        for (&names, &earlier) in &self.worst {
+            frames.entry(names).and_modify(|time| *time = earlier.max(*time)).or_insert(earlier);
+        }
+        frames
+    }
+
+    fn begin_frame(&mut self) {
+        self.worst = self.worst_frames();
+        self.steps.values_mut().for_each(|steps| steps.latest = Duration::ZERO);
+        self.frames += 1;
+    }
 }
 
 pub(super) struct Profiler {
@@ -73,7 +99,7 @@ impl<'t> Scheduler<'t> {
     #[cold]
     pub(super) fn profile_frame(self) {
         let mut readers = self.profiler.readers.borrow_mut();
-        readers.retain(|reader| reader.upgrade().map(|it| it.lock().frames += 1).is_some());
+        readers.retain(|reader| reader.upgrade().map(|it| it.lock().begin_frame()).is_some());
         if readers.is_empty() {
             self.switch_profiler(false);
         }
@@ -91,11 +117,11 @@ impl<'t> Scheduler<'t> {
             for timings in profiler.readers.borrow().iter().filter_map(Weak::upgrade) {
                 let mut timings = timings.lock();
                 let (count, zero) = (0, Duration::ZERO);
-                let new = Steps { author, line, count, time: zero, longest: zero };
+                let new = Steps { author, line, count, time: zero, latest: zero };
                 let steps = timings.steps.entry(key).or_insert(new);
                 steps.count += 1;
                 steps.time += time;
-                steps.longest = steps.longest.max(time);
+                steps.latest += time;
             }
             profiler.nested.set(outer.saturating_add(entered.elapsed()));
         });

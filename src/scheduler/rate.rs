@@ -109,6 +109,8 @@ impl<'t> Scheduler<'t> {
             parent.map_or(Rate::default(), |it| targets.stored_rate(it, &targets.anchors[it]));
         if self.is_restoring() {
             return self.retune_later(id);
+        } else if self.is_being_patched(id) {
+            return;
         }
         let rate = targets.rate_of(id, anchor);
         targets.store_rate(id, anchor, rate);
@@ -135,6 +137,8 @@ impl<'t> Scheduler<'t> {
             return if has_changed || must_visit_all {
                 self.retune_later(id)
             };
+        } else if self.is_being_patched(id) {
+            return;
         }
         // The rate of the anchor that the latest node was below.
         let mut known = (None, 1.0, Rate::default());

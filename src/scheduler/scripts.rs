@@ -57,6 +57,9 @@ pub(crate) trait ScriptTable: Any + Send {
     /// Passes on a permit that is kept for a node which has been paused.
     fn pass_over<'t>(&self, scheduler: Scheduler<'t>, node: Node<'t>);
 
+    /// Passes on the permits that are kept for nodes whose home phases are not running.
+    fn begin_frame(&self, scheduler: Scheduler<'_>);
+
     fn object_of(&self, node: Node<'_>) -> Option<Object>;
 
     /// Says why a tag could not be saved, if there are scripts to save it with.
@@ -76,6 +79,8 @@ struct Row {
 #[derive(Default)]
 pub(super) struct Scripts {
     restoring: Cell<Restoring>,
+    /// The script that `run_patched` is running. No speed or pause applies to it until that returns.
+    patched: Cell<Option<AnchorId>>,
     table: OnceCell<Box<dyn ScriptTable>>,
     rows: Table<AnchorId, Row>,
     by_number: RefCell<FxHashMap<ScriptNumber, AnchorId>>,
@@ -149,6 +154,17 @@ impl Parts {
     #[inline]
     pub fn is_restoring(&self) -> bool {
         cfg!(feature = "save") && self.scripts.restoring.get() != Restoring::No
+    }
+
+    /// Whether an anchor is part of the script that a load is running up to its saved place.
+    #[inline]
+    pub(super) fn is_being_patched(&self, id: AnchorId) -> bool {
+        cfg!(feature = "save")
+            && self
+                .scripts
+                .patched
+                .get()
+                .is_some_and(|script| script == self.targets.coroutine_of(id))
     }
 
     #[inline]
@@ -301,6 +317,14 @@ impl<'t> Scheduler<'t> {
     pub(super) fn pass_over_script(self, node: Node<'t>) {
         if let Some(table) = self.scripts.table.get().filter(|_| node.is(Flags::SAVED)) {
             table.pass_over(self, node);
+        }
+    }
+
+    /// See `ScriptTable::begin_frame`.
+    #[inline]
+    pub(super) fn begin_frame_of_scripts(self) {
+        if let Some(table) = self.scripts.table.get().filter(|_| cfg!(feature = "save")) {
+            table.begin_frame(self);
         }
     }
 

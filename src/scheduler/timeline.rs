@@ -117,6 +117,7 @@ impl<'t> Scheduler<'t> {
         // This ends the holds that were dropped since the last frame, before the clocks move.
         let scale = self.time_scale();
         self.pass_on_stalled_claims();
+        self.begin_frame_of_scripts();
         self.pass.resumes[1].set(self.pass.resumes[0].take());
         if self.is_profiling() {
             self.profile_frame();

@@ -76,9 +76,13 @@ impl<'t> Player<'_, 't> {
             self.scheduler.take_wake_ups();
             let now = activity();
             let is_quiet = now == before_frame && !self.scheduler.has_cleanups();
-            if is_quiet && when_checked.replace(now) != Some(now) && self.is_skip_idle() {
-                return;
+            if is_quiet && when_checked != Some(now) {
+                when_checked = Some(now);
+                if self.is_skip_idle() {
+                    return;
+                }
             }
+            // `is_quiet` says nothing until a whole frame has been played.
             if is_quiet && played > 1 {
                 let (before, homes) =
                     (clocks.time().steps(), self.phases.iter().map(|(_, phase)| *phase));

@@ -111,3 +111,31 @@ fn a_message_that_was_handed_over_survives_a_patch_or_is_reported() {
         (1, vec![Cause::Diverged, Cause::LostMessage])
     );
 }
+
+#[test]
+fn a_message_that_a_patch_sends_reaches_a_waiter_that_has_been_patched_too() {
+    script!(Silent = "sender", |_| yield wait::forever());
+    script!(Sending = "sender", |sx| {
+        [1, 2].into_iter().for_each(|press| sx.send(Target::all(), Press(press)));
+        yield wait::forever();
+    });
+    fn listen() -> impl Script {
+        #[coroutine]
+        |sx: Sx| {
+            let heard =
+                [yield_from!(next_message::<Press>()), yield_from!(recv()), yield_from!(recv())];
+            sx.run(|cx| say(cx, format_args!("{:?}", heard.map(|press| press.0))));
+        }
+    }
+    script!(Old = "listener" receives Press, |_| yield_from!(listen()));
+    script!(New = "listener" receives Press, |sx| {
+        _ = sx.time();
+        yield_from!(listen());
+    });
+    let mut game = Game::new(|co| co.register_script::<Silent>().register_script::<Old>());
+    game.co().start_script(Start::global(), Silent);
+    game.co().start_script(Start::global(), Old);
+    game.tenths(2);
+    let (mut game, _) = game.patched(|co| co.register_script::<Sending>().register_script::<New>());
+    assert_eq!(game.tenths(1), "[1, 1, 2]@3");
+}

@@ -136,3 +136,137 @@ fn a_patch_keeps_the_holders_and_the_line() {
     assert_eq!(go_on(|co| co.register_script::<Bolder>()), "1@8 2@11 3@12");
     assert_eq!(go_on(|co| co.register_script::<Slower>()), "1@11 2@11");
 }
+
+fn pass_gate(seconds: f64) -> impl Script {
+    #[coroutine]
+    move |sx: Sx| {
+        let _permit = yield_from!(acquire("gate", 1));
+        sx.run(|cx| say(cx, name(cx)));
+        yield wait::real_seconds(seconds);
+    }
+}
+
+script!(Visitor = "visitor", |_| yield_from!(pass_gate(0.5)));
+
+fn start_visitor(game: &mut Game, name: u32, home: Phase) {
+    let visitor = game.add(name);
+    game.co().start_script(Start::on(visitor).home(home), Visitor);
+}
+
+#[test]
+fn a_permit_that_was_handed_to_a_loop_or_to_a_child_is_not_doubled_by_a_replay() {
+    fn give_back(permit: Option<Permit>) -> impl Script {
+        #[coroutine]
+        move |_: Sx| {
+            yield wait::seconds(0.1);
+            drop(permit);
+        }
+    }
+    script!(Warden = "warden", |_| {
+        let permit = yield_from!(acquire("gate", 1));
+        yield_from!(give_back(Some(permit)));
+        let permit = yield_from!(acquire("gate", 1));
+        yield_from!(timeout(1.0, give_back(Some(permit))));
+        let permit = yield_from!(acquire("gate", 1));
+        yield_from!(iterate(Some(permit), |permit| {
+            #[coroutine]
+            move |_: Sx| {
+                yield_from!(give_back(permit));
+                yield wait::seconds(0.2);
+                Some(None)
+            }
+        }));
+    });
+    for arrival in 5..9 {
+        let said = play(
+            |co| co.register_script::<Warden>().register_script::<Visitor>(),
+            9,
+            |game, frame| match frame {
+                1 => _ = game.co().start_script(Start::global(), Warden),
+                _ if frame == arrival => start_visitor(game, 1, Phase::Update),
+                _ => {}
+            },
+        );
+        assert_eq!(said, format!("1@{arrival}"));
+    }
+}
+
+#[test]
+fn waiters_whose_phase_has_stopped_give_way_and_keep_their_order() {
+    let said = play(
+        |co| co.register_script::<Visitor>(),
+        24,
+        |game, frame| match frame {
+            1 | 4 => start_visitor(game, frame, Phase::Update),
+            2 | 3 => start_visitor(game, frame, Phase::FixedUpdate),
+            5 => game.co().set_time_scale(0.0),
+            15 => game.co().set_time_scale(1.0),
+            _ => {}
+        },
+    );
+    let names = Vec::from_iter(said.split(' ').map(|it| &it[..1]));
+    assert!(names == ["1", "4", "2", "3"] && said.contains("4@8"), "{said}");
+}
+
+#[test]
+fn a_patched_script_gets_its_permit_back_through_any_pause() {
+    fn guard(door: Kept, is_patched: bool) -> impl Script {
+        #[coroutine]
+        move |sx: Sx| {
+            let _slow = sx.hold_speed("others", 0.5);
+            if is_patched {
+                _ = sx.time();
+            }
+            yield_from!(on(door.0, pass_gate(0.5)));
+        }
+    }
+    saved!(Old = "guard", |door: Kept| guard(door, false));
+    saved!(New = "guard", |door: Kept| guard(door, true));
+    for paused in [1, 2] {
+        let mut game = Game::new(|co| co.register_script::<Old>().register_script::<Visitor>());
+        let [door, owner] = [1, 2].map(|name| game.add(name));
+        game.co().start_script(owner, Old { door: Kept(door) });
+        start_visitor(&mut game, 3, Phase::Update);
+        assert_eq!(game.tenths(2), "1@1");
+        let entity = game.find(paused);
+        game.co().pause(entity);
+
+        let (mut game, _) =
+            game.patched(|co| co.register_script::<New>().register_script::<Visitor>());
+        assert_eq!(game.tenths(10), "");
+        let entity = game.find(paused);
+        game.co().unpause(entity);
+        assert_eq!(game.tenths(10), "3@16");
+    }
+}
+
+#[test]
+fn a_call_that_a_patch_adds_gets_a_permit_only_if_that_is_free() {
+    script!(Idler = "idler", |_| yield wait::forever());
+    script!(Curious = "idler", |sx| {
+        let got = ["gate", "well"].map(|name| sx.try_acquire(name, 1).is_some());
+        sx.run(|cx| say(cx, format_args!("{got:?}")));
+        yield wait::forever();
+    });
+    script!(Timed = "visitor", |sx| {
+        _ = sx.time();
+        yield_from!(pass_gate(0.5));
+    });
+    script!(Barging = "visitor", |_| yield wait::forever());
+    let mut game = Game::new(|co| co.register_script::<Idler>().register_script::<Visitor>());
+    game.co().start_script(Start::global(), Idler);
+    start_visitor(&mut game, 1, Phase::Update);
+    game.tenths(2);
+    let (mut new, _) =
+        game.patched(|co| co.register_script::<Curious>().register_script::<Timed>());
+    assert_eq!(new.tenths(1), "[false, true]@2");
+
+    let (_, problems) =
+        game.patched(|co| co.register_script::<Idler>().register_script::<Barging>());
+    assert!(
+        problems[0]
+            .to_string()
+            .contains("permits that it no longer holds, and that others may now take: 1"),
+        "{problems:?}"
+    );
+}

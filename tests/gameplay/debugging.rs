@@ -121,6 +121,24 @@ fn a_wait_names_its_object_by_the_line_that_made_it() {
 }
 
 #[test]
+fn a_row_names_the_coroutine_that_it_waits_for_and_says_if_it_has_finished() {
+    let (mut game, _) = game();
+    let orc = game.world.push(());
+    let ids = [Start::on(orc), Start::global()]
+        .map(|start| game.start(start.name("siege"), wait::forever()));
+    game.go(all(all(wait::ended(ids[0]), wait::ended(ids[1])), after(0.1, |_| ())));
+    game.tenths(2);
+    let text = game.co().inspect().to_string();
+    for part in [
+        &format!(": waits for siege on {orc:?} to end"),
+        ": waits for siege to end",
+        ": has finished",
+    ] {
+        assert!(text.contains(part), "{text}");
+    }
+}
+
+#[test]
 fn a_wait_for_a_semaphore_names_who_holds_its_permits() {
     const TAKEN_AT: u32 = line!() + 3;
     fn attack(tokens: Semaphore) -> impl Behaviour {

@@ -347,7 +347,7 @@ fn inspection_says_who_holds_what() {
     assert_eq!(holds, [vec![(Some(stun), None)], vec![]]);
     assert_eq!(inspection.time_scale_holds()[0].location.line(), line);
     let text = inspection.to_string();
-    assert!(text.contains(concat!("the time scale is 0.5, 0.5x held at ", file!())), "{text}");
+    assert!(text.contains(concat!("the time scale is 0.5, speed 0.5 held at ", file!())), "{text}");
     assert!(
         text.contains(&format!("PAUSED, pause held by stun on {victim:?} at {}", file!())),
         "{text}"

@@ -39,11 +39,33 @@ fn a_slow_condition_counts_for_the_behaviour_around_it_and_gives_its_line() {
     assert_eq!((profile.frames(), steps(&profile)), (6, vec![("guard", 7), ("walk", 18)]));
     let rows = profile.rows();
     let guard = rows.iter().find(|row| row.name == "guard").unwrap();
-    assert!(guard.time >= 5 * NAP && guard.longest >= NAP && rows[0].time >= rows[1].time);
+    assert!(guard.time >= 5 * NAP && guard.worst_frame >= NAP && rows[0].time >= rows[1].time);
     assert_eq!((guard.slowest_at.file(), guard.slowest_at.line()), (file!(), LINE));
     let text = profile.to_string();
     let row = text.lines().find(|row| row.starts_with("guard")).unwrap();
     assert!(row.ends_with(&format!("{}:{LINE}", file!())) && row.contains(" 1.2 "), "{text}");
+}
+
+#[test]
+fn the_worst_frame_adds_up_all_of_a_behaviours_steps_in_one_frame() {
+    fn hitch() -> impl Behaviour {
+        co!(|_| {
+            yield wait::next_frame();
+            yield_from!(all(after(0.1, |_| sleep(NAP)), wait::until(|_| (sleep(NAP), true).1)));
+            yield_from!(after(0.1, |_| sleep(NAP / 2)));
+        })
+    }
+    let (mut game, _) = game();
+    (0..2).for_each(|_| _ = game.go(hitch()));
+    let profile = game.co().profile();
+    game.tenths(2);
+    let worst = profile.rows()[0].worst_frame;
+    game.tenths(3);
+    let row = profile.rows()[0];
+    assert!(
+        worst >= 4 * NAP && row.worst_frame >= worst && row.time >= row.worst_frame + NAP,
+        "{row:?}"
+    );
 }
 
 #[test]

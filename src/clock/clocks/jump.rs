@@ -81,31 +81,34 @@ fn add_often(mut sum: f64, term: f64, mut times: u64) -> f64 {
 
 /// The fixed steps in so many frames, and what is carried over after them.
 ///
-/// A frame that ends within the tolerance of a whole step carries nothing over. From the first such frame on, the pattern repeats.
+/// Each frame adds the same fraction of a step to what is carried over, so the count would be a division. But a frame that ends within
+/// the tolerance of a whole step is *even*: it carries nothing over. The frames therefore fall into a lead up to the first even frame,
+/// then equal periods from one even frame to the next, and then a rest.
 fn steps_in(frames: u64, dt: f64, step: f64, carried: f64) -> (u64, f64) {
     /// Times are counted in these parts of a step.
     const WHOLE: u128 = 1 << 60;
     let parts = |time: f64| (time / step * WHOLE as f64) as u128;
-    let gain = parts(dt % step);
-    let nearest = (dt / step).round().max(1.0) * step;
-    let owed = if (dt - nearest).abs() <= tolerance(nearest) {
-        nearest
-    } else {
-        (dt / step).ceil() * step
+    let (gain, whole_steps) = (parts(dt % step), ((dt - dt % step) / step).round());
+    // The tolerance of a frame in which the fractions add up to another step.
+    let slack = parts(tolerance((whole_steps + 1.0) * step));
+    // The first even frame, counted from 1.
+    let first_even = |carried: f64| {
+        if split_into_steps(carried + dt, step).1 == 0.0 {
+            return Some(1);
+        }
+        // Having carried something over once, it is even again only near the next whole step, and not while it is leaving this one.
+        let start = parts(carried) + gain;
+        let leaving = if start <= slack { (slack - start).checked_div(gain)? + 1 } else { 0 };
+        let start = (start + leaving * gain + slack) % WHOLE;
+        Some(1 + leaving + first_within(start, gain, WHOLE, 2 * slack)?)
     };
-    let slack = parts(tolerance(owed));
-    // The first frame that carries nothing over, counted from 1.
-    let first_even = |carried| {
-        Some(1 + first_within((parts(carried) + gain + slack) % WHOLE, gain, WHOLE, 2 * slack)?)
-    };
-    // The last frame is left to the usual rule. None of those before it may be even.
+    // The steps and the carry of frames of which only the last may be even. That one is left to the usual rule.
     let plain = |frames: u64, carried: f64| {
         let Some(earlier) = frames.checked_sub(1) else { return (0, carried) };
         let total = parts(carried) + u128::from(earlier) * gain;
         let (last, carried) =
             split_into_steps((total % WHOLE) as f64 / WHOLE as f64 * step + dt, step);
-        let whole_steps = ((dt - dt % step) / step).round() as u64;
-        (earlier * whole_steps + (total / WHOLE) as u64 + u64::from(last), carried)
+        (earlier * whole_steps as u64 + (total / WHOLE) as u64 + u64::from(last), carried)
     };
     let within = |frames: u64, first: Option<u128>| {
         first.filter(|&first| first <= frames.into()).map(|first| first as u64)
@@ -151,6 +154,10 @@ mod tests {
             0.1,
             f64::from(0.1_f32),
             0.25,
+            // These are just outside the tolerance of a step.
+            0.016_666_7,
+            0.020_000_03,
+            0.019_999_97,
         ];
         for case in 0..if cfg!(miri) { 4 } else { 400 } {
             let dt = if case % 3 == 0 {
@@ -160,7 +167,7 @@ mod tests {
             };
             let (step, first) =
                 ([0.02, 1.0 / 64.0, 1.0 / 60.0, 0.007][case % 4], [0.0, rng.f64()][rng.usize(..2)]);
-            let frames = rng.u64(4..if case % 50 == 0 && !cfg!(miri) { 1_000_000 } else { 3000 });
+            let frames = rng.u64(4..if case % 50 == 0 && !cfg!(miri) { 500_000 } else { 3000 });
             let [played, jumped] = [(); 2].map(|()| Clocks::new(step, 1.0));
             let play = |clocks: &Clocks, dt| {
                 clocks.begin_plain_frame(dt);

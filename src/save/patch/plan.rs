@@ -29,7 +29,7 @@ pub struct Score {
 }
 
 impl Score {
-    /// Counts each permit as a cleanup.
+    /// Counts each permit as a cleanup, for choosing a plan. A report keeps the two apart.
     #[must_use]
     pub fn with_permits(self, permits: u32) -> Self {
         Self { rearmed: self.rearmed + permits as usize, ..self }

@@ -77,11 +77,11 @@ impl Scheduler<'_> {
         };
         self.for_each_named(aim, |anchor| {
             let script = self.targets.coroutine_of(anchor);
-            let is_new = || {
-                self.node_of(script).owner() != self.node_of(anchor).owner()
-                    && through_arms.insert(script)
-            };
-            if self.is_script(script) && (anchor == script || { is_new }()) {
+            // An arm on the script's own entity does not count, since the script itself is named too. Of several arms, the first does.
+            let is_elsewhere = || self.node_of(script).owner() != self.node_of(anchor).owner();
+            if self.is_script(script)
+                && (anchor == script || is_elsewhere() && through_arms.insert(script))
+            {
                 deliver(script);
             }
         });
@@ -259,17 +259,19 @@ impl<'t> Scheduler<'t> {
         self.pass.defers.update(|defers| if on { defers + 1 } else { defers - 1 });
     }
 
-    /// Runs a script that has a new root up to its first wait, as a live one. It does so even if the script is paused.
+    /// Runs a script that has a new root up to its first wait, as a live one. It does so even if the script, or an arm of it, is paused.
     pub fn run_patched(self, script: AnchorKey, is_asked: bool, is_stopped: bool) {
         let root = self.node_of(script.id);
         root.set(Flags::ASKED, is_asked || root.is(Flags::ASKED));
         root.set(Flags::PAUSED, false);
         root.set_speed(1.0);
         self.targets.store_rate(script.id, &self.targets.anchors[script.id], Rate::default());
+        self.scripts.patched.set(Some(script.id));
         self.replay(root);
+        self.scripts.patched.set(None);
         match self.targets.anchors.find_live(script) {
             Some(_) if is_stopped => self.stop_anchor(script.id),
-            Some(_) => self.retune(script.id, false),
+            Some(_) => self.retune(script.id, true),
             None => {}
         }
         self.clean_up();
