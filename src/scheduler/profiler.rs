@@ -63,8 +63,8 @@ pub(super) struct Profiler {
     is_on: Cell<bool>,
     /// The flags of the nodes that may not simply be resumed.
     pub needs_care: Cell<Flags>,
-    /// The time that the running step has spent in the steps of others, as it does in an immediate start.
-    nested: Cell<Duration>,
+    /// The time that the running step has spent in the steps of others, as it does in an immediate start. It is `None` between steps.
+    nested: Cell<Option<Duration>>,
 }
 
 impl Default for Profiler {
@@ -108,11 +108,14 @@ impl<'t> Scheduler<'t> {
     #[cold]
     #[inline(never)]
     pub(super) fn step_timed(self, node: Node<'t>) -> Option<Node<'t>> {
-        let (profiler, entered) = (&self.profiler, Instant::now());
-        let (author, line, outer) = (self.author_of(node), node.waits_at(), profiler.nested.take());
+        let profiler = &self.profiler;
+        // A step around this one is not charged for the timing either.
+        let outer =
+            profiler.nested.replace(Some(Duration::ZERO)).map(|so_far| (so_far, Instant::now()));
+        let (author, line) = (self.author_of(node), node.waits_at());
         // A step that panics counts too.
         let _record = DropGuard::new(Instant::now(), |began| {
-            let time = began.elapsed().saturating_sub(profiler.nested.get());
+            let time = began.elapsed().saturating_sub(profiler.nested.get().unwrap_or_default());
             let key = (author.key(), std::ptr::from_ref(line).addr());
             for timings in profiler.readers.borrow().iter().filter_map(Weak::upgrade) {
                 let mut timings = timings.lock();
@@ -123,7 +126,9 @@ impl<'t> Scheduler<'t> {
                 steps.time += time;
                 steps.latest += time;
             }
-            profiler.nested.set(outer.saturating_add(entered.elapsed()));
+            profiler
+                .nested
+                .set(outer.map(|(so_far, entered)| so_far.saturating_add(entered.elapsed())));
         });
         self.step_untimed(node)
     }
