@@ -92,11 +92,8 @@ impl Tracker {
         if let Some(found @ Found { place, is_inactive }) = found {
             if host::REUSES_IDS {
                 heed_replacement(id, key, found, scheduler);
-                // Its queued starts would otherwise keep a place that stands for no entity, or for the old one.
                 if owners[id].presence() != Presence::Active {
-                    owners
-                        .anchors(id)
-                        .for_each(|anchor| scheduler.node_of(anchor).set_place(place));
+                    place_starts(id, place, scheduler);
                 }
             }
             owners[id].place.set(place);
@@ -323,6 +320,15 @@ fn heed_replacement(id: OwnerId, key: OwnerKey, found: Found, scheduler: Schedul
     }
 }
 
+/// Gives an owner's queued starts its place. They were queued with none, or with that of an earlier entity with the same id.
+fn place_starts(id: OwnerId, place: u64, scheduler: Scheduler<'_>) {
+    scheduler
+        .targets
+        .owners
+        .anchors(id)
+        .for_each(|anchor| scheduler.node_of(anchor).set_place(place));
+}
+
 /// Looks for one owner in the world, and acts on what has become of it.
 fn check(id: OwnerId, key: OwnerKey, world: &World, scheduler: Scheduler<'_>) -> Checked {
     let (entity, owners) = (entity_of(key), &scheduler.targets.owners);
@@ -340,9 +346,7 @@ fn check(id: OwnerId, key: OwnerKey, world: &World, scheduler: Scheduler<'_>) ->
         (Some(false), Presence::Active) => {}
         (Some(false), _) => {
             owners.set_presence(id, Presence::Active);
-            // Its starts were queued with no place, which each of their children would have to look up.
-            let place = owners[id].place.get();
-            owners.anchors(id).for_each(|anchor| scheduler.node_of(anchor).set_place(place));
+            place_starts(id, owners[id].place.get(), scheduler);
         }
         (Some(true), was) => {
             owners.set_presence(id, Presence::Inactive);
