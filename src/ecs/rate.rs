@@ -1,11 +1,9 @@
 //! Setting and reading speeds, pauses and the time scale.
 
-use std::panic::Location;
-
 use super::session::Session;
 use super::{Coroutines, Target};
 use crate::behaviour::Ctx;
-use crate::scheduler::{Scheduler, checked};
+use crate::scheduler::{Scheduler, checked, or_refuse};
 use crate::target::Tuning;
 
 /// Speed, pause and the time scale.
@@ -53,7 +51,7 @@ impl Coroutines {
 
     #[track_caller]
     fn tune(&mut self, target: Target, change: impl FnOnce(&mut Tuning)) {
-        self.core.get_mut().check_tag_of(target.0, Location::caller());
+        or_refuse(self.core.get_mut().check_tag_of(target.0));
         self.core.get_mut().with(|scheduler| {
             self.presence.note_target(target, scheduler);
             scheduler.tune(target.0, change);
@@ -103,9 +101,8 @@ impl Ctx {
 
     #[track_caller]
     fn tune(self, target: Target, change: impl FnOnce(&mut Tuning)) {
-        let call = Location::caller();
+        or_refuse(Scheduler::current(|scheduler| scheduler.check_tag_of(target.0)));
         Session::current(|scheduler, session| {
-            scheduler.check_tag_of(target.0, call);
             session.presence.borrow_mut().note_target(target, scheduler);
             scheduler.tune(target.0, change);
         });

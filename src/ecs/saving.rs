@@ -22,11 +22,10 @@ impl Target {
 }
 
 impl Start {
-    /// Refuses a tag that would make a later save fail.
-    fn check_tags(&self, scheduler: Scheduler<'_>, call: &'static Location<'static>) {
-        for tag in self.options.iter().flat_map(|options| options.wording.tags()) {
-            scheduler.check_tag_of(target::Target::Tag(tag), call);
-        }
+    /// Says why one of its tags would make a later save fail, if one would.
+    pub(crate) fn check_tags(&self, scheduler: Scheduler<'_>) -> Result<(), String> {
+        let mut tags = self.options.iter().flat_map(|options| options.wording.tags());
+        tags.try_for_each(|tag| scheduler.check_tag_of(target::Target::Tag(tag)))
     }
 
     fn named_by_default(mut self, name: &'static str) -> Self {
@@ -64,7 +63,6 @@ pub(crate) fn queue_script(
 ) -> CoroutineId {
     let (start, location) = (start.named_by_default(name), Location::caller());
     let queued = co.core.get_mut().with(|scheduler| {
-        start.check_tags(scheduler, location);
         let owner = start.owner.map(|entity| co.presence.admit(entity, scheduler));
         let admitted = scheduler.admit(owner, start.options.as_ref(), false)?;
         let (root, id) = new_script(scheduler, admitted, make, location);
@@ -83,7 +81,6 @@ pub(crate) fn launch_script(
 ) -> CoroutineId {
     let location = Location::caller();
     let launched = Session::current(|scheduler, session| {
-        start.check_tags(scheduler, location);
         let (admitted, may_run) = session.admit(scheduler, &start.named_by_default(name))?;
         let (root, id) = new_script(scheduler, admitted, make, location);
         scheduler.launch(root, may_run);

@@ -1,11 +1,9 @@
 //! Reading and moving the ends of waits, and skipping ahead.
 
-use std::panic::Location;
-
 use super::session::Session;
 use super::{Coroutines, Target};
 use crate::behaviour::{CoroutineId, Ctx, Seconds};
-use crate::scheduler::{Scheduler, checked, refuse};
+use crate::scheduler::{Scheduler, checked, or_refuse, refuse};
 
 const BUDGET: &str = "the `max_seconds` of `skip_ahead`";
 
@@ -80,7 +78,7 @@ impl Coroutines {
     #[track_caller]
     pub fn skip_ahead(&mut self, target: impl Into<Target>, max_seconds: impl Into<Seconds>) {
         let (target, seconds) = (target.into(), checked(BUDGET, max_seconds.into().0));
-        self.core.get_mut().check_tag_of(target.0, Location::caller());
+        or_refuse(self.core.get_mut().check_tag_of(target.0));
         self.core
             .get_mut()
             .with(|scheduler| self.skips.get_mut().defer(scheduler, target.0, seconds));
@@ -110,9 +108,8 @@ impl Ctx {
     #[track_caller]
     pub fn skip_ahead(self, target: impl Into<Target>, max_seconds: impl Into<Seconds>) {
         let (target, seconds) = (target.into(), checked(BUDGET, max_seconds.into().0));
-        let call = Location::caller();
+        or_refuse(Scheduler::current(|scheduler| scheduler.check_tag_of(target.0)));
         Session::current(|scheduler, session| {
-            scheduler.check_tag_of(target.0, call);
             session.skips.skip_ahead(scheduler, target.0, seconds, session.lender.is_idle())
         });
     }

@@ -25,6 +25,10 @@ pub struct HoldInfo {
 
 impl fmt::Display for HoldInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        #[cfg(segue_host = "bevy")]
+        if self.location == crate::host::DISABLED {
+            return f.write_str("its entity is `Disabled`");
+        }
         match self.speed {
             Some(speed) => write!(f, "speed {speed} held")?,
             None if self.is_permit => f.write_str("permit held")?,

@@ -171,7 +171,7 @@ impl fmt::Display for CoroutineInfo {
             (.., Some((name, None))) => write!(f, ": waits for {name} to end")?,
             (Waiting::Children, ..) => {}
             (Waiting::Parent, ..) => f.write_str(": has finished")?,
-            (Waiting::Signal | Waiting::Subscription, ..) if self.is_script => {
+            (Waiting::Signal | Waiting::Subscription, ..) if self.made_at.is_none() => {
                 f.write_str(": waits for a message")?
             }
             (waiting, ..) => write!(f, ": waits {waiting}")?,

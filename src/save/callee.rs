@@ -87,6 +87,8 @@ impl Callee {
         self.add(word);
         if is_same(word, b"recv") || is_same(word, b"next_message") {
             self.add_message(generics);
+        } else if is_same(word, b"acquire") {
+            self.add_semaphore(next_argument(arguments).0);
         } else if is_combinator(word) {
             self.add_arms(arguments, is_same(word, b"timeout") || is_same(word, b"on"));
         }
@@ -102,6 +104,26 @@ impl Callee {
         }
         self.add(b"<");
         self.add(path.split_at(start).1);
+        self.add(b">");
+    }
+
+    /// Adds `<gate>` for `Tag::of(door, "gate")`, and `<GATE>` for `GATE`: the letters and digits of the first string, or else all.
+    const fn add_semaphore(&mut self, mut name: &[u8]) {
+        let mut rest = name;
+        while let [first, more @ ..] = rest {
+            if *first == b'"' {
+                name = more.split_at(more.len() - after_quote(more, b'"').len()).0;
+                break;
+            }
+            rest = more;
+        }
+        self.add(b"<");
+        while let [first, more @ ..] = name {
+            if is_in_word(*first) {
+                self.add(&[*first]);
+            }
+            name = more;
+        }
         self.add(b">");
     }
 
@@ -257,6 +279,8 @@ mod tests {
             timeout(f(1, 2), race(walk(","), wait::seconds(1.0),)) => "timeout(race(walk,seconds))",
             all(first, g::<A, B>()) => "all(,g)",
             on(self.door, next_message::<Open>()) => "on(next_message<Open>)",
+            acquire(Tag::of(self.door, "east, gate"), 1) => "acquire<eastgate>",
+            timeout(1.0, acquire(Lane(2), f("x"))) => "timeout(acquire<Lane2>)",
             race_of(vec![a(), b()]) => "race_of",
         }
         assert_eq!(

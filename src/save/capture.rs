@@ -129,10 +129,8 @@ impl<'t> Capture<'_, 't> {
                 }
             }
 
-            if let permits @ 1.. =
-                self.scripts.semaphores.count_of(self.scheduler.script_number(script))
-            {
-                extras.get_or_insert_default().permits = permits;
+            for name in self.scripts.semaphores.held_by(self.scheduler.script_number(script)) {
+                extras.get_or_insert_default().permits.push(self.tag(name)?);
             }
             let mut data = Vec::with_capacity(length);
             data.extend_from_slice(&entry.checkpoint);

@@ -2,11 +2,13 @@
 
 use std::marker::PhantomData;
 use std::ops::{Coroutine, CoroutineState};
+use std::panic::Location;
 use std::pin::Pin;
 
 use super::journal::same_type;
 use super::script::{Saved, Script, Sx, Value};
 use crate::behaviour::YieldInstruction;
+use crate::scheduler::Scheduler;
 
 /// Declares a script that can be started: a struct, and its [`Saved`](crate::save::Saved) implementation.
 ///
@@ -65,14 +67,26 @@ macro_rules! __saved {
 }
 
 /// Runs a script, whose result is the next checkpoint if it has that type.
+#[track_caller]
 pub fn with_checkpoints<C: Saved, T: Value>(script: impl Script<T>) -> impl Script<Option<C>> {
-    WithCheckpoints { script, checkpoint: PhantomData }
+    WithCheckpoints { script, line: Some(Location::caller()), checkpoint: PhantomData }
+}
+
+/// Moves a script that is still on the line that started it. Its combinators have no lines of their own, and take this one.
+fn begin_at(line: &'static Location<'static>) {
+    Scheduler::current(|scheduler| {
+        let node = scheduler.running();
+        let is_at_start = node.parent().is_some_and(|root| root.location() == node.waits_at());
+        scheduler.note_line(node, is_at_start.then_some(line));
+    });
 }
 
 pin_project_lite::pin_project! {
     struct WithCheckpoints<S, C> {
         #[pin]
         script: S,
+        // That of the `saved!`, until the first step.
+        line: Option<&'static Location<'static>>,
         checkpoint: PhantomData<fn() -> C>,
     }
 }
@@ -85,7 +99,11 @@ impl<S: Coroutine<Sx, Yield = YieldInstruction, Return: 'static>, C: 'static> Co
 
     #[inline(always)]
     fn resume(self: Pin<&mut Self>, sx: Sx) -> CoroutineState<YieldInstruction, Option<C>> {
-        match self.project().script.resume(sx) {
+        let this = self.project();
+        if let Some(line) = this.line.take() {
+            begin_at(line);
+        }
+        match this.script.resume(sx) {
             CoroutineState::Yielded(wait) => CoroutineState::Yielded(wait),
             CoroutineState::Complete(result) => {
                 CoroutineState::Complete(same_type(result).flatten())

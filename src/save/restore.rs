@@ -127,7 +127,6 @@ pub(super) fn restore(
     };
 
     scripts.semaphores.is_closed.set(true);
-    scripts.semaphores.lacks_holders.set(true);
     let (mut revivals, missing) = restore.clear(thoroughness == Thoroughness::ReplaysAll);
     scheduler.pass_script_number(state.latest);
     scheduler.set_clock_state((state.clocks, state.scale));

@@ -11,6 +11,7 @@ use super::rebuild::match_up;
 use super::registry::ScriptType;
 use super::report::Cause;
 use super::restore::Restore;
+use super::semaphore::Names;
 use super::state::{ScriptState, Wait, WaitState};
 use crate::behaviour::{AnchorId, AnchorKey};
 use crate::codec::Error;
@@ -25,6 +26,9 @@ const RESTART: &WaitState = &WaitState {
     is_in_condition: false,
     timing: None,
 };
+
+const TAKEN_BACK: &str =
+    "permits that it had given back and now holds again, though others may have taken them";
 
 /// A saved script, and the empty anchor that it is to run on.
 pub(super) struct Revival<'a> {
@@ -70,6 +74,8 @@ pub(super) struct Patched<'a> {
     how: String,
     plan: Plan,
     goal: Score,
+    /// The semaphores of its saved permits.
+    permits: Names,
 }
 
 impl<'a, 't> Restore<'a, 't> {
@@ -122,6 +128,9 @@ impl<'a, 't> Restore<'a, 't> {
                 && self.is_alive(script.key)
                 && match_up(scheduler, (root, saved), &mut self.nodes, &mut self.waiters)
             {
+                if self.is_loaded {
+                    self.check_permits(script);
+                }
                 return Ok(());
             }
             self.waiters.truncate(listed);
@@ -142,6 +151,21 @@ impl<'a, 't> Restore<'a, 't> {
             }
         }
         Ok(())
+    }
+
+    fn permits_of(&self, saved: &ScriptState) -> Names {
+        saved.extras().permits.iter().filter_map(|name| self.registry.tag(name)).collect()
+    }
+
+    /// A patch may have moved the place where a permit is dropped, which a journal does not show.
+    fn check_permits(&mut self, script: &mut Revival<'a>) {
+        let saved = &**script.saved;
+        let (missing, others) =
+            self.scripts.semaphores.compare(saved.header.number, &self.permits_of(saved));
+        script.is_exact &= missing + others == 0;
+        if others > 0 {
+            self.report(saved, Cause::Diverged, format_args!("{TAKEN_BACK}: {others}"));
+        }
     }
 
     /// Gives a script a root that runs from the saved checkpoint, if that decodes.
@@ -217,15 +241,15 @@ impl<'a, 't> Restore<'a, 't> {
                 self.scripts.journals[entry.top].set_backlog(Some(top));
             });
         };
-        let mut root = Ok(root);
+        let (mut root, permits) = (Ok(root), self.permits_of(saved));
         // Like a cleanup, a permit should be back at once. Otherwise another script could take it meanwhile.
-        let plan = Plan::choose(goal.with_permits(saved.extras().permits), |trial| {
+        let plan = Plan::choose(goal.with_permits(permits.len(), 0), |trial| {
             let &Ok(ready) = &root else { return Score::default() };
             give_backlogs();
             let score = self.scripts.catch_up.follow(trial, || self.scheduler.replay(ready));
-            let permits = self.scripts.semaphores.count_of(saved.header.number);
+            let (missing, others) = self.scripts.semaphores.compare(saved.header.number, &permits);
             root = self.set_up_again(script);
-            score.with_permits(permits)
+            score.with_permits(permits.len() - missing, others)
         });
         root?;
         give_backlogs();
@@ -234,7 +258,7 @@ impl<'a, 't> Restore<'a, 't> {
             || "its children or its cleanups end differently".to_owned(),
             |it| it.text,
         );
-        self.patched.push(Patched { saved, key, how, plan, goal });
+        self.patched.push(Patched { saved, key, how, plan, goal, permits });
         Ok(())
     }
 
@@ -259,10 +283,12 @@ impl<'a, 't> Restore<'a, 't> {
     pub fn catch_up(&mut self) {
         let (mut patched, semaphores) =
             (std::mem::take(&mut self.patched), &self.scripts.semaphores);
-        // Those that hold permits go first, so that the others can tell which permits are free.
-        patched.sort_by_key(|it| it.saved.extras().permits == 0);
-        for Patched { saved, key, mut how, plan, goal } in patched {
-            semaphores.lacks_holders.set(saved.extras().permits > 0);
+        patched.iter().for_each(|it| semaphores.reserve(&it.permits, true));
+        // Those that hold permits go first, in case a patch has given them another semaphore.
+        patched.sort_by_key(|it| it.permits.is_empty());
+        for Patched { saved, key, mut how, plan, goal, permits } in patched {
+            semaphores.reserve(&permits, false);
+            semaphores.granted.set(0);
             let messages = self.scripts.held_back.borrow_mut().remove(&saved.header.number);
             let score = self.scripts.catch_up.follow(plan, || {
                 if self.is_alive(key) {
@@ -273,12 +299,14 @@ impl<'a, 't> Restore<'a, 't> {
                 for (name, message) in messages.into_iter().flatten() {
                     self.scripts.deliver_to(self.scheduler, key.id, name, &message);
                 }
-                if let missing @ 1.. =
-                    saved.extras().permits.saturating_sub(semaphores.count_of(saved.header.number))
-                {
+                let (missing, others) = semaphores.compare(saved.header.number, &permits);
+                if missing > 0 {
                     how += &format!(
-                        "; permits that it no longer holds, and that others may now take: {missing}"
+                        "; permits that it has not come back to, and that others may now take: {missing}"
                     );
+                }
+                if let others @ 1.. = others.saturating_sub(semaphores.granted.get()) {
+                    how += &format!("; {TAKEN_BACK}: {others}");
                 }
             }
             if score.reached < goal.reached {

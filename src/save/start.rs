@@ -9,7 +9,7 @@ use crate::behaviour::{AnchorId, Behaviour, CoroutineId, Ctx};
 use crate::compose::{Room, child_result, enter_child};
 use crate::ecs::saving::{launch_script, queue_script};
 use crate::ecs::{Coroutines, Start};
-use crate::scheduler::{Frame, Scheduler, refuse};
+use crate::scheduler::{Frame, Scheduler, or_refuse};
 use crate::tree::Role;
 
 /// Removes a script's entry when the frame of its root is dropped.
@@ -81,28 +81,27 @@ pub(super) fn set_up<S: Saved>(
     scheduler.vacancy().fill(from_checkpoint(script, Registered(row), top))
 }
 
-/// Checks and encodes a script, and gives the function that makes its frame. `room` is what
-/// `room_for_checkpoint` has given.
+/// Encodes a script into an empty list, and gives the function that makes its frame.
 #[track_caller]
 fn prepare<S: Saved>(
-    room: Option<Vec<u8>>,
+    mut checkpoint: Vec<u8>,
     script: S,
 ) -> impl FnOnce(Scheduler<'_>, AnchorId) -> Frame {
-    let name = S::NAME;
-    let Some(mut checkpoint) = room else {
-        refuse(format_args!(
-            "the script `{name}` is not registered; call `Coroutines::register_script`"
-        ))
-    };
     let script = Some(script);
     write_value(&script, &mut checkpoint);
     move |scheduler, row| set_up(scheduler, row, (script, checkpoint))
 }
 
-/// `None` if the type is not registered.
-fn room_for_checkpoint<S: Saved>(scheduler: Scheduler<'_>) -> Option<Vec<u8>> {
-    let scripts = Scripts::of(scheduler);
-    scripts.registry.borrow().has_script::<S>().then(|| scripts.new_bytes())
+/// Gives an empty list for a script's checkpoint, unless its type or one of its tags is not registered.
+fn admit<S: Saved>(scheduler: Scheduler<'_>, start: &Start) -> Result<Vec<u8>, String> {
+    let (scripts, name) = (Scripts::of(scheduler), S::NAME);
+    if !scripts.registry.borrow().has_script::<S>() {
+        return Err(format!(
+            "the script `{name}` is not registered; call `Coroutines::register_script`"
+        ));
+    }
+    start.check_tags(scheduler)?;
+    Ok(scripts.new_bytes())
 }
 
 impl Coroutines {
@@ -114,8 +113,9 @@ impl Coroutines {
     /// [`Config::limit`](crate::Config::limit).
     #[track_caller]
     pub fn start_script<S: Saved>(&mut self, start: impl Into<Start>, script: S) -> CoroutineId {
-        let make = prepare(self.with(room_for_checkpoint::<S>), script);
-        queue_script(self, start.into(), S::NAME, make)
+        let start = start.into();
+        let room = or_refuse(self.with(|scheduler| admit::<S>(scheduler, &start)));
+        queue_script(self, start, S::NAME, prepare(room, script))
     }
 }
 
@@ -123,7 +123,8 @@ impl Ctx {
     /// Like [`start`](Self::start), for a script. See [`Coroutines::start_script`].
     #[track_caller]
     pub fn start_script<S: Saved>(self, start: impl Into<Start>, script: S) -> CoroutineId {
-        let make = prepare(Scheduler::current(room_for_checkpoint::<S>), script);
-        launch_script(start.into(), S::NAME, make)
+        let start = start.into();
+        let room = or_refuse(Scheduler::current(|scheduler| admit::<S>(scheduler, &start)));
+        launch_script(start, S::NAME, prepare(room, script))
     }
 }

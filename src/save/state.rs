@@ -118,8 +118,8 @@ pub(super) struct Extras {
     pub backlogs: Option<Backlogs>,
     /// The number of the arm of each `on`, and whether that has been asked to stop.
     pub arms: Vec<(ScriptNumber, bool)>,
-    /// How many permits the script holds.
-    pub permits: u32,
+    /// The semaphore of each permit that the script holds.
+    pub permits: Vec<TagName>,
 }
 
 /// The part of a sorted list that is about one journal.
@@ -217,7 +217,7 @@ impl ScriptState {
             catching_up: Vec::new(),
             backlogs: None,
             arms: Vec::new(),
-            permits: 0,
+            permits: Vec::new(),
         };
         self.extras.as_deref().unwrap_or(&NONE)
     }

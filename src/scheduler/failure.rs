@@ -40,6 +40,16 @@ pub(crate) fn refuse(message: impl Display) -> ! {
     refuse_at(Location::caller(), message)
 }
 
+/// Gives the value, or else refuses the caller with the error.
+#[inline]
+#[track_caller]
+pub(crate) fn or_refuse<T>(result: Result<T, impl Display>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => refuse(error),
+    }
+}
+
 /// Like `refuse`, for a call that was made earlier, such as the one that made a behaviour.
 #[cold]
 #[track_caller]

@@ -58,7 +58,7 @@ pub(crate) use call::{Binding, finished};
 pub use config::Config;
 pub(crate) use drive::MOST_WORK;
 pub(crate) use failure::{
-    Calls, Fault, checked, contain, log_quietly, message_of, refuse, refuse_at,
+    Calls, Fault, checked, contain, log_quietly, message_of, or_refuse, refuse, refuse_at,
 };
 pub(crate) use inbox::{Claim, Dropped, Inbox, Reserves};
 pub(crate) use name::{Named, Object};

@@ -6,11 +6,10 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::panic::Location;
 
 use rustc_hash::FxHashMap;
 
-use super::{Object, Parts, Scheduler, refuse_at};
+use super::{Object, Parts, Scheduler};
 use crate::behaviour::{AnchorId, OwnerKey, ScriptNumber, Tag};
 use crate::collections::{Storage, Table};
 use crate::target::{Marks, Target, Watch, Watched};
@@ -211,16 +210,16 @@ impl Parts {
         self.targets.anchors.get(row).is_some_and(|anchor| anchor.is(Marks::NUMBERED))
     }
 
-    /// Refuses a target whose tag would make a later save fail.
+    /// Says why the tag of a target would make a later save fail, if it would.
     #[inline]
-    pub fn check_tag_of(&self, target: Target, call: &'static Location<'static>) {
+    pub fn check_tag_of(&self, target: Target) -> Result<(), String> {
         if cfg!(feature = "save")
             && let (Target::Tag(tag) | Target::Owner(_, Some(tag)), Some(table)) =
                 (target, self.scripts.table.get())
-            && let Err(error) = table.check_tag(tag)
         {
-            refuse_at(call, error);
+            return table.check_tag(tag);
         }
+        Ok(())
     }
 
     /// Whether there is a script in this row, stopped or not.

@@ -42,3 +42,20 @@ fn a_patch_can_rename_a_script_and_give_it_a_parameter() {
     let (mut new, problems) = game.patched(|co| co.register_script::<Drone>());
     assert_eq!((problems, new.tenths(9)), (Vec::new(), "0@5".into()));
 }
+
+#[test]
+fn a_combinator_that_is_a_whole_script_waits_on_the_line_of_its_declaration() {
+    const LINE: u32 = line!() + 1;
+    saved!(Fuse = "fuse", || timeout(9.0, every(1.0, |_| ())));
+    let release: Release = |co| co.register_script::<Fuse>();
+    let mut game = Game::new(release);
+    game.co().start_script(Start::global(), Fuse);
+    game.tenths(11);
+    for mut game in [game.patched(release).0, game] {
+        let rows = game.co().inspect();
+        let waits = Vec::from_iter(
+            rows.iter().map(|row| (row.waits_at.unwrap().line(), row.waited.round())),
+        );
+        assert_eq!(waits, [(LINE, 1.0); 2]);
+    }
+}

@@ -266,7 +266,89 @@ fn a_call_that_a_patch_adds_gets_a_permit_only_if_that_is_free() {
     assert!(
         problems[0]
             .to_string()
-            .contains("permits that it no longer holds, and that others may now take: 1"),
+            .contains("permits that it has not come back to, and that others may now take: 1"),
         "{problems:?}"
     );
+}
+
+/// Three scripts that pass the gate in turn, saved while the first is inside. Gives what is said after a load by the new release.
+fn pass_in_turn(
+    old: Release,
+    start: fn(&mut Coroutines, Start),
+    new: Release,
+) -> (String, Vec<Problem>) {
+    let mut game = Game::new(old);
+    for (name, home) in [(1, Phase::LateUpdate), (2, Phase::Update), (3, Phase::Update)] {
+        let visitor = game.add(name);
+        start(&mut game.co(), Start::on(visitor).home(home));
+        game.tenths(1);
+    }
+    let (mut game, problems) = game.patched(new);
+    (game.tenths(14), problems)
+}
+
+#[test]
+fn a_patch_that_adds_or_removes_another_semaphore_lets_nobody_in_early() {
+    script!(One = "visitor", |sx| {
+        let _gate = yield_from!(acquire("gate", 1));
+        sx.run(|cx| say(cx, name(cx)));
+        yield wait::seconds(0.5);
+    });
+    script!(Two = "visitor", |sx| {
+        let _well = yield_from!(acquire("well", 5));
+        let _gate = yield_from!(acquire("gate", 1));
+        sx.run(|cx| say(cx, name(cx)));
+        yield wait::seconds(0.5);
+    });
+    script!(Trying = "visitor", |sx| {
+        let _well = sx.try_acquire("well", 5).unwrap();
+        let _gate = yield_from!(acquire("gate", 1));
+        sx.run(|cx| say(cx, name(cx)));
+        yield wait::seconds(0.5);
+    });
+    let [one, two, trying]: [Release; 3] = [
+        |co| co.register_script::<One>(),
+        |co| co.register_script::<Two>(),
+        |co| co.register_script::<Trying>(),
+    ];
+    for new in [one, two, trying] {
+        let from_one = pass_in_turn(one, |co, start| _ = co.start_script(start, One), new);
+        let from_two = pass_in_turn(two, |co, start| _ = co.start_script(start, Two), new);
+        for (said, problems) in [from_one, from_two] {
+            assert_eq!(said, "2@7 3@12");
+            assert!(
+                !problems.iter().any(|it| it.to_string().contains("holds again")),
+                "{problems:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_permit_that_a_patch_gives_back_to_its_old_holder_is_reported() {
+    fn visit<const DROPS: bool, const READS: bool>() -> impl Script {
+        #[coroutine]
+        |sx: Sx| {
+            _ = READS.then(|| sx.time());
+            let _kept = Some(yield_from!(acquire("gate", 1))).filter(|_| !DROPS);
+            yield wait::forever();
+        }
+    }
+    script!(Brief = "visitor", |_| yield_from!(visit::<true, false>()));
+    script!(Lasting = "visitor", |_| yield_from!(visit::<false, false>()));
+    script!(Timed = "visitor", |_| yield_from!(visit::<false, true>()));
+    for new in
+        [(|co| co.register_script::<Lasting>()) as Release, |co| co.register_script::<Timed>()]
+    {
+        let (_, problems) = pass_in_turn(
+            |co| co.register_script::<Brief>(),
+            |co, start| _ = co.start_script(start, Brief),
+            new,
+        );
+        assert_eq!(causes(&problems), [Cause::Diverged; 3]);
+        assert!(
+            problems.iter().all(|it| it.to_string().contains("now holds again")),
+            "{problems:?}"
+        );
+    }
 }

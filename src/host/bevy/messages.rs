@@ -4,14 +4,16 @@
 //! a `Signal` before each pass.
 
 use std::any::type_name;
+use std::ops::{Coroutine, CoroutineState};
+use std::panic::Location;
+use std::pin::pin;
 
 use bevy_ecs::message::MessageCursor;
 use bevy_ecs::prelude::*;
 
 use crate::behaviour::{Behaviour, Ctx};
 use crate::message::{Signal, Subscription};
-use crate::scheduler::refuse;
-use crate::yield_from;
+use crate::scheduler::{or_refuse, refuse_at};
 
 /// A `forward` for each type of message that has a `Forwarded`.
 #[derive(Resource, Default)]
@@ -55,12 +57,12 @@ impl Ctx {
     /// If the app has not called `add_message` for that type, or as for [`world`](Self::world).
     #[track_caller]
     pub fn subscribe<M: Message + Clone>(self) -> Subscription<M> {
-        self.signal_of().subscribe()
+        or_refuse(self.signal_of()).subscribe()
     }
 
     /// The signal for the messages that are written from now on.
     #[track_caller]
-    fn signal_of<M: Message + Clone>(self) -> Signal<M> {
+    fn signal_of<M: Message + Clone>(self) -> Result<Signal<M>, String> {
         let signal = self.world(|world| {
             let cursor = world.get_resource::<Messages<M>>()?.get_cursor_current();
             if !world.contains_resource::<Forwarded<M>>() {
@@ -70,13 +72,10 @@ impl Ctx {
             forward::<M>(world);
             Some(world.resource::<Forwarded<M>>().signal.clone())
         });
-        let Some(signal) = signal else {
-            refuse(format_args!(
-                "the app has no messages of the type `{}`; add them with `app.add_message`",
-                type_name::<M>()
-            ))
-        };
-        signal
+        let name = type_name::<M>();
+        signal.ok_or_else(|| {
+            format!("the app has no messages of the type `{name}`; add them with `app.add_message`")
+        })
     }
 }
 
@@ -84,7 +83,19 @@ impl Ctx {
 ///
 /// It misses any others, even in the same frame. To filter messages or to get each, use [`Ctx::subscribe`]. This fails as that does.
 #[must_use = "a behaviour does nothing until it is started or given to `yield_from!`"]
+#[track_caller]
 pub fn next_message<M: Message + Clone>() -> impl Behaviour<M> {
+    let call = Location::caller();
     #[coroutine]
-    |cx: Ctx| yield_from!(cx.signal_of::<M>().next())
+    static move |cx: Ctx| {
+        let signal = cx.signal_of::<M>().unwrap_or_else(|error| refuse_at(call, error));
+        // As a child, the wait would be listed with this file's lines.
+        let mut next = pin!(signal.next());
+        loop {
+            match next.as_mut().resume(cx) {
+                CoroutineState::Yielded(wait) => _ = yield wait,
+                CoroutineState::Complete(message) => return message,
+            }
+        }
+    }
 }

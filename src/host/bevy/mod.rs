@@ -18,7 +18,9 @@ pub(crate) use bevy_ecs::storage::Table;
 pub(crate) use bevy_ecs::world::WorldId;
 pub(crate) use damage::repair;
 pub(crate) use frame::Holder;
-pub(crate) use owners::{entity_of, find, is_watched, key_of, subscribe, watch, world_id};
+pub(crate) use owners::{
+    DISABLED, entity_of, find, is_watched, key_of, subscribe, watch, world_id,
+};
 
 pub(crate) use crate::ecs::raw::tables::{ColumnCache, Columns};
 pub(crate) use crate::ecs::tables::lacks;

@@ -39,7 +39,7 @@ impl Drop for Owner {
 }
 
 /// Where the holds for disabled entities count as taken.
-pub(super) static DISABLED: &Location<'static> = Location::caller();
+pub(crate) static DISABLED: &Location<'static> = Location::caller();
 
 #[inline(always)]
 pub(crate) fn key_of(entity: Entity) -> OwnerKey {

@@ -26,13 +26,15 @@ pub struct Score {
     pub(super) strays: usize,
     /// Whether they have passed over a saved effect or child.
     pub(super) has_leftovers: bool,
+    /// The permits that they hold beyond the saved ones.
+    pub(super) surplus: usize,
 }
 
 impl Score {
-    /// Counts each permit as a cleanup, for choosing a plan. A report keeps the two apart.
+    /// Counts each saved permit as a cleanup, for choosing a plan. A report keeps the two apart.
     #[must_use]
-    pub fn with_permits(self, permits: u32) -> Self {
-        Self { rearmed: self.rearmed + permits as usize, ..self }
+    pub fn with_permits(self, saved: usize, surplus: usize) -> Self {
+        Self { rearmed: self.rearmed + saved, surplus, ..self }
     }
 }
 
@@ -53,7 +55,9 @@ impl Plan {
         if hurried.reached < goal.reached || hurried.has_leftovers {
             let renamed = try_out(Self { is_trial: true, ..renaming });
             let is_better = renamed.strays == 0 || has_cleanups(renamed) && !has_cleanups(hurried);
-            if renamed.reached >= goal.reached && renamed.rearmed >= goal.rearmed && is_better {
+            let is_whole = renamed.reached >= goal.reached && renamed.rearmed >= goal.rearmed;
+            // A new `acquire` that is taken for a saved one gets a second copy of that one's permit.
+            if is_whole && is_better && renamed.surplus <= hurried.surplus {
                 return renaming;
             }
         }

@@ -15,23 +15,28 @@ impl Scripts {
     fn attempt(&self, scheduler: Scheduler<'_>) -> Result<Permit, Step> {
         let (node, block) =
             (scheduler.running(), || Step::Block(scheduler.ticket(), &Reason::Semaphore));
-        let Waiter { name, permits, standing, .. } =
+        let Waiter { name, permits, standing, is_new, .. } =
             self.semaphores.waiter(node.address()).expect("it has joined");
-        if self.semaphores.is_closed.get() {
-            return Err(if standing == Standing::InLine { block() } else { Step::Reschedule });
-        }
         let is_served = standing.is_served();
-        if !self
+        let is_free = self
             .semaphores
-            .with(name, |it| it.taken + if is_served { 0 } else { it.kept } < permits)
-        {
+            .with(name, |it| if is_served { it.taken } else { it.in_use() } < permits);
+        if self.semaphores.is_closed.get() {
+            // A call that a patch has added must not hold up its script, which may have saved permits beyond it.
+            let may_take = self.is_in_trial() || is_free && !scheduler.is_restoring();
+            return match standing {
+                _ if is_new && may_take => Ok(Permit::grant(scheduler, name, node.waits_at())),
+                Standing::InLine => Err(block()),
+                _ => Err(Step::Reschedule),
+            };
+        } else if !is_free {
             self.set_standing(scheduler, node, Standing::InLine);
             return Err(block());
         }
         if !is_served && scheduler.may_be_beaten(node) {
             return Err(Step::GiveWay);
         }
-        Ok(Permit::take(scheduler, name, node.waits_at()))
+        Ok(Permit::grant(scheduler, name, node.waits_at()))
     }
 }
 
@@ -55,8 +60,16 @@ impl Visit {
             let (address, node) =
                 (scheduler.running().address(), scheduler.tree().downgrade(scheduler.running()));
             let home = scheduler.running().home();
-            let waiter =
-                Waiter { name, permits, number, standing: Standing::Looking, home, node, memory };
+            let waiter = Waiter {
+                name,
+                permits,
+                number,
+                standing: Standing::Looking,
+                is_new: saved.is_none(),
+                home,
+                node,
+                memory,
+            };
             scripts.semaphores.waiters.borrow_mut().insert(address, waiter);
             scripts.semaphores.move_to(address, standing);
             Self(address)

@@ -1,7 +1,8 @@
 //! Semaphores for scripts.
 //!
 //! A snapshot has nothing of a semaphore itself. A permit is a value in its script's journal or checkpoint, and decoding it takes it
-//! again. A waiter keeps its place in line in its own journal, and joins the line again when it is replayed.
+//! again. A waiter keeps its place in line in its own journal, and joins the line again when it is replayed. The snapshot also lists
+//! which permits each script holds, so that a load can keep them for a script that has been patched, and notice if that holds others.
 
 mod acquire;
 mod permit;
@@ -11,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::memory::Memory;
 use super::recorder::write_value;
@@ -50,6 +52,8 @@ struct Waiter {
     /// Orders it among the others, in any timeline.
     number: ScriptNumber,
     standing: Standing,
+    /// Whether it has not come from a save.
+    is_new: bool,
     home: PhaseId,
     node: Weak,
     memory: Memory,
@@ -62,6 +66,8 @@ type Place = (ScriptNumber, usize);
 struct Semaphore {
     holders: Holders,
     taken: usize,
+    /// How many permits are saved with patched scripts that have yet to catch up.
+    reserved: usize,
     /// How many waiters have been served.
     kept: usize,
     /// The waiters that are `InLine`, each with the number of permits that it has named.
@@ -69,6 +75,14 @@ struct Semaphore {
     /// How many of those are at home in each phase.
     at_home: FxHashMap<PhaseId, usize>,
 }
+
+impl Semaphore {
+    fn in_use(&self) -> usize {
+        self.taken + self.reserved + self.kept
+    }
+}
+
+pub(super) type Names = SmallVec<[Tag; 2]>;
 
 #[derive(Default)]
 pub(super) struct Semaphores {
@@ -81,12 +95,12 @@ pub(super) struct Semaphores {
     served: RefCell<BTreeSet<Place>>,
     /// An empty list that keeps its memory.
     spare_places: Cell<Vec<Place>>,
-    /// How many permits each script has taken, if any.
-    counts: RefCell<FxHashMap<CoroutineId, u32>>,
+    /// The semaphore of each permit that a script has taken, if it has any.
+    held: RefCell<FxHashMap<CoroutineId, Names>>,
+    /// Counts the permits that have been given out, as opposed to decoded.
+    pub granted: Cell<usize>,
     /// No waiter is served until the end of a restore, when the line is whole again and the patched scripts have caught up.
     pub is_closed: Cell<bool>,
-    /// During a restore, some of the permits that look free have yet to be taken again by their saved holders.
-    pub lacks_holders: Cell<bool>,
     /// The script whose checkpoint is being decoded.
     pub decoding: Cell<Option<AnchorId>>,
     /// Whether a message is being encoded, of which each receiver gets a copy.
@@ -98,7 +112,7 @@ impl Semaphores {
         let (mut all, mut spare) = (self.all.borrow_mut(), self.spare.borrow_mut());
         let semaphore = all.entry(name).or_insert_with(|| spare.pop().unwrap_or_default());
         let result = body(semaphore);
-        if semaphore.taken + semaphore.kept + semaphore.line.len() == 0 {
+        if semaphore.in_use() + semaphore.line.len() == 0 {
             spare.extend(all.remove(&name));
         }
         result
@@ -133,8 +147,22 @@ impl Semaphores {
         *waiter
     }
 
-    pub fn count_of(&self, script: ScriptNumber) -> u32 {
-        self.counts.borrow().get(&script.into()).copied().unwrap_or(0)
+    pub fn held_by(&self, script: ScriptNumber) -> Names {
+        self.held.borrow().get(&script.into()).cloned().unwrap_or_default()
+    }
+
+    /// How many of these permits a script does not hold, and how many others it holds.
+    pub fn compare(&self, script: ScriptNumber, saved: &[Tag]) -> (usize, usize) {
+        let mut others = self.held_by(script);
+        let missing = saved.iter().filter(|&name| !remove_one(&mut others, name)).count();
+        (missing, others.len())
+    }
+
+    /// Keeps one permit of each of these semaphores from being taken, or ends that.
+    pub fn reserve(&self, names: &[Tag], is_reserved: bool) {
+        for &name in names {
+            self.with(name, |it| if is_reserved { it.reserved += 1 } else { it.reserved -= 1 });
+        }
     }
 
     pub fn shrink(&mut self) {
@@ -142,13 +170,18 @@ impl Semaphores {
         self.spare_places.take();
         self.all.get_mut().shrink_to_fit();
         self.waiters.get_mut().shrink_to_fit();
-        self.counts.get_mut().shrink_to_fit();
+        self.held.get_mut().shrink_to_fit();
     }
 
     pub fn object_of(&self, node: Node<'_>) -> Option<Object> {
         let permits = self.with(self.waiter(node.address())?.name, |it| it.holders.list());
         Some(Object { made_at: None, permits })
     }
+}
+
+/// Says whether the name was there.
+fn remove_one(names: &mut Names, name: &Tag) -> bool {
+    names.iter().position(|it| it == name).map(|at| names.remove(at)).is_some()
 }
 
 impl Scripts {
@@ -163,7 +196,7 @@ impl Scripts {
     fn serve(&self, scheduler: Scheduler<'_>, name: Tag, stalled: Option<PhaseId>) {
         let next = |it: &mut Semaphore| {
             let (&(_, address), &permits) = it.line.first_key_value()?;
-            (it.taken + it.kept < permits).then_some(address)
+            (it.in_use() < permits).then_some(address)
         };
         while !self.semaphores.is_closed.get()
             && let Some(waiter) =
@@ -182,7 +215,6 @@ impl Scripts {
     /// Ends a restore. There is nobody to serve unless a patch has changed the scripts.
     pub(super) fn open_semaphores(&self, scheduler: Scheduler<'_>) {
         self.semaphores.is_closed.set(false);
-        self.semaphores.lacks_holders.set(false);
         let first = |(&name, it): (&Tag, &Semaphore)| Some((*it.line.first_key_value()?.0, name));
         let mut lines = Vec::from_iter(self.semaphores.all.borrow().iter().filter_map(first));
         lines.sort_unstable_by_key(|(first, _)| *first);

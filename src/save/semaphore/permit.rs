@@ -7,6 +7,7 @@ use std::panic::Location;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use super::remove_one;
 use crate::behaviour::{CoroutineId, Tag};
 use crate::save::names::TagName;
 use crate::save::table::Scripts;
@@ -17,9 +18,8 @@ pub fn try_acquire(name: Tag, permits: usize) -> Option<Permit> {
     let call = Location::caller();
     Scripts::current(|scheduler, scripts| {
         scripts.registry.borrow().check_tag(name).unwrap_or_else(|error| refuse_at(call, error));
-        let is_free = scripts.semaphores.with(name, |it| it.taken + it.kept < permits);
-        (is_free && !scripts.semaphores.lacks_holders.get())
-            .then(|| Permit::take(scheduler, name, call))
+        let is_free = scripts.semaphores.with(name, |it| it.in_use() < permits);
+        is_free.then(|| Permit::grant(scheduler, name, call))
     })
 }
 
@@ -35,17 +35,23 @@ pub struct Permit {
 }
 
 impl Permit {
-    pub(super) fn take(
+    /// Takes a permit that was free.
+    pub(super) fn grant(
         scheduler: Scheduler<'_>,
         name: Tag,
         line: &'static Location<'static>,
     ) -> Self {
+        Scripts::of(scheduler).semaphores.granted.update(|count| count.wrapping_add(1));
+        Self::take(scheduler, name, line)
+    }
+
+    fn take(scheduler: Scheduler<'_>, name: Tag, line: &'static Location<'static>) -> Self {
         let semaphores = &Scripts::of(scheduler).semaphores;
         let holder = semaphores
             .decoding
             .get()
             .map_or_else(|| scheduler.id_of_node(scheduler.running()), |row| scheduler.id_of(row));
-        *semaphores.counts.borrow_mut().entry(holder).or_default() += 1;
+        semaphores.held.borrow_mut().entry(holder).or_default().push(name);
         let slot = semaphores.with(name, |semaphore| {
             semaphore.taken += 1;
             semaphore.holders.add((Some(holder), line))
@@ -61,10 +67,11 @@ impl Drop for Permit {
                 return;
             }
             let scripts @ Scripts { semaphores, .. } = Scripts::of(scheduler);
-            match semaphores.counts.borrow_mut().entry(self.holder).and_modify(|count| *count -= 1)
+            if let Entry::Occupied(mut held) = semaphores.held.borrow_mut().entry(self.holder)
+                && remove_one(held.get_mut(), &self.name)
+                && held.get().is_empty()
             {
-                Entry::Occupied(entry) if *entry.get() == 0 => _ = entry.remove(),
-                _ => {}
+                held.remove();
             }
             semaphores.with(self.name, |semaphore| {
                 semaphore.taken -= 1;

@@ -231,3 +231,18 @@ fn a_world_that_a_destructor_has_left_half_changed_is_lent_no_more() {
     check(Dense);
     check(Sparse);
 }
+
+#[test]
+fn a_wait_for_a_message_is_listed_with_the_users_line() {
+    let (mut game, _) = game();
+    game.app().add_message::<Shot>();
+    let (_, line) = (game.go(co!(|_| _ = yield_from!(next_message::<Shot>()))), line!());
+    let text = game.co().inspect().to_string();
+    assert!(
+        text.ends_with(&format!(
+            "  next_message, 0.0 s at {}:{line}: waits for a message\n",
+            file!()
+        )),
+        "{text}"
+    );
+}

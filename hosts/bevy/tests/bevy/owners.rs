@@ -14,6 +14,7 @@ fn a_disabled_owner_is_paused() {
     game.tenths(2);
     game.set(entity, Disabled);
     game.tenths(10);
+    assert!(game.co().inspect().to_string().contains("PAUSED, its entity is `Disabled`"));
     game.bevy().entity_mut(entity).remove::<Disabled>();
     game.tenths(10);
     assert_eq!(log.take(), "done@15");
