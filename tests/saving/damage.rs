@@ -104,9 +104,11 @@ fn the_readers_neither_panic_nor_take_much_memory_whatever_they_are_given() {
     let (mut loaded, mut game) = (0, Game::new(fixtures::release));
     for seed in seeds() {
         let (mut rng, version) = (Rng::with_seed(seed), 1 + seed as u32 % 2);
-        for (format, path) in
-            fixtures::saves(&fixtures::folder(version), seed as usize / 2 % 5, version)
-        {
+        for (format, path) in fixtures::saves(
+            &fixtures::folder(version),
+            seed as usize / 2 % (5 * version as usize),
+            version,
+        ) {
             let file = verify_checksum(&std::fs::read(path).unwrap()).unwrap().to_vec();
             for _ in 0..5 {
                 let file = mutated(&file, &mut rng);

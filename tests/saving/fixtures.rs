@@ -16,6 +16,9 @@ use crate::random::{new_game, play};
 /// The seeds and lengths of random games. Between them they end with every kind of wait and of target.
 const SCENES: [(u64, u64); 4] = [(161, 28), (403, 20), (442, 16), (88, 19)];
 
+/// These come after the others in format 2. They end in `on`, `acquire`, `next_message`, `changed`, `every_pass` and `tween_frames`.
+const LATER_SCENES: [(u64, u64); 3] = [(1393, 28), (443, 28), (1438, 4)];
+
 // It has every kind of call and of wait in its journal.
 script!(Almanac, "almanac" v 3, |sx| {
     let (hero, ghost) = (sx.entity(), sx.spawn((Hp(4),)));
@@ -46,6 +49,13 @@ script!(Almanac, "almanac" v 3, |sx| {
 
 script!(Rest, "rest", |_| yield wait::forever());
 
+script!(Turnstile, "turnstile", |sx| {
+    drop(sx.try_acquire("side door", 1));
+    let _permit = yield_from!(acquire("turnstile", 1));
+    sx.run(|cx| say(cx, cx.with(|hp: &Hp| hp.0)));
+    yield wait::real_seconds(0.5);
+});
+
 /// It has what format 1 lacks: labels, a pending cleanup, an `iterate` and a long journal. The patched one puts a child first.
 #[derive(Serialize, Deserialize)]
 struct Ledger<const IS_PATCHED: bool>;
@@ -74,6 +84,7 @@ pub fn release(co: &mut Coroutines) -> &mut Coroutines {
     program::release(co)
         .register_script::<Almanac>()
         .register_script::<Rest>()
+        .register_script::<Turnstile>()
         .register_script::<Ledger<true>>()
 }
 
@@ -115,7 +126,7 @@ fn trace(game: &mut Game) -> String {
 
 /// Each save must go on as its trace says, and so must a save of the game that has just loaded it.
 fn load_and_play_on(folder: &Path, version: u32) {
-    for number in 0..SCENES.len() + version as usize {
+    for number in 0..1 + SCENES.len() + if version == 1 { 0 } else { 2 + LATER_SCENES.len() } {
         let expected = fs::read_to_string(trace_path(folder, number)).unwrap();
         assert!(expected.contains('@'), "nothing happens in game {number}");
         for (format, path) in saves(folder, number, version) {
@@ -193,11 +204,11 @@ fn write_saves() {
     let id = almanac.co().start_script(Start::on(hero).tag("almanac"), Almanac);
     almanac.stage().scripts.push(id);
     almanac.tenths(12);
-    let scenes = SCENES.map(|(seed, frames)| {
+    let scene = |(seed, frames)| {
         let mut game = new_game(seed);
         (0..frames).for_each(|frame| drop(play(&mut game, seed, frame)));
         game
-    });
+    };
     let (mut old, mut ledger) =
         (Game::new(|co| co.register_script::<Ledger<false>>()), Game::new(release));
     let clerk = old.actor(1);
@@ -206,7 +217,18 @@ fn write_saves() {
     old.tenths(4);
     ledger.load(Format::Own, &old.save(Format::Own)).unwrap();
     ledger.tenths(2);
-    for (number, mut game) in [almanac].into_iter().chain(scenes).chain([ledger]).enumerate() {
+    // The permit ends up kept for a waiter whose phase has stopped.
+    let mut queue = Game::new(release);
+    for (hp, home) in [(1, Phase::Update), (2, Phase::FixedUpdate), (3, Phase::Update)] {
+        let visitor = queue.actor(hp);
+        let id = queue.co().start_script(Start::on(visitor).home(home), Turnstile);
+        queue.stage().scripts.push(id);
+        queue.tenths(1);
+    }
+    queue.co().set_time_scale(0.0);
+    queue.tenths(4);
+    let games = [almanac].into_iter().chain(SCENES.map(scene)).chain([ledger, queue]);
+    for (number, mut game) in games.chain(LATER_SCENES.map(scene)).enumerate() {
         for (format, path) in saves(&folder, number, 2) {
             let file = game.save(format);
             fs::write(path, if format == Format::Own { file } else { add_checksum(file) }).unwrap();
