@@ -330,7 +330,8 @@ fn a_permit_that_a_patch_gives_back_to_its_old_holder_is_reported() {
         #[coroutine]
         |sx: Sx| {
             _ = READS.then(|| sx.time());
-            let _kept = Some(yield_from!(acquire("gate", 1))).filter(|_| !DROPS);
+            let permit = yield_from!(acquire("gate", 1));
+            let _kept = (!DROPS).then_some(permit);
             yield wait::forever();
         }
     }
