@@ -72,12 +72,15 @@ impl Profile {
             let line = lines.entry((names, slowest_at)).or_insert(new);
             line.add(steps.count, steps.time);
         }
-        let mut lines = Vec::from_iter(lines);
-        lines.sort_by_key(|((names, _), line)| (*names, Reverse(line.time)));
-        lines.dedup_by(|((names, _), line), ((first, _), sum)| {
-            (names == first).then(|| sum.add(line.steps, line.time)).is_some()
-        });
-        let mut rows = Vec::from_iter(lines.into_iter().map(|(_, row)| row));
+        // A behaviour's slowest line comes first, and its other lines are added to that one.
+        let (mut lines, mut rows) = (Vec::from_iter(lines), BTreeMap::new());
+        lines.sort_by_key(|(_, line)| Reverse(line.time));
+        for ((names, _), line) in lines {
+            rows.entry(names)
+                .and_modify(|row: &mut ProfileRow| row.add(line.steps, line.time))
+                .or_insert(line);
+        }
+        let mut rows = Vec::from_iter(rows.into_values());
         rows.sort_by_key(|row| Reverse(row.time));
         rows
     }

@@ -211,7 +211,21 @@ macro_rules! effects {
                 recorded!(self.call(kind), Ctx.resource(access))
             }
 
+            /// See [`Ctx::world`].
+            #[cfg(segue_tables)]
+            #[track_caller]
+            pub fn world<R: Value>(self, body: impl FnOnce(&mut crate::host::World) -> R + Replayable) -> R {
+                recorded!(self.call(Kind::World), Ctx.world(body))
+            }
+
             world_calls!();
+
+            /// See [`Ctx::despawn`].
+            #[cfg(segue_tables)]
+            #[track_caller]
+            pub fn despawn(self, entity: Entity) -> bool {
+                recorded!(self.call(Kind::Despawn), Ctx.despawn(entity))
+            }
 
             /// Starts another script. See [`Ctx::start_script`].
             #[track_caller]

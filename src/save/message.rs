@@ -98,9 +98,9 @@ impl Scripts {
     fn hand_over(&self, node: Node<'_>, name: &str, message: &[u8]) -> bool {
         let listener =
             self.listeners.borrow().get(&node.address()).copied().filter(|it| it.0 == name);
-        listener
-            .map(|(_, memory)| memory.write(self, |bytes| bytes.extend_from_slice(message)))
-            .is_some()
+        let Some((_, memory)) = listener else { return false };
+        memory.write(self, |bytes| bytes.extend_from_slice(message));
+        true
     }
 }
 

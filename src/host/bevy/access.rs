@@ -8,7 +8,7 @@ use bevy_ecs::system::SystemInput;
 use crate::behaviour::Ctx;
 use crate::ecs::raw::tables::Fetch;
 use crate::ecs::{Session, granted};
-use crate::scheduler::refuse;
+use crate::scheduler::or_refuse;
 
 /// A closure of one to eight parameters, each `&C`, `&mut C` or `Mut<C>` for a component type `C`, or an `Option` of one of those.
 /// `P` stands for those parameters, and is inferred.
@@ -101,10 +101,7 @@ impl Ctx {
                 },
             )
         });
-        match result {
-            Ok(output) => output,
-            Err(error) => refuse(error),
-        }
+        or_refuse(result)
     }
 
     /// Spawns an entity at once. Its hooks and observers run before this returns.

@@ -33,29 +33,14 @@ pub(crate) mod prelude {
     pub use crate::{CoroutineCommandsExt, CoroutineEntityCommandsExt, Inactive, SeguePlugin};
 }
 
-/// The methods of `Sx` that take the whole world.
+/// The method of `Sx` whose signature is particular to this host.
 macro_rules! world_calls {
     () => {
-        /// See [`Ctx::world`].
-        #[track_caller]
-        pub fn world<R: Value>(
-            self,
-            body: impl FnOnce(&mut $crate::host::World) -> R + $crate::save::Replayable,
-        ) -> R {
-            recorded!(self.call(Kind::World), Ctx.world(body))
-        }
-
         /// See [`Ctx::spawn`]. Give the entity [`Persistent`](super::Persistent) if it is to be saved.
         #[track_caller]
         pub fn spawn(self, bundle: impl bevy_ecs::bundle::Bundle) -> Entity {
             recorded!(self.call(Kind::Spawn), $crate::host::saving::SavedEntity(Ctx.spawn(bundle)))
                 .0
-        }
-
-        /// See [`Ctx::despawn`].
-        #[track_caller]
-        pub fn despawn(self, entity: Entity) -> bool {
-            recorded!(self.call(Kind::Despawn), Ctx.despawn(entity))
         }
     };
 }

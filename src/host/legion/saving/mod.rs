@@ -43,18 +43,9 @@ pub(super) fn note_schedule(resources: &Resources, is_running: bool) {
     resources.get_mut::<Coroutines>().into_iter().for_each(|mut co| co.is_in_schedule = is_running);
 }
 
-/// The methods of `Sx` that take the whole world.
+/// The method of `Sx` whose signature is particular to this host.
 macro_rules! world_calls {
     () => {
-        /// See [`Ctx::world`].
-        #[track_caller]
-        pub fn world<R: Value>(
-            self,
-            body: impl FnOnce(&mut $crate::host::World) -> R + $crate::save::Replayable,
-        ) -> R {
-            recorded!(self.call(Kind::World), Ctx.world(body))
-        }
-
         /// See [`Ctx::spawn`].
         #[track_caller]
         pub fn spawn<T>(self, components: T) -> Entity
@@ -62,12 +53,6 @@ macro_rules! world_calls {
             Option<T>: $crate::host::saving::IntoComponentSource,
         {
             recorded!(self.call(Kind::Spawn), Ctx.spawn(components))
-        }
-
-        /// See [`Ctx::despawn`].
-        #[track_caller]
-        pub fn despawn(self, entity: Entity) -> bool {
-            recorded!(self.call(Kind::Despawn), Ctx.despawn(entity))
         }
     };
 }
